@@ -1,0 +1,35 @@
+# Compiler settings and the dependencies that several parts share.
+include(GNUInstallDirs)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The command and its libraries lie side by side in the build tree.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE CUWARDEN_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra $<$<BOOL:${CUWARDEN_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+if(CUWARDEN_SANITIZE)
+  add_compile_options(-fsanitize=${CUWARDEN_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${CUWARDEN_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# Only the toolkit's headers are used: nothing that is installed links to CUDA.
+find_program(CUWARDEN_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
+             PATH_SUFFIXES bin REQUIRED)
+file(REAL_PATH ${CUWARDEN_NVCC} nvcc_path)
+cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
+cmake_path(GET nvcc_folder PARENT_PATH CUWARDEN_CUDA_ROOT)
+find_path(CUWARDEN_CUDA_INCLUDE cuda_runtime_api.h HINTS ${CUWARDEN_CUDA_ROOT}
+          PATH_SUFFIXES include targets/x86_64-linux/include REQUIRED)
+add_library(cw_cuda_headers INTERFACE)
+target_include_directories(cw_cuda_headers SYSTEM INTERFACE ${CUWARDEN_CUDA_INCLUDE})
