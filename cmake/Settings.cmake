@@ -33,3 +33,11 @@ find_path(CUWARDEN_CUDA_INCLUDE cuda_runtime_api.h HINTS ${CUWARDEN_CUDA_ROOT}
           PATH_SUFFIXES include targets/x86_64-linux/include REQUIRED)
 add_library(cw_cuda_headers INTERFACE)
 target_include_directories(cw_cuda_headers SYSTEM INTERFACE ${CUWARDEN_CUDA_INCLUDE})
+
+# For libraries that are opened inside the user's program: one entry point, nothing left undefined.
+function(cw_private_library target)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/private.map
+                      LINKER:-z,nodelete LINKER:-z,now)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH_USE_ORIGIN ON)
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()

@@ -1,0 +1,93 @@
+/* The blocks of one process: live ones, and a bounded number of freed ones. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "model/calls.h"
+#include "model/memory.h"
+#include "model/region.h"
+#include "model/table.h"
+
+enum cw_life {
+    CW_LIVE,
+    CW_FREEING, /* a free has been sent to CUDA, which has not answered yet */
+    CW_FREED
+};
+
+/* A point in a stream's work. A tick of 0 is before everything. */
+struct cw_moment {
+    uint64_t tick : 56;
+    uint64_t lane : 8;
+};
+
+/* How a pitched block or an array is laid out. */
+struct cw_shape {
+    struct cw_extent extent;
+    uint64_t pitch;
+    uint32_t element_bytes; /* arrays only; 0 if the format has no plain elements */
+};
+
+struct cw_block {
+    uint64_t address; /* or the handle */
+    uint64_t bytes;
+    uint64_t serial;  /* never reused, unlike the address */
+    uint64_t context; /* the context that takes the block along when it ends, or 0 */
+    uint64_t parent;  /* the handle that it hangs on: a mapping's memory, a level's mipmap */
+    struct cw_moment born, died; /* in stream order, for pool blocks */
+    struct cw_shape *shape;      /* NULL for linear blocks; freed with the block */
+    void *attachment;            /* belongs to whoever added the block */
+    uint32_t stack, free_stack;
+    uint32_t references, dependents;
+    uint16_t call, free_call; /* enum cw_call */
+    uint8_t kind;             /* enum cw_memory */
+    uint8_t life;             /* enum cw_life */
+    int16_t device;           /* -1 if it is on none */
+    uint16_t flags;
+    struct cw_block *previous_freed, *next_freed;
+    UT_hash_handle hh;
+};
+
+enum {
+    CW_FREED_KEPT = 16384
+};
+
+/* All zero is an empty registry. */
+struct cw_registry {
+    struct cw_block *by_key[CW_SPACE_COUNT];
+    void *by_range[CW_SPACE_HANDLE];
+    struct cw_block *freed; /* oldest first */
+    size_t freed_count;
+};
+
+/* A new live block, or NULL if memory ran out. Whatever it overlaps in its space is forgotten. */
+struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory kind,
+                                 uint64_t address, uint64_t bytes);
+
+/* Marks a block as freed and keeps it, until CW_FREED_KEPT later ones or a new owner push it out.
+ */
+void cw_registry_retire(struct cw_registry *registry, struct cw_block *block);
+void cw_registry_forget(struct cw_registry *registry, struct cw_block *block);
+void cw_registry_clear(struct cw_registry *registry);
+
+/* These find freed blocks too. */
+struct cw_block *cw_registry_at(const struct cw_registry *registry, enum cw_space space,
+                                uint64_t key);
+struct cw_block *cw_registry_holding(const struct cw_registry *registry, enum cw_space space,
+                                     uint64_t address);
+
+/* The lowest and the highest block with a byte from `first` up to `end`. */
+struct cw_block *cw_registry_first_in(const struct cw_registry *registry, enum cw_space space,
+                                      uint64_t first, uint64_t end);
+struct cw_block *cw_registry_last_in(const struct cw_registry *registry, enum cw_space space,
+                                     uint64_t first, uint64_t end);
+
+/* Visits every block that is not freed. The visitor may retire or forget the one it is given. */
+void cw_registry_each(struct cw_registry *registry, void (*visit)(struct cw_block *, void *),
+                      void *data);
+
+static inline uint64_t cw_block_end(const struct cw_block *block)
+{
+    return block->address + block->bytes;
+}

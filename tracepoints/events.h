@@ -1,0 +1,133 @@
+/* The trace format, version 1: what each event holds. The provider writes these structs, and the
+ * replay reads them back. docs/trace-format.md describes the same for people. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/calls.h"
+#include "model/memory.h"
+#include "model/region.h"
+#include "model/stack.h"
+
+enum {
+    CW_TRACE_VERSION = 1
+};
+
+#define CW_ROLES(X)                                                                      \
+    X(CALL, "call") /* the call itself: exactly one for each call */                     \
+    X(PART, "part") /* a further effect of the same call, such as the rest of a batch */ \
+    X(NODE, "node") /* a node of the graph that the thread's last call launched */
+
+enum cw_role {
+#define CW_ROLE(name, id) CW_ROLE_##name,
+    CW_ROLES(CW_ROLE)
+#undef CW_ROLE
+};
+
+/* What is known of one side of a copy. */
+#define CW_SIDES(X)         \
+    X(PAGEABLE, "pageable") \
+    X(PINNED, "pinned")     \
+    X(DEVICE, "device")     \
+    X(MANAGED, "managed")   \
+    X(ARRAY, "array")
+
+enum cw_side_kind {
+#define CW_SIDE(name, id) CW_SIDE_##name,
+    CW_SIDES(CW_SIDE)
+#undef CW_SIDE
+};
+
+/* The start of every event that stands for a call. */
+struct cw_event_call {
+    enum cw_call call;
+    enum cw_role role;
+    uint32_t status;          /* CUDA's; a call with any other than 0 changed nothing */
+    uint32_t thread;          /* the kernel's thread id */
+    uint32_t stack, range;    /* ids, or 0 */
+    uint32_t kernels;         /* the process's launches so far, modulo 2^32 */
+    uint64_t start, duration; /* nanoseconds on CLOCK_MONOTONIC; a part or node lasts 0 */
+    uint64_t stream;          /* 0 if the call has none, 1 legacy default, 2 per-thread default */
+};
+
+struct cw_event_alloc {
+    uint64_t block; /* the serial of the block that begins, or 0 if none does */
+    uint64_t address, bytes;
+    enum cw_memory kind;
+    int device;
+    uint32_t flags;
+    bool shaped; /* written as alloc_3d, which has the next two fields as well */
+    struct cw_extent extent;
+    uint64_t pitch;
+};
+
+struct cw_event_free {
+    uint64_t block; /* the serial of the block that ends, or 0; a refused free may end one too */
+    uint64_t address;
+    bool leaked; /* the program never freed it: a reset or the end of its context did */
+};
+
+struct cw_event_side {
+    struct cw_region region; /* a symbol is given by its device address */
+    enum cw_side_kind kind;
+    int device; /* -1 on the host */
+};
+
+/* A copy, or with no source a fill. Unless it is shaped, only each region's address is written. */
+struct cw_event_move {
+    struct cw_event_side to, from;
+    uint64_t bytes;
+    enum cw_direction direction; /* where the bytes really went */
+    uint32_t value;              /* of a fill */
+    bool async;  /* an Async call or a node: `duration` is not the transfer's time */
+    bool shaped; /* written as copy_3d or fill_3d */
+    struct cw_extent extent;
+};
+
+/* A call that is neither of the above: a query, a prefetch, a graph launch, a wait, a reset. */
+struct cw_event_other {
+    uint64_t address, bytes;
+};
+
+/* The provider numbers every event of a process from 1, modulo 2^32, in a field `sequence`, so that
+ * a gap is noticed. Callers take turns: no two of these functions may run at once. */
+struct cw_tracer {
+    bool (*enabled)(void);
+    uint32_t (*last_sequence)(void);
+
+    /* `begin` is a process's first event, and comes again with its live blocks, as parts, for a
+     * session that starts later. Modules, stacks and ranges come once, before their first use. */
+    void (*begin)(const char *command);
+    void (*module)(const struct cw_module *module);
+    void (*stack)(uint32_t id, const struct cw_stack *stack);
+    void (*range)(uint32_t id, uint32_t parent, const char *name);
+
+    void (*alloc)(const struct cw_event_call *call, const struct cw_event_alloc *alloc);
+    void (*free)(const struct cw_event_call *call, const struct cw_event_free *freed);
+    void (*copy)(const struct cw_event_call *call, const struct cw_event_move *copy);
+    void (*fill)(const struct cw_event_call *call, const struct cw_event_move *fill);
+    void (*use)(const struct cw_event_call *call, const struct cw_event_other *use);
+    void (*query)(const struct cw_event_call *call, const struct cw_event_other *query);
+    void (*wait)(const struct cw_event_call *call, const struct cw_event_other *wait);
+    void (*reset)(const struct cw_event_call *call, const struct cw_event_other *reset);
+
+    /* One pass through a range, written when it ends. */
+    void (*range_span)(uint32_t range, uint32_t thread, uint64_t start, uint64_t duration);
+    /* When the copy or fill with the sequence number `of` ran on the device. */
+    void (*device_time)(uint32_t of, uint64_t start, uint64_t duration);
+    /* The XXH3 hash of the host's side of the copy `of`. */
+    void (*payload)(uint32_t of, uint64_t hash);
+
+    void (*finding)(const char *rule, const char *severity, const char *call, const char *message);
+    /* A line of the process's journal, so that a trace alone gives the whole report. */
+    void (*journal)(const char *line);
+    /* The process's last event; without it the process did not reach its exit. */
+    void (*end)(void);
+
+    void (*before_fork)(void);
+    void (*after_fork)(bool in_child);
+};
+
+/* The one export of libcuwarden-trace.so. */
+__attribute__((visibility("default"))) const struct cw_tracer *cuwarden_tracer(void);

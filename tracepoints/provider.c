@@ -1,0 +1,166 @@
+#include <limits.h>
+#include <lttng/ust-fork.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
+#define LTTNG_UST_TRACEPOINT_DEFINE
+#include "tracepoints/provider.h"
+
+enum {
+    FRAMES_MAX = 256
+};
+
+static uint32_t sequence;
+static sigset_t signals_at_fork;
+
+/* The number moves on even if a session has this event off, so that a reader sees the gap. */
+#define EMIT(event, ...)                                              \
+    do {                                                              \
+        sequence++;                                                   \
+        lttng_ust_tracepoint(cuwarden, event, sequence, __VA_ARGS__); \
+    } while (0)
+
+#define ENABLED(event) lttng_ust_tracepoint_enabled(cuwarden, event)
+
+static bool enabled(void)
+{
+    return ENABLED(begin) || ENABLED(alloc) || ENABLED(alloc_3d) || ENABLED(free) ||
+           ENABLED(copy) || ENABLED(copy_3d) || ENABLED(fill) || ENABLED(fill_3d) || ENABLED(use) ||
+           ENABLED(query) || ENABLED(wait) || ENABLED(reset) || ENABLED(finding);
+}
+
+static uint32_t last_sequence(void)
+{
+    return sequence;
+}
+
+static void emit_begin(const char *command)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    EMIT(begin, getpid(), getppid(), host, command);
+}
+
+static void emit_module(const struct cw_module *module)
+{
+    EMIT(module, module);
+}
+
+static void emit_stack(uint32_t id, const struct cw_stack *stack)
+{
+    uint64_t addresses[FRAMES_MAX];
+    uint32_t modules[FRAMES_MAX];
+    size_t count = stack->native_count < FRAMES_MAX ? stack->native_count : FRAMES_MAX;
+    for (size_t i = 0; i < count; i++) {
+        addresses[i] = stack->native[i].address;
+        modules[i] = stack->native[i].module ? stack->native[i].module->id : 0;
+    }
+    EMIT(stack, id, count, addresses, modules);
+    for (size_t i = 0; i < stack->script_count; i++)
+        EMIT(script_frame, id, &stack->script[i]);
+}
+
+static void emit_range(uint32_t id, uint32_t parent, const char *name)
+{
+    EMIT(range, id, parent, name);
+}
+
+#define PLAIN_EMITTER(event, type)                                                        \
+    static void emit_##event(const struct cw_event_call *call, const struct type *fields) \
+    {                                                                                     \
+        EMIT(event, call, fields);                                                        \
+    }
+
+#define SHAPED_EMITTER(event, type)                                                       \
+    static void emit_##event(const struct cw_event_call *call, const struct type *fields) \
+    {                                                                                     \
+        if (fields->shaped)                                                               \
+            EMIT(event##_3d, call, fields);                                               \
+        else                                                                              \
+            EMIT(event, call, fields);                                                    \
+    }
+
+SHAPED_EMITTER(alloc, cw_event_alloc)
+SHAPED_EMITTER(copy, cw_event_move)
+SHAPED_EMITTER(fill, cw_event_move)
+PLAIN_EMITTER(free, cw_event_free)
+PLAIN_EMITTER(use, cw_event_other)
+PLAIN_EMITTER(query, cw_event_other)
+PLAIN_EMITTER(wait, cw_event_other)
+PLAIN_EMITTER(reset, cw_event_other)
+
+static void emit_range_span(uint32_t range, uint32_t thread, uint64_t start, uint64_t duration)
+{
+    EMIT(range_span, range, thread, start, duration);
+}
+
+static void emit_device_time(uint32_t of, uint64_t start, uint64_t duration)
+{
+    EMIT(device_time, of, start, duration);
+}
+
+static void emit_payload(uint32_t of, uint64_t hash)
+{
+    EMIT(payload, of, hash);
+}
+
+static void emit_finding(const char *rule, const char *severity, const char *call,
+                         const char *message)
+{
+    EMIT(finding, rule, severity, call, message);
+}
+
+static void emit_journal(const char *line)
+{
+    EMIT(journal, line);
+}
+
+static void emit_end(void)
+{
+    EMIT(end, getpid());
+}
+
+static void before_fork(void)
+{
+    lttng_ust_before_fork(&signals_at_fork);
+}
+
+static void after_fork(bool in_child)
+{
+    if (in_child) {
+        sequence = 0;
+        lttng_ust_after_fork_child(&signals_at_fork);
+    } else {
+        lttng_ust_after_fork_parent(&signals_at_fork);
+    }
+}
+
+const struct cw_tracer *cuwarden_tracer(void)
+{
+    static const struct cw_tracer tracer = {
+        .enabled = enabled,
+        .last_sequence = last_sequence,
+        .begin = emit_begin,
+        .module = emit_module,
+        .stack = emit_stack,
+        .range = emit_range,
+        .alloc = emit_alloc,
+        .free = emit_free,
+        .copy = emit_copy,
+        .fill = emit_fill,
+        .use = emit_use,
+        .query = emit_query,
+        .wait = emit_wait,
+        .reset = emit_reset,
+        .range_span = emit_range_span,
+        .device_time = emit_device_time,
+        .payload = emit_payload,
+        .finding = emit_finding,
+        .journal = emit_journal,
+        .end = emit_end,
+        .before_fork = before_fork,
+        .after_fork = after_fork,
+    };
+    return &tracer;
+}
