@@ -1,0 +1,107 @@
+#include "report/filter.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool find_rule(const char *id, enum cw_rule *rule)
+{
+    for (*rule = 0; *rule < CW_RULE_COUNT; ++*rule)
+        if (!strcasecmp(cw_rule_id(*rule), id))
+            return true;
+    return false;
+}
+
+static bool set_severity(struct cw_filter *filter, char *entry, char *error, size_t error_size)
+{
+    const char *id = cw_trim(strsep(&entry, "=")), *wanted = entry ? cw_trim(entry) : "";
+    enum cw_rule rule;
+    if (!find_rule(id, &rule)) {
+        snprintf(error, error_size,
+                 "severity: no rule is named '%s'; `cuwarden explain` lists them", id);
+        return false;
+    }
+    static const char *const names[] = {"error", "warning", "off"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (!strcasecmp(names[i], wanted)) {
+            filter->severities[rule] = names[i];
+            return true;
+        }
+    }
+    snprintf(error, error_size, "severity: expected %s=error, %s=warning or %s=off", id, id, id);
+    return false;
+}
+
+bool cw_filter_set_severities(struct cw_filter *filter, const char *list, char *error,
+                              size_t error_size)
+{
+    char *copy = strdup(list), *rest = copy;
+    bool valid = copy;
+    if (!copy)
+        snprintf(error, error_size, "out of memory");
+    while (valid && rest) {
+        char *entry = cw_trim(strsep(&rest, ","));
+        valid = !*entry || set_severity(filter, entry, error, error_size);
+    }
+    free(copy);
+    return valid;
+}
+
+bool cw_filter_read_suppressions(struct cw_filter *filter, const char *path, char *error,
+                                 size_t error_size)
+{
+    if (!cw_patterns_read(&filter->suppressions, path, "rule", error, error_size))
+        return false;
+    for (size_t i = 0; i < filter->suppressions.count; i++) {
+        const struct cw_pattern *pattern = &filter->suppressions.items[i];
+        enum cw_rule rule;
+        if (strcmp(pattern->name, "*") != 0 && !find_rule(pattern->name, &rule)) {
+            snprintf(error, error_size,
+                     "%s:%u: no rule is named '%s'; `cuwarden explain` lists them", path,
+                     pattern->line, pattern->name);
+            cw_patterns_clear(&filter->suppressions);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool suppresses(const struct cw_pattern *pattern, const json_t *finding)
+{
+    if (strcmp(pattern->name, "*") != 0 &&
+        strcasecmp(pattern->name, cw_text_at(finding, "rule")) != 0)
+        return false;
+    CW_EACH (frame, json_object_get(finding, "stack"))
+        if (cw_pattern_matches_frame(pattern->text, cw_text_at(frame, "function"),
+                                     cw_text_at(frame, "file"), cw_text_at(frame, "module")))
+            return true;
+    return !strcmp(pattern->text, "*");
+}
+
+void cw_filter_apply(struct cw_filter *filter, json_t *finding)
+{
+    enum cw_rule rule;
+    if (cw_rule_from_id(cw_text_at(finding, "rule"), &rule) && filter->severities[rule])
+        cw_set_text(finding, "severity", filter->severities[rule]);
+    for (size_t i = 0; i < filter->suppressions.count; i++) {
+        struct cw_pattern *pattern = &filter->suppressions.items[i];
+        if (!suppresses(pattern, finding))
+            continue;
+        pattern->used = true;
+        char line[CW_TEXT_MAX];
+        snprintf(line, sizeof line, "%s:%s", pattern->name, pattern->text);
+        if (!json_object_get(finding, "suppressed_by"))
+            cw_set_text(finding, "suppressed_by", line);
+    }
+}
+
+bool cw_finding_is_muted(const json_t *finding)
+{
+    return json_object_get(finding, "suppressed_by") || cw_text_is(finding, "severity", "off");
+}
+
+void cw_filter_clear(struct cw_filter *filter)
+{
+    cw_patterns_clear(&filter->suppressions);
+    *filter = (struct cw_filter){0};
+}

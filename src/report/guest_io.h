@@ -1,0 +1,19 @@
+/* Writing from inside someone else's process: no descriptor is kept, and no signal is raised. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Each returns how many bytes it wrote, and leaves errno set if that is not all. */
+size_t cw_guest_write(int descriptor, const char *bytes, size_t size);
+size_t cw_guest_write_file(const char *path, int flags, const char *bytes, size_t size);
+
+/* The path from the root, for the caller to free: the program may change its folder. */
+char *cw_absolute_path(const char *path);
+
+/* Names the file behind a descriptor, so that two can be compared. Empty if it is closed. */
+struct cw_file_identity {
+    char text[48];
+    bool holds_data; /* a regular file or a socket */
+};
+struct cw_file_identity cw_file_identity(int descriptor);

@@ -1,0 +1,149 @@
+#include "report/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "report/guest_io.h"
+
+enum {
+    UNWRITTEN_MAX = 1 << 20
+};
+
+int cw_launcher_rank(void)
+{
+    /* The innermost launcher first: srun may start mpirun, and either may start torchrun. */
+    static const char *const names[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                        "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
+    for (size_t i = getenv("WORLD_SIZE") ? 0 : 1; i < sizeof names / sizeof *names; i++) {
+        const char *text = getenv(names[i]);
+        char *end;
+        long rank = text && *text ? strtol(text, &end, 10) : -1;
+        if (rank >= 0 && rank <= INT_MAX && !*end)
+            return (int)rank;
+    }
+    return -1;
+}
+
+static void own_path(const struct cw_journal *journal, const char *suffix, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/" CW_JOURNAL_FOLDER "/%s%s", journal->folder, journal->process,
+             suffix);
+}
+
+/* Not json_dumps, whose result belongs to an allocator that the program may have replaced. */
+static char *to_line(const struct cw_journal *journal, const char *type, json_t *record,
+                     size_t *size)
+{
+    json_t *whole = json_pack("{si ss sI ss}", "version", CW_JOURNAL_VERSION, "process",
+                              journal->process, "line", (json_int_t)journal->lines, "type", type);
+    char *line = NULL;
+    FILE *out = json_object_update_new(whole, record) ? NULL : open_memstream(&line, size);
+    bool failed = !out || json_dumpf(whole, out, JSON_COMPACT) || fputc('\n', out) < 0;
+    failed |= out && fclose(out);
+    json_decref(whole);
+    if (failed)
+        free(line);
+    return failed ? NULL : line;
+}
+
+static void append(struct cw_journal *journal, const char *line, size_t size)
+{
+    size_t total = journal->unwritten_size + size;
+    char *grown =
+        journal->unwritten_size < UNWRITTEN_MAX ? realloc(journal->unwritten, total) : NULL;
+    if (grown) {
+        memcpy(grown + journal->unwritten_size, line, size);
+        journal->unwritten = grown;
+        journal->unwritten_size = total;
+    }
+    if (!journal->unwritten)
+        return;
+    char path[PATH_MAX];
+    own_path(journal, CW_JOURNAL_SUFFIX, path);
+    size_t done = cw_guest_write_file(path, O_APPEND, journal->unwritten, journal->unwritten_size);
+    journal->unwritten_size -= done;
+    journal->failure = journal->unwritten_size ? errno : 0;
+    memmove(journal->unwritten, journal->unwritten + done, journal->unwritten_size);
+    if (journal->failure && access(path, F_OK)) {
+        snprintf(path, sizeof path, "%s/" CW_INTACT_FILE, journal->folder);
+        unlink(path);
+    }
+}
+
+void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record)
+{
+    journal->lines++;
+    size_t size;
+    char *line = to_line(journal, type, record, &size);
+    if (!line)
+        return;
+    if (journal->folder)
+        append(journal, line, size);
+    line[size - 1] = '\0';
+    if (journal->mirror)
+        journal->mirror(line);
+    free(line);
+}
+
+static json_t *command_line(void)
+{
+    char bytes[4096];
+    int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t size = descriptor < 0 ? 0 : read(descriptor, bytes, sizeof bytes - 1);
+    if (descriptor >= 0)
+        close(descriptor);
+    json_t *words = json_array();
+    bytes[size > 0 ? size : 0] = '\0';
+    for (ssize_t at = 0; at < size; at += (ssize_t)strlen(bytes + at) + 1)
+        json_array_append_new(words, cw_json_text(bytes + at));
+    return words;
+}
+
+void cw_journal_begin(struct cw_journal *journal, const char *level)
+{
+    if (journal->lines)
+        return;
+    char host[HOST_NAME_MAX + 1] = "", path[PATH_MAX];
+    gethostname(host, sizeof host - 1);
+    /* With the time, since a process id comes again: after exec, in containers, in long jobs. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    int plain =
+        (int)strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
+    snprintf(journal->process, sizeof journal->process, "%lld.%09ld-%.*s-%d", (long long)now.tv_sec,
+             now.tv_nsec, plain, host, getpid());
+    if (journal->folder) {
+        mkdir(journal->folder, 0700);
+        snprintf(path, sizeof path, "%s/" CW_JOURNAL_FOLDER, journal->folder);
+        mkdir(path, 0700);
+    }
+    int rank = cw_launcher_rank();
+    cw_journal_add(journal, "begin",
+                   json_pack("{si si so so so ss}", "pid", getpid(), "parent", getppid(), "host",
+                             cw_json_text(host), "rank",
+                             rank < 0 ? json_null() : json_integer(rank), "command", command_line(),
+                             "level", level));
+}
+
+void cw_journal_set_status(struct cw_journal *journal, json_t *record)
+{
+    size_t size;
+    char *line = to_line(journal, "status", record, &size), path[PATH_MAX], draft[PATH_MAX];
+    own_path(journal, CW_STATUS_SUFFIX, path);
+    own_path(journal, ".draft", draft);
+    if (line && (cw_guest_write_file(draft, O_TRUNC, line, size) < size || rename(draft, path)))
+        unlink(draft);
+    free(line);
+}
+
+void cw_journal_close(struct cw_journal *journal)
+{
+    free(journal->folder);
+    free(journal->unwritten);
+}

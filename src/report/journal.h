@@ -1,0 +1,37 @@
+/* Writes a process's journal and status file. docs/reports.md describes both.
+ * Every line names its process and has a number, so that lines from the file and from the trace
+ * can be joined, and a missing one is noticed. */
+#pragma once
+
+#include "report/json.h"
+
+enum {
+    CW_JOURNAL_VERSION = 1
+};
+
+#define CW_JOURNAL_FOLDER "journal"
+#define CW_JOURNAL_SUFFIX ".jsonl"
+#define CW_STATUS_SUFFIX ".status"
+/* `run` creates this file. A process that cannot even start its journal removes it, which takes no
+ * space on a full disk. */
+#define CW_INTACT_FILE CW_JOURNAL_FOLDER "/intact"
+
+struct cw_journal {
+    char *folder; /* NULL if there is none */
+    void (*mirror)(const char *line);
+    char process[128]; /* empty until the first line */
+    uint64_t lines;
+    char *unwritten; /* tried again with the next line */
+    size_t unwritten_size;
+    int failure; /* errno of the last write, if it failed */
+};
+
+/* Writes the first line, unless that is done. */
+void cw_journal_begin(struct cw_journal *journal, const char *level);
+/* Both take the record over. */
+void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record);
+void cw_journal_set_status(struct cw_journal *journal, json_t *record);
+void cw_journal_close(struct cw_journal *journal);
+
+/* The rank that torchrun, MPI or Slurm gave this process, or -1. */
+int cw_launcher_rank(void);

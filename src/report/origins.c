@@ -1,0 +1,160 @@
+#include "report/origins.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "model/calls.h"
+#include "report/patterns.h"
+
+/* Each list is of patterns, separated by spaces. */
+static const char cuda_modules[] =
+    "^libcuda.so ^libcudart.so ^libcudart-*.so ^libcupti.so ^libcupti-*.so ^libcuwarden*.so "
+    "^libc.so ^libpthread.so ^libdl.so ^ld-linux ^libasan.so ^libtsan.so";
+static const char cuda_files[] =
+    "/cuda_runtime.h$ /cuda_runtime_api.h$ /include/crt/ .cudafe1.stub.c$";
+static const char cuda_functions[] =
+    "libcudart_static_ __cuda cudart:: __device_stub_ __wrapper__device_stub_ cudaLaunchKernel "
+    "cudaLaunchCooperativeKernel __libc_ __sti____cudaRegisterAll";
+static const char binding_modules[] =
+    "^libffi*.so ^_ctypes.*so ^_cffi_backend. /cuda/bindings/ /cuda/_cuda/ /cuda/_lib/ "
+    "-packages/cuda/c*.so /cupy_backends/cuda/api/ /cupy_backends/cuda/_softlink";
+static const char third_party_files[] =
+    "^/usr/include/ ^/usr/lib/ ^/lib/ /include/c++/ /include/cccl/ /include/thrust/ /include/cub/ "
+    "/include/cuda/ -packages/ /lib/python3 /lib64/python3 ^<frozen";
+static const char third_party_functions[] = "std:: __gnu_cxx:: thrust:: cub:: cuda::";
+
+static const struct {
+    const char *name, *paths, *functions;
+} owners[] = {
+#define CW_OWNER(name, paths, functions) {name, paths, functions},
+#include "report/owners.def"
+};
+
+static bool any_of(const char *list, bool (*matches)(const char *, const char *), const char *text)
+{
+    while (text && *list) {
+        char pattern[80];
+        size_t length = strcspn(list, " ");
+        snprintf(pattern, sizeof pattern, "%.*s", (int)length, list);
+        if (matches(pattern, text))
+            return true;
+        list += length + (list[length] == ' ');
+    }
+    return false;
+}
+
+static bool begins(const char *start, const char *text)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+static bool path_in(const char *list, const char *path)
+{
+    return any_of(list, cw_pattern_matches_path, path);
+}
+
+static bool function_in(const char *list, const char *function)
+{
+    size_t length;
+    return function && any_of(list, begins, cw_function_stem(function, &length));
+}
+
+const char *cw_function_stem(const char *function, size_t *length)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    const char *start = function, *end = NULL, *at = function;
+    for (int depth = 0; *at; at++) {
+        if (begins(anonymous, at)) {
+            at += sizeof anonymous - 2;
+        } else if (*at == '<') {
+            end = depth++ ? end : at;
+        } else if (*at == '>') {
+            depth -= depth > 0;
+        } else if (!depth && *at == '(') {
+            break;
+        } else if (!depth) {
+            end = NULL;
+            start = *at == ' ' && !begins("operator", start) ? at + 1 : start;
+        }
+    }
+    *length = (size_t)((end ? end : at) - start);
+    return start;
+}
+
+static bool is_python(const char *name)
+{
+    if (begins("libpython", name))
+        return true;
+    return begins("python", name) && !name[6 + strspn(name + 6, "0123456789.dmt")];
+}
+
+enum cw_origin cw_module_origin(const char *path)
+{
+    if (!path)
+        return CW_FROM_ELSEWHERE;
+    if (path_in(cuda_modules, cw_file_name(path)))
+        return CW_FROM_CUDA;
+    if (is_python(cw_file_name(path)))
+        return CW_FROM_INTERPRETER;
+    return path_in(binding_modules, path) ? CW_FROM_BINDING : CW_FROM_ELSEWHERE;
+}
+
+static bool is_entry_point(const char *function)
+{
+    size_t length;
+    const char *stem = cw_function_stem(function, &length);
+    for (int call = CW_CALL_NONE + 1; begins("cuda", stem) && call < CW_CALL_COUNT; call++) {
+        const char *name = cw_call_name(call);
+        size_t known = strlen(name);
+        if (begins(name, stem) &&
+            (known == length || begins("_pt", stem + known) || begins("_v", stem + known)))
+            return true;
+    }
+    return false;
+}
+
+/* nvcc gives each kernel a host function of the same name, which only calls the launch stub. */
+static bool is_kernel_stand_in(const char *function, const char *callee)
+{
+    const char *stub = callee ? strstr(callee, "__device_stub_") : NULL;
+    if (!stub)
+        return false;
+    size_t length;
+    const char *stem = cw_function_stem(function, &length), *colon = memrchr(stem, ':', length);
+    const char *name = colon ? colon + 1 : stem;
+    int size = (int)(stem + length - name);
+    char mangled[256], wrapped[256];
+    snprintf(mangled, sizeof mangled, "%d%.*s", size, size, name);
+    snprintf(wrapped, sizeof wrapped, "__device_stub_%.*s<", size, name);
+    return strstr(stub, mangled) || begins(wrapped, stub);
+}
+
+enum cw_origin cw_frame_origin(const struct cw_frame *frame, const struct cw_frame *callee)
+{
+    const char *function = frame->function;
+    if (path_in(cuda_files, frame->file))
+        return CW_FROM_CUDA;
+    if (function && (!strcmp(function, "_start") || function_in(cuda_functions, function) ||
+                     (!frame->file && is_entry_point(function)) ||
+                     is_kernel_stand_in(function, callee ? callee->function : NULL)))
+        return CW_FROM_CUDA;
+    if (function && begins("_PyEval_", function))
+        return CW_FROM_INTERPRETER;
+    return cw_module_origin(frame->module);
+}
+
+const char *cw_default_owner(const struct cw_frame *frame)
+{
+    const char *path = frame->script ? frame->file : frame->module;
+    for (size_t i = 0; i < sizeof owners / sizeof *owners; i++)
+        if (path_in(owners[i].paths, path) ||
+            (!frame->script && function_in(owners[i].functions, frame->function)))
+            return owners[i].name;
+    return NULL;
+}
+
+bool cw_frame_is_third_party(const struct cw_frame *frame)
+{
+    return path_in(third_party_files, frame->file) || path_in(third_party_files, frame->module) ||
+           (!frame->script && function_in(third_party_functions, frame->function));
+}

@@ -1,0 +1,24 @@
+/* Whose code a frame is: CUDA's, the system's, an interpreter's, a library's or the user's. */
+#pragma once
+
+#include "report/symbols.h"
+
+enum cw_origin {
+    CW_FROM_ELSEWHERE,
+    CW_FROM_CUDA,        /* with cuwarden itself, the C library and start-up code: never shown */
+    CW_FROM_BINDING,     /* passes a call from another language on to CUDA */
+    CW_FROM_INTERPRETER, /* its script frames say more */
+};
+
+/* Needs no symbols. The path may be NULL. */
+enum cw_origin cw_module_origin(const char *path);
+/* Also knows the parts of CUDA that are compiled into a program. `callee` may be NULL. */
+enum cw_origin cw_frame_origin(const struct cw_frame *frame, const struct cw_frame *callee);
+
+/* The library that the default list gives a frame to, or NULL. */
+const char *cw_default_owner(const struct cw_frame *frame);
+/* Whether it is the standard library of its language, the toolkit, or an installed package. */
+bool cw_frame_is_third_party(const struct cw_frame *frame);
+
+/* A demangled name without its return type, template arguments and parameters: a part of it. */
+const char *cw_function_stem(const char *function, size_t *length);

@@ -1,0 +1,286 @@
+#include "report/reporter.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/reporter_state.h"
+
+enum {
+    PRINTED_MAX = 100, /* while the rest can be read in the report */
+    NOTES_MAX = 1000
+};
+
+struct cw_visit cw_visit_begin(void)
+{
+    struct cw_visit visit = {errno, 0};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit.cancel_state);
+    return visit;
+}
+
+void cw_visit_end(const struct cw_visit *visit)
+{
+    pthread_setcancelstate(visit->cancel_state, NULL);
+    errno = visit->saved_errno;
+}
+
+static void note_from_symbols(void *reporter, const char *text)
+{
+    cw_reporter_note(reporter, text, false);
+}
+
+struct cw_reporter *cw_reporter_open(const struct cw_reporter_config *config, char *error,
+                                     size_t error_size)
+{
+    CW_VISIT;
+    struct cw_reporter *reporter = calloc(1, sizeof *reporter);
+    if (!reporter) {
+        snprintf(error, error_size, "out of memory");
+        return NULL;
+    }
+    reporter->config =
+        (struct cw_reporter_config){.stack = config->stack, .range_name = config->range_name};
+    snprintf(reporter->level, sizeof reporter->level, "%s",
+             config->level ? config->level : "default");
+    reporter->journal.folder = config->folder ? cw_absolute_path(config->folder) : NULL;
+    reporter->journal.mirror = config->mirror;
+    reporter->notes = json_object();
+    struct cw_symbols_config symbols = {cw_debuginfo_load, config->owners, 0, note_from_symbols,
+                                        reporter};
+    struct cw_filter *filter = &reporter->filter;
+    if ((reporter->symbols = cw_symbols_open(&symbols, error, error_size)) &&
+        cw_console_open(&reporter->console, config->log_file, config->quiet, error, error_size) &&
+        (!config->severities ||
+         cw_filter_set_severities(filter, config->severities, error, error_size)) &&
+        (!config->suppressions ||
+         cw_filter_read_suppressions(filter, config->suppressions, error, error_size)))
+        return reporter;
+    cw_reporter_close(reporter);
+    return NULL;
+}
+
+void cw_reporter_close(struct cw_reporter *reporter)
+{
+    if (!reporter)
+        return;
+    CW_VISIT;
+    struct cw_mistake *mistake = reporter->mistakes;
+    HASH_CLEAR(hh, reporter->mistakes);
+    HASH_CLEAR(by_id, reporter->mistakes_by_id);
+    for (struct cw_mistake *next; mistake; mistake = next) {
+        next = mistake->hh.next;
+        json_decref(mistake->unfinished);
+        free(mistake);
+    }
+    struct cw_stack_owner *owner = reporter->owners;
+    HASH_CLEAR(hh, reporter->owners);
+    for (struct cw_stack_owner *next; owner; owner = next) {
+        next = owner->hh.next;
+        free(owner);
+    }
+    json_decref(reporter->notes);
+    cw_filter_clear(&reporter->filter);
+    cw_symbols_close(reporter->symbols);
+    cw_console_close(&reporter->console);
+    cw_journal_close(&reporter->journal);
+    free(reporter);
+}
+
+static void print_note(struct cw_reporter *reporter, const char *note, bool is_gap)
+{
+    const struct cw_text *text = cw_console_start(&reporter->console);
+    if (text) {
+        cw_print_note(text, note, is_gap);
+        cw_console_send(&reporter->console);
+    }
+}
+
+void cw_reporter_record(struct cw_reporter *reporter, const char *type, json_t *record)
+{
+    struct cw_journal *journal = &reporter->journal;
+    bool failed_before = journal->failure;
+    cw_journal_begin(journal, reporter->level);
+    if (type)
+        cw_journal_add(journal, type, record);
+    if (journal->failure && !failed_before) {
+        char note[2 * CW_TEXT_MAX];
+        snprintf(note, sizeof note, "cannot write the journal in %s: %s", journal->folder,
+                 strerror(journal->failure));
+        print_note(reporter, note, true);
+    }
+}
+
+void cw_reporter_begin(struct cw_reporter *reporter)
+{
+    CW_VISIT;
+    cw_reporter_record(reporter, NULL, NULL);
+}
+
+void cw_reporter_note(struct cw_reporter *reporter, const char *text, bool is_gap)
+{
+    CW_VISIT;
+    json_t *note = json_pack("{so sb}", "text", cw_json_text(text), "gap", is_gap);
+    const char *valid = cw_text_at(note, "text");
+    if (json_object_get(reporter->notes, valid) ||
+        (json_object_size(reporter->notes) >= NOTES_MAX && !is_gap)) {
+        json_decref(note);
+        return;
+    }
+    json_object_set_new(reporter->notes, valid, json_true());
+    print_note(reporter, valid, is_gap);
+    cw_set_text(note, "printed_to", cw_console_stderr(&reporter->console).text);
+    cw_reporter_record(reporter, "note", note);
+}
+
+void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object)
+{
+    cw_set_number(object, "id", mistake->receipt.id);
+    cw_set_number(object, "count", mistake->count);
+    if (mistake->bytes || mistake->blocks) {
+        cw_set_number(object, "bytes", mistake->bytes);
+        cw_set_number(object, "blocks", mistake->blocks);
+    }
+}
+
+static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_finding *finding)
+{
+    /* Test fixtures end every scope at one place, so there the words tell mistakes apart. */
+    bool by_words = !finding->stack || finding->rule == CW_RULE_SCOPE_VIOLATION;
+    struct cw_mistake fresh = {
+        .key = {finding->rule, finding->severity, finding->call, finding->stack,
+                by_words ? cw_hash(finding->message, strlen(finding->message)) : 0},
+        .receipt = {HASH_COUNT(reporter->mistakes) + 1, true, true, finding->severity},
+    };
+    struct cw_mistake *mistake;
+    HASH_FIND(hh, reporter->mistakes, &fresh.key, sizeof fresh.key, mistake);
+    if (mistake) {
+        mistake->receipt.first = false;
+    } else if ((mistake = malloc(sizeof *mistake))) {
+        *mistake = fresh;
+        HASH_ADD(hh, reporter->mistakes, key, sizeof fresh.key, mistake);
+        HASH_ADD(by_id, reporter->mistakes_by_id, receipt.id, sizeof(uint32_t), mistake);
+    } else {
+        return NULL;
+    }
+    mistake->count++;
+    /* Leaks add up; a growth states its latest size. */
+    mistake->bytes = finding->bytes + (finding->rule == CW_RULE_LEAK ? mistake->bytes : 0);
+    mistake->blocks = finding->blocks + (finding->rule == CW_RULE_LEAK ? mistake->blocks : 0);
+    return mistake;
+}
+
+static struct cw_mistake *find(struct cw_reporter *reporter, uint32_t id)
+{
+    struct cw_mistake *mistake;
+    HASH_FIND(by_id, reporter->mistakes_by_id, &id, sizeof id, mistake);
+    return mistake;
+}
+
+static json_t *describe(struct cw_reporter *reporter, struct cw_mistake *mistake,
+                        const struct cw_finding *finding)
+{
+    json_t *json = cw_finding_json(finding, reporter->symbols, &reporter->config);
+    cw_mistake_set_counts(mistake, json);
+    cw_filter_apply(&reporter->filter, json);
+    mistake->receipt.counts = !cw_finding_is_muted(json);
+    if (json)
+        mistake->receipt.severity = cw_text_is(json, "severity", "error") ? CW_ERROR : CW_WARNING;
+    return json;
+}
+
+static bool print_start(struct cw_reporter *reporter, json_t *finding)
+{
+    if (reporter->journal.folder && !reporter->console.log_file &&
+        reporter->printed++ >= PRINTED_MAX) {
+        cw_reporter_note(
+            reporter,
+            "There are more findings than are printed here; `cuwarden report` has them all.",
+            false);
+        return false;
+    }
+    const struct cw_text *text = cw_console_start(&reporter->console);
+    if (!text)
+        return false;
+    cw_print_finding(text, finding);
+    cw_console_send(&reporter->console);
+    cw_set_text(finding, "printed_to", cw_console_stderr(&reporter->console).text);
+    return true;
+}
+
+struct cw_receipt cw_reporter_finding(struct cw_reporter *reporter,
+                                      const struct cw_finding *finding)
+{
+    CW_VISIT;
+    if (finding->rule == CW_RULE_LEAK && cw_reporter_exact_owner(reporter, finding->stack))
+        return (struct cw_receipt){.severity = finding->severity};
+    struct cw_mistake *mistake = count(reporter, finding);
+    if (!mistake) {
+        reporter->journal.lines++; /* leaves a gap, so that the run does not pass as clean */
+        return (struct cw_receipt){0, false, true, finding->severity};
+    }
+    if (mistake->receipt.first) {
+        json_t *json = describe(reporter, mistake, finding);
+        if (mistake->receipt.counts && print_start(reporter, json))
+            mistake->unfinished = json_pack("{ss}", "rule", cw_rule_id(finding->rule));
+        cw_reporter_record(reporter, "finding", json);
+    }
+    return mistake->receipt;
+}
+
+void cw_reporter_status(struct cw_reporter *reporter, uint32_t id, int status, const char *name)
+{
+    CW_VISIT;
+    struct cw_mistake *mistake = find(reporter, id);
+    if (!mistake || mistake->answered)
+        return;
+    mistake->answered = true;
+    if (name) {
+        json_t *answer = json_pack("{si so}", "code", status, "name", cw_json_text(name));
+        json_object_set(mistake->unfinished, "status", answer);
+        cw_reporter_record(reporter, "answer",
+                           json_pack("{sI so}", "id", (json_int_t)id, "status", answer));
+    }
+    if (mistake->held || !mistake->unfinished)
+        return;
+    const struct cw_text *text = cw_console_start(&reporter->console);
+    if (text) {
+        cw_print_finding_end(text, mistake->unfinished);
+        cw_console_send(&reporter->console);
+    }
+    json_decref(mistake->unfinished);
+    mistake->unfinished = NULL;
+}
+
+static void record_count(struct cw_reporter *reporter, const struct cw_mistake *mistake)
+{
+    json_t *json = json_object();
+    cw_mistake_set_counts(mistake, json);
+    cw_reporter_record(reporter, "count", json);
+}
+
+uint32_t cw_reporter_hold(struct cw_reporter *reporter, const struct cw_finding *finding)
+{
+    CW_VISIT;
+    struct cw_mistake *mistake = count(reporter, finding);
+    if (!mistake)
+        return 0;
+    if (mistake->receipt.first) {
+        mistake->held = true;
+        mistake->unfinished = describe(reporter, mistake, finding);
+        cw_reporter_record(reporter, "finding", json_incref(mistake->unfinished));
+    } else if (mistake->count == 1) {
+        record_count(reporter, mistake);
+    }
+    return mistake->receipt.id;
+}
+
+void cw_reporter_withdraw(struct cw_reporter *reporter, uint32_t id)
+{
+    CW_VISIT;
+    struct cw_mistake *mistake = find(reporter, id);
+    if (mistake && mistake->held && mistake->count) {
+        mistake->count = 0;
+        record_count(reporter, mistake);
+    }
+}

@@ -1,0 +1,53 @@
+/* What the reporter's two files share: reporter.c has the findings, reporter_totals.c the rest. */
+#pragma once
+
+#include "model/table.h"
+#include "report/console.h"
+#include "report/filter.h"
+#include "report/journal.h"
+#include "report/records.h"
+
+/* One mistake at one place. */
+struct cw_mistake {
+    struct {
+        uint32_t rule, severity, call, stack, message;
+    } key;
+    struct cw_receipt receipt;
+    uint64_t count, bytes, blocks;
+    bool held, answered;
+    json_t *unfinished; /* the finding, until all its text is printed */
+    UT_hash_handle hh, by_id;
+};
+
+struct cw_stack_owner {
+    uint32_t stack;
+    const char *name;
+    UT_hash_handle hh;
+};
+
+struct cw_reporter {
+    struct cw_reporter_config config; /* without its strings, which the caller may free */
+    char level[16];
+    struct cw_filter filter;
+    struct cw_symbols *symbols;
+    struct cw_console console;
+    struct cw_journal journal;
+    struct cw_mistake *mistakes, *mistakes_by_id;
+    struct cw_stack_owner *owners;
+    json_t *notes;
+    unsigned printed;
+};
+
+/* Brackets each entry point: the program keeps its errno, and is not cancelled in our writes. */
+struct cw_visit {
+    int saved_errno, cancel_state;
+};
+struct cw_visit cw_visit_begin(void);
+void cw_visit_end(const struct cw_visit *visit);
+#define CW_VISIT __attribute__((cleanup(cw_visit_end))) struct cw_visit visit = cw_visit_begin()
+
+/* Takes the record over. */
+void cw_reporter_record(struct cw_reporter *reporter, const char *type, json_t *record);
+void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object);
+/* As cw_reporter_owner, but with symbols, which also find a library that is linked statically. */
+const char *cw_reporter_exact_owner(struct cw_reporter *reporter, uint32_t stack);

@@ -1,0 +1,177 @@
+/* The reporter's account of a process as a whole: owners, the status file and the end. */
+#include <stdlib.h>
+#include <time.h>
+
+#include "report/reporter_state.h"
+
+enum {
+    HOLDINGS_IN_STATUS = 20
+};
+
+static const char *owner_of(struct cw_reporter *reporter, uint32_t id, bool with_symbols)
+{
+    struct cw_stack_owner *owner;
+    HASH_FIND(hh, reporter->owners, &id, sizeof id, owner);
+    if (owner && (owner->name || !with_symbols))
+        return owner->name;
+    const struct cw_stack *stack = id && reporter->config.stack ? reporter->config.stack(id) : NULL;
+    if (!stack)
+        return NULL;
+    struct cw_frames *frames = with_symbols ? cw_symbols_frames(reporter->symbols, stack) : NULL;
+    const char *name = frames ? frames->owner : cw_symbols_owner(reporter->symbols, stack);
+    free(frames);
+    if (!owner && (owner = malloc(sizeof *owner))) {
+        owner->stack = id;
+        HASH_ADD(hh, reporter->owners, stack, sizeof id, owner);
+    }
+    if (owner)
+        owner->name = name;
+    return name;
+}
+
+const char *cw_reporter_owner(struct cw_reporter *reporter, uint32_t stack)
+{
+    CW_VISIT;
+    return owner_of(reporter, stack, false);
+}
+
+const char *cw_reporter_exact_owner(struct cw_reporter *reporter, uint32_t stack)
+{
+    return owner_of(reporter, stack, true);
+}
+
+/* Views of memory that is counted elsewhere would be counted twice. */
+static bool is_counted(const struct cw_holding *holding)
+{
+    return cw_memory_account(holding->kind) != CW_ACCOUNT_UNCOUNTED;
+}
+
+static json_t *account(struct cw_reporter *reporter, const struct cw_snapshot *snapshot)
+{
+    json_t *summary = cw_totals_json(&snapshot->totals), *libraries = json_array(),
+           *counts = json_array();
+    for (size_t i = 0; i < snapshot->holding_count; i++) {
+        const struct cw_holding *holding = &snapshot->holdings[i];
+        const char *owner = is_counted(holding) ? owner_of(reporter, holding->stack, false) : NULL;
+        if (owner)
+            cw_add_to_library(libraries, owner, holding->live.bytes, holding->live.count);
+    }
+    json_object_set_new(summary, "libraries", libraries);
+    for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
+         mistake = mistake->hh.next) {
+        if (mistake->count > 1) {
+            json_t *json = json_object();
+            cw_mistake_set_counts(mistake, json);
+            json_array_append_new(counts, json);
+        }
+    }
+    return json_pack("{sI so so}", "time", (json_int_t)time(NULL), "summary", summary, "counts",
+                     counts);
+}
+
+static json_t *holding_json(struct cw_reporter *reporter, const struct cw_holding *holding)
+{
+    json_t *json = json_object();
+    cw_set_text(json, "kind", cw_memory_id(holding->kind));
+    cw_set_text(json, "call", cw_call_name(holding->call));
+    cw_set_number(json, "bytes", holding->live.bytes);
+    cw_set_number(json, "blocks", holding->live.count);
+    cw_set_text(json, "library", owner_of(reporter, holding->stack, false));
+    bool has_stack = holding->stack && reporter->config.stack;
+    json_object_set_new(
+        json, "addresses",
+        cw_raw_stack_json(has_stack ? reporter->config.stack(holding->stack) : NULL));
+    return json;
+}
+
+void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot *snapshot)
+{
+    CW_VISIT;
+    if (!reporter->journal.folder || !reporter->journal.lines)
+        return;
+    json_t *status = account(reporter, snapshot), *holdings = json_array();
+    for (size_t i = 0;
+         i < snapshot->holding_count && json_array_size(holdings) < HOLDINGS_IN_STATUS; i++)
+        if (is_counted(&snapshot->holdings[i]))
+            json_array_append_new(holdings, holding_json(reporter, &snapshot->holdings[i]));
+    json_object_set_new(status, "holdings", holdings);
+    cw_journal_set_status(&reporter->journal, status);
+}
+
+static void print_held(struct cw_reporter *reporter, json_t *end)
+{
+    for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
+         mistake = mistake->hh.next) {
+        bool stands = mistake->held && mistake->count && mistake->receipt.counts;
+        const struct cw_text *text = stands ? cw_console_start(&reporter->console) : NULL;
+        if (text) {
+            cw_print_finding(text, mistake->unfinished);
+            cw_print_finding_end(text, mistake->unfinished);
+            cw_console_send(&reporter->console);
+            cw_set_text(end, "printed_to", cw_console_stderr(&reporter->console).text);
+        }
+    }
+}
+
+static void count_mistakes(const struct cw_reporter *reporter, json_t *summary)
+{
+    for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
+         mistake = mistake->hh.next) {
+        const struct cw_receipt *receipt = &mistake->receipt;
+        const char *total = receipt->severity == CW_ERROR ? "errors" : "warnings";
+        cw_add_number(summary, receipt->counts ? total : "suppressed", mistake->count > 0);
+        if (receipt->counts && mistake->key.rule == CW_RULE_LEAK) {
+            cw_add_number(summary, "leaked_bytes", mistake->bytes);
+            cw_add_number(summary, "leaked_blocks", mistake->blocks);
+        }
+    }
+}
+
+static void print_summary(struct cw_reporter *reporter, const json_t *summary,
+                          enum cw_ending ending)
+{
+    const struct cw_text *text = cw_console_start(&reporter->console);
+    if (!text)
+        return;
+    const struct cw_patterns *suppressions = &reporter->filter.suppressions;
+    for (size_t i = 0; i < suppressions->count; i++) {
+        char note[CW_TEXT_MAX];
+        snprintf(note, sizeof note, "the suppression on line %u matched nothing: %s:%s",
+                 suppressions->items[i].line, suppressions->items[i].name,
+                 suppressions->items[i].text);
+        if (!suppressions->items[i].used)
+            cw_print_note(text, note, false);
+    }
+    if (ending == CW_ENDED_ABRUPTLY)
+        cw_print_note(text, "the process called _exit, so leaks were not judged.", true);
+    fputs("cuwarden: ", text->out);
+    cw_print_counts(text, summary);
+    fputc('\n', text->out);
+    cw_print_totals(text, summary);
+    cw_console_send(&reporter->console);
+}
+
+uint64_t cw_reporter_finish(struct cw_reporter *reporter, const struct cw_snapshot *snapshot,
+                            enum cw_ending ending)
+{
+    static const char *const endings[] = {
+        [CW_ENDED_NORMALLY] = "normal",
+        [CW_ENDED_FORKED_EXIT] = "forked-exit",
+        [CW_ENDED_ABRUPTLY] = "abrupt",
+        [CW_ENDED_CONTEXT_LOST] = "context-lost",
+    };
+    CW_VISIT;
+    if (!reporter->journal.lines)
+        return 0;
+    json_t *end = account(reporter, snapshot),
+           *summary = json_copy(json_object_get(end, "summary"));
+    cw_set_text(end, "ending", endings[ending]);
+    print_held(reporter, end);
+    cw_reporter_record(reporter, "end", end);
+    count_mistakes(reporter, summary);
+    if (!reporter->journal.folder)
+        print_summary(reporter, summary, ending);
+    uint64_t errors = cw_number_at(summary, "errors");
+    json_decref(summary);
+    return errors;
+}
