@@ -1,0 +1,94 @@
+#include "cli/record/recorder.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/record/keeper.h"
+#include "cli/record/lttng_daemon.h"
+#include "cli/system.h"
+
+bool cw_recorder_is_installed(void)
+{
+    g_autofree char *daemon = g_find_program_in_path(CW_SESSIOND);
+    return daemon != NULL;
+}
+
+static char *await_answer(const struct cw_recorder *recorder)
+{
+    struct cw_keeper_answer answer;
+    ssize_t size;
+    /* A keeper that left an order unread resets the link, which hides its answer once. */
+    do
+        size = recv(recorder->link, &answer, sizeof answer, 0);
+    while (size < 0 && (errno == EINTR || errno == ECONNRESET));
+    if (size == sizeof answer)
+        return answer.cause[0] ? g_strdup(answer.cause) : NULL;
+    cw_tree_remove(recorder->home);
+    return g_strdup("cuwarden's recording process was killed");
+}
+
+static void order(const struct cw_recorder *recorder, struct cw_keeper_order order)
+{
+    send(recorder->link, &order, sizeof order, MSG_NOSIGNAL);
+}
+
+static void forget(struct cw_recorder *recorder, bool keeper_ends)
+{
+    if (keeper_ends && recorder->keeper > 0)
+        waitpid(recorder->keeper, NULL, 0);
+    close(recorder->link);
+    recorder->link = -1;
+    g_clear_pointer(&recorder->home, g_free);
+}
+
+static bool start_keeper(struct cw_recorder *recorder, const struct cw_recording *recording)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    recorder->link = ends[0];
+    recorder->keeper = fork();
+    if (recorder->keeper == 0)
+        cw_keeper_main(ends[1], recorder->home, recording);
+    close(ends[1]);
+    return recorder->keeper > 0;
+}
+
+char *cw_recorder_start(struct cw_recorder *recorder, const struct cw_recording *recording)
+{
+    *recorder = (struct cw_recorder){.link = -1};
+    if (mkdir(recording->folder, 0700) != 0)
+        return g_strdup_printf("cannot create %s: %s", recording->folder, g_strerror(errno));
+    recorder->home = g_build_filename(cw_scratch_root(), "cuwarden-XXXXXX", NULL);
+    char *cause;
+    if (!g_mkdtemp(recorder->home)) {
+        cause = g_strdup_printf("cannot create %s: %s", recorder->home, g_strerror(errno));
+    } else if (!start_keeper(recorder, recording)) {
+        cause = g_strdup_printf("cannot start a process: %s", g_strerror(errno));
+        rmdir(recorder->home);
+    } else {
+        cause = await_answer(recorder);
+    }
+    if (cause) {
+        cw_tree_remove(recording->folder);
+        forget(recorder, true);
+    }
+    return cause;
+}
+
+void cw_recorder_follow(const struct cw_recorder *recorder, pid_t program)
+{
+    order(recorder, (struct cw_keeper_order){CW_ORDER_FOLLOW, program});
+}
+
+char *cw_recorder_finish(struct cw_recorder *recorder, bool survivors)
+{
+    order(recorder, (struct cw_keeper_order){.kind = survivors ? CW_ORDER_FINISH_SURVIVORS
+                                                               : CW_ORDER_FINISH});
+    char *cause = await_answer(recorder);
+    forget(recorder, !survivors);
+    return cause;
+}

@@ -1,0 +1,133 @@
+#include "cli/system.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum {
+    OPEN_FOLDERS = 16
+};
+
+static long status_number(const char *status, const char *label)
+{
+    const char *line = strstr(status, label);
+    return line ? strtol(line + strlen(label), NULL, 10) : 0;
+}
+
+/* False if the process has ended. */
+static bool read_parent(pid_t process, pid_t *parent)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", process);
+    g_autofree char *status = NULL;
+    if (!g_file_get_contents(path, &status, NULL, NULL))
+        return false;
+    *parent = (pid_t)status_number(status, "\nPPid:");
+    /* A process whose first thread has ended shows as a zombie while the others go on. */
+    return !strstr(status, "\nState:\tZ") || status_number(status, "\nThreads:") > 1;
+}
+
+/* By looking at every process, since not every kernel has /proc/PID/task/TID/children. */
+GArray *cw_children_of(pid_t parent)
+{
+    GArray *children = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    for (const char *name; processes && (name = g_dir_read_name(processes));) {
+        pid_t process = (pid_t)strtol(name, NULL, 10), its_parent;
+        if (process > 0 && read_parent(process, &its_parent) && its_parent == parent)
+            g_array_append_val(children, process);
+    }
+    return children;
+}
+
+bool cw_process_lives(pid_t process)
+{
+    pid_t parent;
+    return read_parent(process, &parent);
+}
+
+void cw_detach_descriptors(int keep)
+{
+    int null = open("/dev/null", O_RDWR);
+    for (int standard = 0; standard <= STDERR_FILENO; standard++)
+        dup2(null, standard);
+    for (int below = STDERR_FILENO + 1; below < keep; below++)
+        close(below);
+    closefrom(keep + 1);
+}
+
+uint64_t cw_free_space(const char *path)
+{
+    struct statvfs space;
+    if (statvfs(path, &space) != 0)
+        return 0;
+    /* A file system without a set size counts no blocks at all. */
+    return space.f_blocks ? (uint64_t)space.f_bavail * space.f_frsize : UINT64_MAX;
+}
+
+static uint64_t walked_bytes; /* nftw passes its callback nothing of the caller's */
+
+static int add_size(G_GNUC_UNUSED const char *path, const struct stat *file, int type,
+                    G_GNUC_UNUSED struct FTW *place)
+{
+    if (type == FTW_F)
+        walked_bytes += (uint64_t)file->st_size;
+    return 0;
+}
+
+uint64_t cw_tree_size(const char *path)
+{
+    walked_bytes = 0;
+    nftw(path, add_size, OPEN_FOLDERS, FTW_PHYS);
+    return walked_bytes;
+}
+
+static int remove_one(const char *path, G_GNUC_UNUSED const struct stat *file,
+                      G_GNUC_UNUSED int type, G_GNUC_UNUSED struct FTW *place)
+{
+    remove(path);
+    return 0;
+}
+
+void cw_tree_remove(const char *path)
+{
+    nftw(path, remove_one, OPEN_FOLDERS, FTW_PHYS | FTW_DEPTH | FTW_MOUNT);
+}
+
+static int take_one(const char *path, const struct stat *file, G_GNUC_UNUSED int type,
+                    G_GNUC_UNUSED struct FTW *place)
+{
+    return file->st_uid == geteuid() ? 0 : lchown(path, geteuid(), getegid());
+}
+
+void cw_tree_take(const char *path)
+{
+    nftw(path, take_one, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT);
+}
+
+const char *cw_scratch_root(void)
+{
+    static const char *const usual[] = {"/tmp", "/var/tmp", "/dev/shm"};
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
+        if (access(usual[i], W_OK | X_OK) == 0)
+            return usual[i];
+    return g_get_tmp_dir();
+}
+
+unsigned cw_possible_cpus(void)
+{
+    long cpus = sysconf(_SC_NPROCESSORS_CONF);
+    g_autofree char *list = NULL;
+    if (g_file_get_contents("/sys/devices/system/cpu/possible", &list, NULL, NULL)) {
+        const char *last = MAX(strrchr(list, '-'), strrchr(list, ','));
+        cpus = MAX(cpus, strtol(last ? last + 1 : list, NULL, 10) + 1);
+    }
+    return (unsigned)MAX(cpus, 1);
+}
+
+int64_t cw_now(void)
+{
+    return g_get_monotonic_time() / 1000;
+}

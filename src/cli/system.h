@@ -1,0 +1,34 @@
+/* Small questions and chores about processes and folders. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The process's children that have not ended, as pid_t. */
+GArray *cw_children_of(pid_t parent);
+
+/* False for a zombie too: a container's first process may never reap it. */
+bool cw_process_lives(pid_t process);
+
+/* For a helper process: closes every descriptor but `keep`, with /dev/null for the standard three,
+ * so that it holds none of the user's pipes open. */
+void cw_detach_descriptors(int keep);
+
+/* Bytes that an ordinary user may still write, or 0 if the path cannot be reached. */
+uint64_t cw_free_space(const char *path);
+
+/* None of these follows a symbolic link. */
+uint64_t cw_tree_size(const char *path);
+void cw_tree_remove(const char *path);
+void cw_tree_take(const char *path);
+
+/* Where to keep sockets and links: a short path without spaces that every user can reach. */
+const char *cw_scratch_root(void);
+
+/* LTTng allocates for every CPU that the machine could have. */
+unsigned cw_possible_cpus(void);
+
+/* Milliseconds on the monotonic clock. */
+int64_t cw_now(void);
