@@ -11,6 +11,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/Settings.cmake)
+include(cmake/Fuzz.cmake)
 
 foreach(part src/model tracepoints src/report analyzers src/shim src/process src/strict src/hooks
              src/standin src/cli)
