@@ -22,22 +22,42 @@ struct cw_moment {
     uint64_t lane : 8;
 };
 
+/* What the copies, or the fills, of a pitched block have covered so far. */
+struct cw_coverage {
+    bool wide;      /* something went further into a row than `width` */
+    uint64_t width; /* of the first call that covered the same fraction of every row, or 0 */
+    uint64_t reach; /* the furthest into a row that any went */
+    uint32_t stack;
+    enum cw_call call;
+};
+
 /* How a pitched block or an array is laid out. */
 struct cw_shape {
     struct cw_extent extent;
     uint64_t pitch;
     uint32_t element_bytes; /* arrays only; 0 if the format has no plain elements */
+    struct cw_coverage copies, fills;
+};
+
+enum cw_block_flag {
+    CW_BLOCK_BLAMED = 1,     /* a finding already explains why it was not freed */
+    CW_BLOCK_LOST = 2,       /* it ended with its context, and counts as leaked */
+    CW_BLOCK_ON_HOST = 4,    /* a mapping or a symbol that either side of a copy may name */
+    CW_BLOCK_FROM_GRAPH = 8, /* an alloc node's, so its address has a new life at each launch */
+    CW_BLOCK_IN_CACHE = 16,  /* a library's, which probably hands out parts of it */
+    CW_BLOCK_HELD_BACK = 32, /* freed by the program, while the driver still owns the address */
 };
 
 struct cw_block {
     uint64_t address; /* or the handle */
     uint64_t bytes;
-    uint64_t serial;  /* never reused, unlike the address */
-    uint64_t context; /* the context that takes the block along when it ends, or 0 */
-    uint64_t parent;  /* the handle that it hangs on: a mapping's memory, a level's mipmap */
-    struct cw_moment born, died; /* in stream order, for pool blocks */
-    struct cw_shape *shape;      /* NULL for linear blocks; freed with the block */
-    void *attachment;            /* belongs to whoever added the block */
+    uint64_t serial;        /* never reused, unlike the address */
+    uint64_t context;       /* the context that takes the block along when it ends, or 0 */
+    uint64_t parent;        /* the handle that it hangs on: a mapping's memory, a level's mipmap */
+    uint64_t stream;        /* on which a pool block was allocated */
+    struct cw_moment born;  /* and when */
+    struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
+    void *attachment;       /* belongs to whoever added the block */
     uint32_t stack, free_stack;
     uint32_t references, dependents;
     uint16_t call, free_call; /* enum cw_call */

@@ -47,3 +47,11 @@ struct cw_words cw_format_size(uint64_t bytes)
     snprintf(words.text, sizeof words.text, "%u.%u %s", tenths / 10, tenths % 10, units[unit]);
     return words;
 }
+
+struct cw_words cw_format_article(const char *noun)
+{
+    struct cw_words words;
+    snprintf(words.text, sizeof words.text, "%s %s", strchr("aeiouAEIOU", *noun) ? "an" : "a",
+             noun);
+    return words;
+}

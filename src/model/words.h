@@ -15,3 +15,6 @@ struct cw_words cw_format_size(uint64_t bytes);
 #define CW_COUNT(count, noun) (cw_format_count(count, noun).text) /* 1 row, 2 rows, 3 copies */
 #define CW_BYTES(bytes) CW_COUNT(bytes, "byte")                   /* 25,600 bytes */
 #define CW_SIZE(bytes) (cw_format_size(bytes).text)               /* 25.0 KiB */
+
+struct cw_words cw_format_article(const char *noun);
+#define CW_A(noun) (cw_format_article(noun).text) /* a block, an array */

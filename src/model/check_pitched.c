@@ -1,0 +1,127 @@
+/* Uses of a pitched block that CUDA accepts, and that are probably not what was meant. */
+#include "model/describe.h"
+#include "model/internal.h"
+
+static const struct cw_shape *pitched_shape(const struct cw_resolved *resolved)
+{
+    const struct cw_block *block = resolved->block;
+    bool usable = block && block->life != CW_FREED && resolved->has_span;
+    return usable && block->shape && block->shape->pitch ? block->shape : NULL;
+}
+
+static uint64_t all_rows(struct cw_extent extent)
+{
+    return cw_at_least_one(extent.height) * cw_at_least_one(extent.depth);
+}
+
+static enum cw_verdict mismatch(const struct cw_check *check, const struct cw_resolved *resolved)
+{
+    cw_describe_block(check->finding, NULL, resolved->block);
+    return CW_GUILTY;
+}
+
+static enum cw_verdict check_linear(const struct cw_check *check, const struct cw_move *move,
+                                    const struct cw_resolved *resolved)
+{
+    const struct cw_shape *shape = resolved->block->shape;
+    uint64_t rows = all_rows(shape->extent), bytes = move->extent.width;
+    if (resolved->span.first != resolved->block->address || bytes != rows * shape->extent.width ||
+        bytes <= shape->pitch || bytes % shape->pitch == 0)
+        return CW_CLEAN;
+    cw_finding_set(check->finding, CW_RULE_PITCH_MISMATCH,
+                   "%s treats its %s as %s with no padding, but they are %s apart", check->call,
+                   resolved->role, CW_EXTENT(((struct cw_extent){shape->extent.width, rows, 1})),
+                   CW_BYTES(shape->pitch));
+    cw_finding_add(check->finding, 0, "Use the 2D or 3D form of the call, with the block's pitch.");
+    return mismatch(check, resolved);
+}
+
+enum cw_verdict cw_check_pitched_use(const struct cw_check *check, const struct cw_move *move,
+                                     const struct cw_resolved *resolved)
+{
+    const struct cw_shape *shape = pitched_shape(resolved);
+    const struct cw_span *span = &resolved->span;
+    uint64_t bytes;
+    if (!shape || check->op->kind == CW_OP_USE || all_rows(shape->extent) == 1 ||
+        (cw_extent_bytes(move->extent, &bytes) && bytes == resolved->block->bytes))
+        return CW_CLEAN;
+    if (all_rows(move->extent) == 1 && !resolved->region.y && !resolved->region.z)
+        return check_linear(check, move, resolved);
+    if ((move->extent.height > 1 || resolved->region.y) && span->pitch % shape->pitch) {
+        cw_finding_set(check->finding, CW_RULE_PITCH_MISMATCH,
+                       "%s steps through its %s with a pitch of %s, but the block's is %s",
+                       check->call, resolved->role, CW_BYTES(span->pitch), CW_NUMBER(shape->pitch));
+        cw_finding_add(check->finding, 0,
+                       "Every row but the first is in the wrong place. Pass the pitch that the "
+                       "allocation returned%s.",
+                       span->pitch == shape->extent.width ? ", not the width" : "");
+        return mismatch(check, resolved);
+    }
+    if (shape->extent.depth > 1 && span->slice_pitch % (shape->pitch * shape->extent.height)) {
+        cw_finding_set(check->finding, CW_RULE_PITCH_MISMATCH,
+                       "%s takes the slices of its %s to be %s apart, but the block's are %s",
+                       check->call, resolved->role,
+                       CW_COUNT(span->slice_pitch / shape->pitch, "row"),
+                       CW_NUMBER(shape->extent.height));
+        cw_finding_add(check->finding, 0,
+                       "Every slice but the first is in the wrong place. A pitched pointer's ysize "
+                       "is the height of the allocation, not of the part that is copied.");
+        return mismatch(check, resolved);
+    }
+    return CW_CLEAN;
+}
+
+void cw_note_coverage(const struct cw_op *op, const struct cw_move *move,
+                      const struct cw_resolved *resolved)
+{
+    if (!pitched_shape(resolved))
+        return;
+    struct cw_shape *shape = resolved->block->shape;
+    struct cw_coverage *coverage = op->kind == CW_OP_COPY ? &shape->copies : &shape->fills;
+    uint64_t width = move->extent.width, row = shape->extent.width;
+    uint64_t column = (resolved->span.first - resolved->block->address) % shape->pitch;
+    if (column + width > row / 4) {
+        coverage->wide = true;
+        return;
+    }
+    bool fraction = width * 4 == row || width * 8 == row || width * 16 == row;
+    bool every_row = all_rows(move->extent) == all_rows(shape->extent);
+    if (column + width > coverage->width && coverage->width)
+        coverage->wide = true;
+    else if (!column && fraction && every_row && !coverage->width)
+        *coverage = (struct cw_coverage){coverage->wide || coverage->reach > width, width, width,
+                                         op->stack, op->call};
+    if (column + width > coverage->reach)
+        coverage->reach = column + width;
+}
+
+static void judge(const struct cw_block *block, const struct cw_coverage *coverage,
+                  const struct cw_observer *observer)
+{
+    if (coverage->wide || !coverage->width)
+        return;
+    uint64_t row = block->shape->extent.width;
+    struct cw_finding finding;
+    finding.call = coverage->call;
+    finding.stack = coverage->stack;
+    finding.range = 0;
+    cw_finding_set(&finding, CW_RULE_PARTIAL_ROW,
+                   "%s covers every row of a block, but only %s of the %s in each",
+                   cw_call_name(coverage->call), CW_NUMBER(coverage->width), CW_BYTES(row));
+    cw_finding_add(&finding, 0,
+                   "No %s ever reached the rest. The width counts bytes: for elements of %s, "
+                   "multiply it by their size.",
+                   coverage == &block->shape->copies ? "copy" : "fill",
+                   CW_BYTES(row / coverage->width));
+    cw_describe_block(&finding, NULL, block);
+    observer->found(observer->data, &finding);
+}
+
+void cw_judge_coverage(struct cw_block *block, const struct cw_observer *observer)
+{
+    if (!block->shape)
+        return;
+    judge(block, &block->shape->copies, observer);
+    judge(block, &block->shape->fills, observer);
+    block->shape->copies.wide = block->shape->fills.wide = true;
+}

@@ -1,0 +1,266 @@
+/* Whether each side of an op is memory at all, still alive, and where the program says it is. */
+#include <inttypes.h>
+
+#include "model/describe.h"
+#include "model/internal.h"
+
+enum {
+    NULL_PAGE = 4096,
+    NEARBY = 2 << 20,
+    SUBALLOCATED_BELOW = 2 << 20 /* larger pinned blocks are unmapped as soon as they are freed */
+};
+
+static uint64_t first_byte(const struct cw_resolved *resolved)
+{
+    return resolved->has_span ? resolved->span.first : resolved->region.address;
+}
+
+static enum cw_verdict ask(const struct cw_check *check, const struct cw_resolved *resolved,
+                           bool thorough)
+{
+    *check->question = (struct cw_question){resolved->side, first_byte(resolved), thorough};
+    return CW_ASK;
+}
+
+static enum cw_verdict used_after_free(const struct cw_check *check,
+                                       const struct cw_resolved *resolved)
+{
+    const struct cw_block *block = resolved->block;
+    const char *verb = resolved->writes ? "writes to" : "reads from";
+    cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE, "%s %s %s that %s", check->call,
+                   check->op->kind == CW_OP_USE ? "is given" : verb,
+                   CW_A(cw_memory_noun(block->kind)),
+                   block->flags & CW_BLOCK_LOST ? "is gone with its context" : "was freed");
+    cw_describe_block(check->finding, NULL, block);
+    return CW_GUILTY;
+}
+
+static enum cw_verdict replaced_since_build(const struct cw_check *check,
+                                            const struct cw_resolved *resolved)
+{
+    cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE,
+                   "%s runs a node whose %s was freed after the graph was built", check->call,
+                   resolved->role);
+    cw_finding_add(check->finding, 0,
+                   "The node still holds the address 0x%" PRIx64
+                   ". Keep the block, or update the node.",
+                   resolved->region.address);
+    if (resolved->block)
+        cw_describe_block(check->finding, "That address has since gone to", resolved->block);
+    return CW_GUILTY;
+}
+
+static enum cw_verdict null_pointer(const struct cw_check *check,
+                                    const struct cw_resolved *resolved)
+{
+    if (resolved->region.address)
+        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
+                       "the %s of %s is a null pointer plus %s", resolved->role, check->call,
+                       CW_NUMBER(resolved->region.address));
+    else
+        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER, "the %s of %s is a null %s",
+                       resolved->role, check->call,
+                       resolved->region.place == CW_IN_ARRAY ? "array" : "pointer");
+    return check->model->allocation_failed ? CW_EXCUSED : CW_GUILTY;
+}
+
+static enum cw_verdict check_array(const struct cw_check *check, const struct cw_resolved *resolved)
+{
+    const struct cw_block *block = resolved->block;
+    if (block && cw_is_array(block))
+        return block->life == CW_FREED ? used_after_free(check, resolved) : CW_CLEAN;
+    if (!block)
+        block = cw_registry_holding(&check->model->registry, CW_SPACE_ADDRESS,
+                                    resolved->region.address);
+    if (!block || block->life == CW_FREED)
+        return CW_CLEAN;
+    cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
+                   "the %s of %s must be an array, and is %s", resolved->role, check->call,
+                   CW_A(cw_memory_noun(block->kind)));
+    cw_describe_block(check->finding, NULL, block);
+    return cw_if_refused(check->op);
+}
+
+static enum cw_verdict handle_as_pointer(const struct cw_check *check,
+                                         const struct cw_resolved *resolved,
+                                         const struct cw_block *handle)
+{
+    cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
+                   "the %s of %s is the handle of %s, not a pointer", resolved->role, check->call,
+                   CW_A(cw_memory_noun(handle->kind)));
+    if (cw_is_array(handle))
+        cw_finding_add(check->finding, 0,
+                       "An array has no address. Use cudaMemcpy2DToArray, cudaMemcpy2DFromArray "
+                       "or cudaMemcpy3D.");
+    cw_describe_block(check->finding, NULL, handle);
+    return CW_GUILTY;
+}
+
+/* The driver disowns the address, and the host cannot read it. */
+static enum cw_verdict points_nowhere(const struct cw_check *check,
+                                      const struct cw_resolved *resolved)
+{
+    const struct cw_registry *registry = &check->model->registry;
+    uint64_t address = first_byte(resolved);
+    const struct cw_block *reservation =
+        cw_registry_holding(registry, CW_SPACE_RESERVATION, address);
+    const struct cw_block *before = cw_registry_last_in(
+        registry, CW_SPACE_ADDRESS, address > NEARBY ? address - NEARBY : 0, address);
+    const struct cw_block *after =
+        resolved->has_span
+            ? cw_registry_first_in(registry, CW_SPACE_ADDRESS, address, resolved->span.end)
+            : NULL;
+    if (reservation && reservation->life != CW_FREED) {
+        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
+                       "the %s of %s is reserved, but nothing is mapped there", resolved->role,
+                       check->call);
+        cw_describe_block(check->finding, NULL, reservation);
+    } else if (after && after->life != CW_FREED &&
+               (!before || after->address - address < address - cw_block_end(before))) {
+        cw_finding_set(check->finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s before %s",
+                       resolved->role, check->call, CW_BYTES(after->address - address),
+                       CW_A(cw_memory_noun(after->kind)));
+        cw_describe_block(check->finding, NULL, after);
+    } else if (before && before->life != CW_FREED) {
+        uint64_t gap = address - cw_block_end(before);
+        cw_finding_set(check->finding, CW_RULE_OUT_OF_BOUNDS,
+                       "the %s of %s starts %s%s the end of %s", resolved->role, check->call,
+                       gap ? CW_BYTES(gap) : "at", gap ? " past" : "",
+                       CW_A(cw_memory_noun(before->kind)));
+        cw_finding_add(check->finding, 0,
+                       "That is offset %s. An offset added to a typed pointer counts elements, "
+                       "not bytes.",
+                       CW_NUMBER(address - before->address));
+        cw_describe_block(check->finding, NULL, before);
+    } else {
+        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
+                       "the %s of %s, 0x%" PRIx64 ", is neither CUDA's memory nor the host's",
+                       resolved->role, check->call, address);
+    }
+    return cw_if_refused(check->op);
+}
+
+static enum cw_verdict check_unknown(const struct cw_check *check,
+                                     const struct cw_resolved *resolved)
+{
+    const struct cw_op *op = check->op;
+    enum cw_whereabouts whereabouts = resolved->side->whereabouts;
+    const struct cw_block *handle =
+        cw_registry_at(&check->model->registry, CW_SPACE_HANDLE, resolved->region.address);
+    if (handle && handle->life != CW_FREED)
+        return handle_as_pointer(check, resolved, handle);
+    if (whereabouts == CW_UNASKED)
+        return ask(check, resolved, false);
+    bool doubtful = op->outcome == CW_BAD_ARGUMENT ||
+                    (resolved->region.place == CW_ON_DEVICE && op->kind != CW_OP_USE);
+    if (whereabouts == CW_DISOWNED && doubtful)
+        return ask(check, resolved, true);
+    if (whereabouts == CW_NOWHERE)
+        return points_nowhere(check, resolved);
+    if (whereabouts > CW_DISOWNED && resolved->region.place == CW_ON_DEVICE && !op->kind_stated) {
+        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
+                       "the %s of %s is ordinary host memory, which the device cannot reach",
+                       resolved->role, check->call);
+        cw_finding_add(check->finding, 0,
+                       "The pointer is 0x%" PRIx64 ". A __device__ variable's name is a host "
+                       "address too: get its device address with cudaGetSymbolAddress.",
+                       resolved->region.address);
+        return cw_if_refused(op);
+    }
+    return CW_CLEAN;
+}
+
+/* An address that was freed may since have gone to the host's allocator, or to the driver's own. */
+static enum cw_verdict check_freed(const struct cw_check *check, struct cw_resolved *resolved)
+{
+    struct cw_block *block = resolved->block;
+    enum cw_whereabouts whereabouts = resolved->side->whereabouts;
+    if (block->kind != CW_MEMORY_REGISTERED && !(block->flags & CW_BLOCK_HELD_BACK)) {
+        if (whereabouts == CW_UNASKED || whereabouts == CW_DISOWNED)
+            return ask(check, resolved, true);
+        if (whereabouts == CW_NO_ANSWER)
+            return CW_CLEAN;
+        bool surplus = whereabouts == CW_DRIVER_SURPLUS && block->bytes < SUBALLOCATED_BELOW &&
+                       cw_memory_account(block->kind) != CW_ACCOUNT_DEVICE;
+        if (whereabouts == CW_NOWHERE || surplus)
+            return used_after_free(check, resolved);
+        cw_registry_forget(&check->model->registry, block);
+    } else if (block->kind != CW_MEMORY_REGISTERED) {
+        return used_after_free(check, resolved);
+    }
+    return CW_CLEAN;
+}
+
+static enum cw_verdict check_piece(const struct cw_check *check, struct cw_resolved *resolved)
+{
+    struct cw_block *piece =
+        cw_registry_holding(&check->model->registry, CW_SPACE_PIECE, resolved->region.address);
+    if (!piece || piece->serial < resolved->block->serial)
+        return CW_CLEAN;
+    resolved->block = piece;
+    return piece->life == CW_FREED ? used_after_free(check, resolved) : CW_CLEAN;
+}
+
+enum cw_verdict cw_check_pointer(const struct cw_check *check, struct cw_resolved *resolved)
+{
+    struct cw_block *block = resolved->block;
+    uint64_t expected = resolved->side->expected_block;
+    if (resolved->region.place == CW_IN_SYMBOL)
+        return CW_CLEAN;
+    if (resolved->region.address < NULL_PAGE && !block)
+        return null_pointer(check, resolved);
+    if (expected && (!block || block->serial != expected))
+        return replaced_since_build(check, resolved);
+    if (expected && block->life == CW_FREED)
+        return used_after_free(check, resolved);
+    if (resolved->region.place == CW_IN_ARRAY)
+        return check_array(check, resolved);
+    if (block && block->life != CW_FREED)
+        return check_piece(check, resolved);
+    enum cw_verdict verdict = block ? check_freed(check, resolved) : CW_CLEAN;
+    if (verdict != CW_CLEAN)
+        return verdict;
+    resolved->block = NULL;
+    return check_unknown(check, resolved);
+}
+
+static bool contradicts(const struct cw_resolved *resolved)
+{
+    enum cw_side_kind kind = cw_resolved_kind(resolved);
+    if (resolved->region.place == CW_ON_HOST)
+        return kind == CW_SIDE_DEVICE;
+    return resolved->region.place == CW_ON_DEVICE && kind == CW_SIDE_PAGEABLE;
+}
+
+static const char *stated_place(const struct cw_resolved *resolved)
+{
+    return resolved->region.place == CW_ON_HOST ? "host" : "device";
+}
+
+enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw_move *move)
+{
+    static const char *const kinds[] = {[CW_SIDE_PAGEABLE] = "ordinary host memory",
+                                        [CW_SIDE_PINNED] = "pinned host memory",
+                                        [CW_SIDE_DEVICE] = "device memory",
+                                        [CW_SIDE_MANAGED] = "managed memory",
+                                        [CW_SIDE_ARRAY] = "an array"};
+    const struct cw_resolved *to = &move->sides[0], *from = &move->sides[1];
+    if (!check->op->kind_stated || (!contradicts(to) && !contradicts(from)))
+        return CW_CLEAN;
+    const struct cw_resolved *wrong = contradicts(to) ? to : from;
+    cw_finding_set(check->finding, CW_RULE_WRONG_DIRECTION,
+                   "%s is told to copy from %s to %s, but its %s is %s", check->call,
+                   stated_place(from), stated_place(to), wrong->role,
+                   kinds[cw_resolved_kind(wrong)]);
+    cw_finding_add(check->finding, 0,
+                   "The destination, 0x%" PRIx64 ", is %s. The source, 0x%" PRIx64
+                   ", is %s. Either the direction is wrong or the pointers are; the destination "
+                   "comes first.",
+                   to->region.address, kinds[cw_resolved_kind(to)], from->region.address,
+                   kinds[cw_resolved_kind(from)]);
+    if (wrong->block)
+        cw_describe_block(check->finding, NULL, wrong->block);
+    if (check->op->outcome == CW_ACCEPTED)
+        check->finding->severity = CW_WARNING;
+    return check->op->outcome == CW_PENDING ? CW_SUSPECT : CW_GUILTY;
+}

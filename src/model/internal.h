@@ -1,0 +1,85 @@
+/* What the model's files share. */
+#pragma once
+
+#include "model/model.h"
+#include "model/words.h"
+
+/* A side, with what the registry knows of it and every unit turned into bytes. */
+struct cw_resolved {
+    const char *role; /* "source", "destination", "range" */
+    struct cw_side *side;
+    struct cw_region region;
+    struct cw_block *block; /* live, freed, or NULL */
+    struct cw_span span;    /* for an array, within the array */
+    bool has_span;
+    bool writes;
+};
+
+struct cw_move {
+    struct cw_extent extent;
+    int side_count;
+    struct cw_resolved sides[2]; /* the destination first */
+};
+
+/* One run of the rules over one op. */
+struct cw_check {
+    struct cw_model *model;
+    struct cw_op *op;
+    const char *call;
+    struct cw_finding *finding;
+    struct cw_question *question;
+};
+
+/* A size at or past this can only be a negative number, or one that wrapped. */
+#define CW_ABSURD_SIZE (UINT64_C(1) << 62)
+
+/* The verdict on what is wrong only if CUDA refuses it. */
+static inline enum cw_verdict cw_if_refused(const struct cw_op *op)
+{
+    if (op->outcome == CW_PENDING)
+        return CW_SUSPECT;
+    return op->outcome == CW_ACCEPTED ? CW_CLEAN : CW_GUILTY;
+}
+
+static inline uint64_t cw_at_least_one(uint64_t count)
+{
+    return count ? count : 1;
+}
+
+/* resolve.c */
+void cw_resolve(const struct cw_model *model, struct cw_op *op, struct cw_move *move);
+enum cw_side_kind cw_resolved_kind(const struct cw_resolved *resolved);
+bool cw_is_array(const struct cw_block *block);
+
+/* check_*.c */
+enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent extent);
+enum cw_verdict cw_check_alloc(const struct cw_check *check);
+enum cw_verdict cw_check_free(const struct cw_check *check);
+enum cw_verdict cw_check_move(const struct cw_check *check);
+enum cw_verdict cw_check_pointer(const struct cw_check *check, struct cw_resolved *resolved);
+enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw_move *move);
+enum cw_verdict cw_check_layout(const struct cw_check *check, const struct cw_move *move,
+                                const struct cw_resolved *resolved);
+enum cw_verdict cw_check_bounds(const struct cw_check *check, const struct cw_move *move,
+                                const struct cw_resolved *resolved);
+enum cw_verdict cw_check_pitched_use(const struct cw_check *check, const struct cw_move *move,
+                                     const struct cw_resolved *resolved);
+void cw_note_coverage(const struct cw_op *op, const struct cw_move *move,
+                      const struct cw_resolved *resolved);
+void cw_judge_coverage(struct cw_block *block, const struct cw_observer *observer);
+
+/* lifetime.c */
+void cw_apply_alloc(struct cw_model *model, const struct cw_op *op,
+                    const struct cw_observer *observer, struct cw_effect *effect);
+void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t began,
+                   const struct cw_observer *observer, struct cw_effect *effect);
+void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
+                    const struct cw_observer *observer);
+/* A finding explains the block's fate, so that it is no leak as well. */
+void cw_blame(struct cw_model *model, struct cw_block *block);
+
+/* races.c */
+void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
+                   uint64_t began, const struct cw_observer *observer);
+void cw_order_free(struct cw_model *model, const struct cw_op *op, const struct cw_block *block,
+                   const struct cw_observer *observer);

@@ -1,0 +1,246 @@
+#include "model/model.h"
+
+#include <string.h>
+
+#include "model/describe.h"
+#include "model/internal.h"
+
+static enum cw_verdict check_by_kind(const struct cw_check *check)
+{
+    switch (check->op->kind) {
+    case CW_OP_ALLOC:
+        return cw_check_alloc(check);
+    case CW_OP_FREE:
+        return cw_check_free(check);
+    case CW_OP_COPY:
+    case CW_OP_FILL:
+    case CW_OP_USE:
+        return cw_check_move(check);
+    default:
+        return CW_CLEAN;
+    }
+}
+
+static void add_size(const struct cw_check *check)
+{
+    const struct cw_op *op = check->op;
+    if (op->kind == CW_OP_COPY || op->kind == CW_OP_FILL || (op->kind == CW_OP_ALLOC && op->shaped))
+        cw_finding_add(check->finding, 0, "It was given %s.", CW_EXTENT(op->extent));
+    else if (op->kind == CW_OP_ALLOC && op->bytes)
+        cw_finding_add(check->finding, 0, "It was given %s.", CW_BYTES(op->bytes));
+    const struct cw_block *block =
+        op->kind == CW_OP_ALLOC && op->memory != CW_MEMORY_REGISTERED &&
+                op->memory != CW_MEMORY_MAPPING
+            ? NULL
+            : cw_registry_holding(&check->model->registry, cw_memory_space(op->memory),
+                                  op->address ? op->address : op->to.region.address);
+    if (block && block->life != CW_FREED)
+        cw_describe_block(check->finding, op->kind == CW_OP_ALLOC ? "Already there" : NULL, block);
+}
+
+/* No rule says why CUDA refused. Queries and hints are how programs probe, so they may fail. */
+static enum cw_verdict check_refusal(const struct cw_check *check)
+{
+    const struct cw_op *op = check->op;
+    if (op->outcome == CW_CONTEXT_LOST) {
+        cw_finding_set(check->finding, CW_RULE_API_FAILURE,
+                       "%s returns %s: earlier work on the device failed, and the context is lost",
+                       check->call, op->status_name);
+        cw_finding_add(check->finding, 0,
+                       "The cause is usually a kernel launched before this call. `cuwarden run "
+                       "--guard-pages` or compute-sanitizer can name it.");
+        return CW_GUILTY;
+    }
+    bool changes_memory = op->kind >= CW_OP_ALLOC && op->kind <= CW_OP_FILL;
+    if ((!changes_memory && !op->must_succeed) || op->may_be_probe ||
+        (op->outcome != CW_BAD_ARGUMENT && op->outcome != CW_REFUSED))
+        return CW_CLEAN;
+    cw_finding_set(check->finding, CW_RULE_API_FAILURE, "CUDA refused %s with %s", check->call,
+                   op->status_name);
+    if (op->hint)
+        cw_finding_add(check->finding, 0, "%s", op->hint);
+    add_size(check);
+    return CW_GUILTY;
+}
+
+enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct cw_finding *finding,
+                               struct cw_question *question)
+{
+    struct cw_check check = {model, op, cw_call_name(op->call), finding, question};
+    finding->call = op->call;
+    finding->stack = op->stack;
+    finding->range = op->range;
+    if (model->context_lost || op->outcome == CW_UNLOADING)
+        return CW_CLEAN;
+    if (op->outcome == CW_CONTEXT_LOST)
+        return check_refusal(&check);
+    if (op->defect && op->outcome == CW_BAD_ARGUMENT) {
+        cw_finding_set(finding, op->defect_rule, "%s %s", check.call, op->defect);
+        return CW_GUILTY;
+    }
+    enum cw_verdict verdict =
+        op->defect && op->outcome == CW_PENDING ? CW_CLEAN : check_by_kind(&check);
+    return verdict == CW_CLEAN ? check_refusal(&check) : verdict;
+}
+
+static struct cw_event_side traced_side(const struct cw_resolved *resolved)
+{
+    struct cw_event_side side = {resolved->region, cw_resolved_kind(resolved), CW_NO_DEVICE};
+    if (side.region.place == CW_IN_SYMBOL) {
+        side.region.address += side.region.x;
+        side.region.x = 0;
+    }
+    if (side.kind != CW_SIDE_PAGEABLE && side.kind != CW_SIDE_PINNED)
+        side.device = resolved->block ? resolved->block->device : resolved->side->device;
+    return side;
+}
+
+/* Managed memory is wherever the program says that it is. */
+static bool counts_as_host(const struct cw_event_side *side)
+{
+    return side->kind == CW_SIDE_PAGEABLE || side->kind == CW_SIDE_PINNED ||
+           (side->kind == CW_SIDE_MANAGED && side->region.place == CW_ON_HOST);
+}
+
+static enum cw_direction direction(const struct cw_event_side *to, const struct cw_event_side *from)
+{
+    if (counts_as_host(from))
+        return counts_as_host(to) ? CW_HOST_TO_HOST : CW_HOST_TO_DEVICE;
+    if (counts_as_host(to))
+        return CW_DEVICE_TO_HOST;
+    bool two_devices = to->device != from->device && to->device >= 0 && from->device >= 0;
+    return two_devices ? CW_PEER_TO_PEER : CW_DEVICE_TO_DEVICE;
+}
+
+static bool hides_in_cache(const struct cw_model *model, const struct cw_resolved *resolved)
+{
+    if (!resolved->block || !(resolved->block->flags & CW_BLOCK_IN_CACHE))
+        return false;
+    const struct cw_block *piece =
+        cw_registry_holding(&model->registry, CW_SPACE_PIECE, resolved->region.address);
+    return !piece || piece->life == CW_FREED;
+}
+
+static void count_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
+                       const struct cw_event_move *event)
+{
+    model->progress.steps++;
+    model->progress.work++;
+    for (int i = 0; i < move->side_count; i++)
+        cw_note_coverage(op, move, &move->sides[i]);
+    if (op->kind == CW_OP_FILL) {
+        cw_tally_add(&model->totals.fills, event->bytes);
+        return;
+    }
+    cw_tally_add(&model->totals.transfers[event->direction], event->bytes);
+    model->totals.copies_in_caches +=
+        hides_in_cache(model, &move->sides[0]) || hides_in_cache(model, &move->sides[1]);
+}
+
+static void apply_move(struct cw_model *model, struct cw_op *op, uint64_t began,
+                       const struct cw_observer *observer, struct cw_event_move *event)
+{
+    struct cw_move move;
+    cw_resolve(model, op, &move);
+    *event = (struct cw_event_move){.to = traced_side(&move.sides[0]),
+                                    .value = (uint32_t)op->value,
+                                    .async = op->async,
+                                    .shaped = op->shaped,
+                                    .extent = move.extent};
+    if (!cw_extent_bytes(move.extent, &event->bytes))
+        event->bytes = UINT64_MAX;
+    if (op->kind == CW_OP_COPY) {
+        event->from = traced_side(&move.sides[1]);
+        event->direction = direction(&event->to, &event->from);
+    }
+    if (op->outcome != CW_ACCEPTED)
+        return;
+    if (op->kind != CW_OP_USE)
+        count_move(model, op, &move, event);
+    if (op->lane != CW_NO_LANE && event->bytes)
+        cw_order_move(model, op, &move, began, observer);
+}
+
+/* For a stream if the op has one, else for the event at its address, else for its device. */
+static void apply_wait(struct cw_model *model, const struct cw_op *op, uint64_t began)
+{
+    if (op->lane != CW_NO_LANE)
+        cw_order_host_waited(&model->order, op->lane, began);
+    else if (op->address)
+        cw_order_host_waited_event(&model->order, op->address, began);
+    else
+        cw_order_host_waited_device(&model->order, op->device, began);
+}
+
+void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
+                    const struct cw_observer *observer, struct cw_effect *effect)
+{
+    effect->block = 0;
+    effect->site = NULL;
+    model->context_lost |= op->outcome == CW_CONTEXT_LOST;
+    switch (op->kind) {
+    case CW_OP_ALLOC:
+        cw_apply_alloc(model, op, observer, effect);
+        break;
+    case CW_OP_FREE:
+        cw_apply_free(model, op, began, observer, effect);
+        break;
+    case CW_OP_COPY:
+    case CW_OP_FILL:
+    case CW_OP_USE:
+        apply_move(model, op, began, observer, &effect->move);
+        break;
+    case CW_OP_WAIT:
+        model->progress.work++;
+        if (op->outcome == CW_ACCEPTED)
+            apply_wait(model, op, began);
+        break;
+    case CW_OP_RESET:
+        cw_apply_reset(model, op, observer);
+        break;
+    default:
+        break;
+    }
+}
+
+void cw_model_kernels(struct cw_model *model, int lane, uint64_t count)
+{
+    cw_order_issue(&model->order, lane, CW_OPAQUE_WORK);
+    model->totals.kernels += count;
+    model->progress.kernels += count;
+    model->progress.steps += count;
+    model->progress.work += count;
+}
+
+/* Mappings and alloc nodes are meant to come back at the same address. */
+void cw_model_pin(struct cw_model *model, struct cw_op *op)
+{
+    struct cw_move move;
+    cw_resolve(model, op, &move);
+    for (int i = 0; i < move.side_count; i++) {
+        const struct cw_block *block = move.sides[i].block;
+        bool lasting = block && block->life != CW_FREED && block->kind != CW_MEMORY_MAPPING &&
+                       block->kind != CW_MEMORY_REGISTERED && block->kind != CW_MEMORY_GRAPHICS &&
+                       !(block->flags & CW_BLOCK_FROM_GRAPH) && !block->parent;
+        move.sides[i].side->expected_block = lasting ? block->serial : 0;
+    }
+}
+
+static void judge_live_block(struct cw_block *block, void *observer)
+{
+    cw_judge_coverage(block, observer);
+}
+
+void cw_model_finish(struct cw_model *model, const struct cw_observer *observer)
+{
+    struct cw_observer copy = *observer;
+    cw_registry_each(&model->registry, judge_live_block, &copy);
+}
+
+void cw_model_clear(struct cw_model *model)
+{
+    cw_registry_clear(&model->registry);
+    cw_order_clear(&model->order);
+    cw_sites_clear(&model->sites);
+    memset(model, 0, sizeof *model);
+}

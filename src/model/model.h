@@ -1,0 +1,93 @@
+/* What cuwarden knows of one process's memory, and the rules over it. No CUDA, I/O, lock or global.
+ *
+ * An op is checked before its call, checked again if that left a doubt or CUDA refused it, and
+ * then applied. */
+#pragma once
+
+#include "model/op.h"
+#include "model/order.h"
+#include "model/sites.h"
+#include "model/totals.h"
+#include "tracepoints/events.h"
+
+/* A copy or fill that the host does not know to be finished. */
+struct cw_access {
+    struct cw_span span;
+    struct cw_moment moment;
+    uint64_t stream;
+    uint32_t stack;
+    uint16_t call;
+    bool writes;
+};
+
+enum {
+    CW_ACCESS_SETS = 256,
+    CW_ACCESS_WAYS = 16
+};
+
+/* Blocks share sets by serial, and old accesses give way, so this never grows. */
+struct cw_access_set {
+    uint64_t blocks[CW_ACCESS_WAYS];
+    struct cw_access accesses[CW_ACCESS_WAYS];
+};
+
+/* What applying an op does besides the op's own effect. */
+struct cw_observer {
+    void (*found)(void *data, const struct cw_finding *finding);
+    void (*ended)(void *data, const struct cw_block *block, bool leaked);
+    void *data;
+};
+
+/* All zero is a process that has done nothing. */
+struct cw_model {
+    struct cw_registry registry;
+    struct cw_order order;
+    struct cw_site *sites;
+    struct cw_totals totals;
+    struct cw_progress progress;
+    uint64_t last_serial;
+    uint64_t views;         /* live blocks that end with their parent */
+    bool context_lost;      /* an error has killed the context, and no reset has followed */
+    bool allocation_failed; /* and none has succeeded since, so null pointers are its doing */
+    bool out_of_memory;     /* the model itself ran out, and has missed a block */
+    struct cw_access_set pending[CW_ACCESS_SETS];
+};
+
+enum cw_verdict {
+    CW_CLEAN,
+    CW_ASK,     /* fill in the whereabouts that cw_model_question names, and check again */
+    CW_SUSPECT, /* `finding` is likely, but only CUDA's answer can tell: check again then */
+    CW_GUILTY,
+    CW_EXCUSED /* wrong, but it follows from an earlier finding */
+};
+
+struct cw_question {
+    struct cw_side *side;
+    uint64_t address;
+    bool thorough; /* CW_DISOWNED is not enough */
+};
+
+enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct cw_finding *finding,
+                               struct cw_question *question);
+
+/* Before a free is sent to CUDA, which may hand the address to another thread at once. */
+void cw_model_mark_free(struct cw_model *model, struct cw_op *op);
+
+/* What an op came to, for the trace. */
+struct cw_effect {
+    uint64_t block;       /* the serial of the block that began or ended */
+    struct cw_site *site; /* of the block that began */
+    struct cw_event_move move;
+};
+
+/* `began` is the order's tick from before the call. */
+void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
+                    const struct cw_observer *observer, struct cw_effect *effect);
+void cw_model_kernels(struct cw_model *model, int lane, uint64_t count);
+
+/* Ties a graph's node to the blocks that it touches now. */
+void cw_model_pin(struct cw_model *model, struct cw_op *op);
+
+/* What can only be judged at the end, other than by site. */
+void cw_model_finish(struct cw_model *model, const struct cw_observer *observer);
+void cw_model_clear(struct cw_model *model);

@@ -1,0 +1,259 @@
+#include "model/order.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct cw_event {
+    uint64_t handle;
+    bool imported;
+    int lane_count;
+    uint64_t clock[CW_LANES];
+    UT_hash_handle hh;
+};
+
+static void join(uint64_t *clock, const uint64_t *other, int lane_count, uint64_t until)
+{
+    for (int i = 0; i < lane_count; i++) {
+        uint64_t tick = other[i] < until ? other[i] : until;
+        if (tick > clock[i])
+            clock[i] = tick;
+    }
+}
+
+static void settle(struct cw_order *order, const uint64_t *clock, int lane_count, uint64_t until)
+{
+    join(order->host, clock, lane_count, until);
+    for (int i = 0; i < lane_count; i++) {
+        struct cw_lane *lane = &order->lanes[i];
+        if (!lane->opaque_done && lane->opaque <= order->host[i])
+            lane->opaque_done = order->now;
+    }
+}
+
+static bool same_key(struct cw_stream_key a, struct cw_stream_key b)
+{
+    return a.handle == b.handle && a.context == b.context && a.thread == b.thread;
+}
+
+int cw_order_find(struct cw_order *order, struct cw_stream_key key)
+{
+    if (order->lane_count && same_key(order->lanes[order->last_found].key, key))
+        return order->last_found;
+    for (int i = 0; i < order->lane_count; i++) {
+        if (same_key(order->lanes[i].key, key))
+            return order->last_found = i;
+    }
+    return CW_NO_LANE;
+}
+
+static int take_lane(struct cw_order *order)
+{
+    int idlest = 0;
+    for (int i = 0; i < order->lane_count; i++) {
+        const struct cw_lane *lane = &order->lanes[i];
+        if (!lane->key.handle && lane->clock[i] <= order->host[i])
+            return i;
+        if (lane->clock[i] < order->lanes[idlest].clock[idlest])
+            idlest = i;
+    }
+    if (order->lane_count < CW_LANES)
+        return order->lane_count++;
+    return idlest;
+}
+
+int cw_order_open(struct cw_order *order, struct cw_stream_key key, struct cw_stream_facts facts)
+{
+    int index = cw_order_find(order, key);
+    if (index != CW_NO_LANE)
+        return index;
+    index = take_lane(order);
+    struct cw_lane *lane = &order->lanes[index];
+    settle(order, lane->clock, order->lane_count, order->now);
+    *lane = (struct cw_lane){.key = key, .facts = facts};
+    lane->clock[index] = ++order->now;
+    order->host[index] = order->now;
+    return index;
+}
+
+/* A destroyed stream's work goes on, so its lane stays until the host has waited for it. */
+void cw_order_close(struct cw_order *order, struct cw_stream_key key)
+{
+    int lane = cw_order_find(order, key);
+    if (lane != CW_NO_LANE)
+        order->lanes[lane].key = (struct cw_stream_key){0};
+}
+
+void cw_order_close_context(struct cw_order *order, uint64_t context)
+{
+    for (int i = 0; i < order->lane_count; i++) {
+        struct cw_lane *lane = &order->lanes[i];
+        if (lane->facts.context == context) {
+            settle(order, lane->clock, order->lane_count, order->now);
+            lane->key = (struct cw_stream_key){0};
+        }
+    }
+}
+
+/* The legacy stream waits for its context's blocking streams, and they wait for it. */
+static void follow_default_stream(struct cw_order *order, int index)
+{
+    struct cw_lane *lane = &order->lanes[index];
+    if (!lane->facts.blocking)
+        return;
+    bool legacy = lane->key.handle == CW_STREAM_LEGACY;
+    for (int i = 0; i < order->lane_count; i++) {
+        const struct cw_lane *other = &order->lanes[i];
+        bool linked = legacy ? other->facts.blocking : other->key.handle == CW_STREAM_LEGACY;
+        if (linked && i != index && other->facts.context == lane->facts.context &&
+            other->clock[i] > lane->clock[i])
+            join(lane->clock, other->clock, order->lane_count, order->now);
+    }
+}
+
+struct cw_moment cw_order_issue(struct cw_order *order, int index, enum cw_work work)
+{
+    struct cw_lane *lane = &order->lanes[index];
+    follow_default_stream(order, index);
+    lane->clock[index] = ++order->now;
+    if (work != CW_PLAIN_WORK)
+        lane->signal = order->now;
+    if (work == CW_OPAQUE_WORK) {
+        lane->opaque = order->now;
+        lane->opaque_done = 0;
+    }
+    return (struct cw_moment){.tick = order->now, .lane = (unsigned)index};
+}
+
+bool cw_order_precedes(const struct cw_order *order, struct cw_moment earlier, int lane)
+{
+    return earlier.tick <= order->host[earlier.lane] ||
+           (lane != CW_NO_LANE && earlier.tick <= order->lanes[lane].clock[earlier.lane]);
+}
+
+bool cw_order_may_be_unseen(const struct cw_order *order, struct cw_moment earlier, int lane)
+{
+    if (order->host_outside > earlier.tick)
+        return true;
+    for (int i = 0; i < order->lane_count; i++) {
+        const struct cw_lane *other = &order->lanes[i];
+        bool signalled_after =
+            other->signal > earlier.tick && other->clock[earlier.lane] >= earlier.tick;
+        bool leads_here = lane != CW_NO_LANE && i != earlier.lane && order->lanes[lane].clock[i];
+        bool could_wait =
+            other->opaque && (!other->opaque_done || other->opaque_done > earlier.tick ||
+                              other->opaque > earlier.tick);
+        if (signalled_after || (leads_here && could_wait))
+            return true;
+    }
+    return false;
+}
+
+void cw_order_host_waited(struct cw_order *order, int lane, uint64_t until)
+{
+    follow_default_stream(order, lane);
+    settle(order, order->lanes[lane].clock, order->lane_count, until);
+    order->now++;
+}
+
+void cw_order_host_waited_device(struct cw_order *order, int device, uint64_t until)
+{
+    for (int i = 0; i < order->lane_count; i++) {
+        const struct cw_lane *lane = &order->lanes[i];
+        bool on_device = device == CW_NO_DEVICE || lane->facts.device == CW_NO_DEVICE ||
+                         lane->facts.device == device;
+        if (on_device && (lane->clock[i] > order->host[i] || !lane->opaque_done))
+            settle(order, lane->clock, order->lane_count, until);
+    }
+}
+
+static struct cw_event *find_event(const struct cw_order *order, uint64_t handle)
+{
+    struct cw_event *event;
+    HASH_FIND(hh, order->events, &handle, sizeof handle, event);
+    return event;
+}
+
+static void drop(struct cw_order *order, struct cw_event *event)
+{
+    HASH_DEL(order->events, event);
+    free(event);
+}
+
+/* Where an event cannot be kept, what it stands for is taken as finished. */
+static struct cw_event *event_for(struct cw_order *order, uint64_t handle)
+{
+    struct cw_event *event = find_event(order, handle);
+    if (event)
+        return event;
+    if (HASH_COUNT(order->events) < CW_EVENTS_MAX && (event = calloc(1, sizeof *event))) {
+        event->handle = handle;
+        HASH_ADD(hh, order->events, handle, sizeof handle, event);
+        if (event->hh.tbl)
+            return event;
+        free(event);
+    }
+    cw_order_host_waited_device(order, CW_NO_DEVICE, order->now);
+    return NULL;
+}
+
+void cw_order_host_waited_event(struct cw_order *order, uint64_t handle, uint64_t until)
+{
+    const struct cw_event *event = find_event(order, handle);
+    if (!event)
+        return;
+    settle(order, event->clock, event->lane_count, until);
+    if (event->imported)
+        order->host_outside = ++order->now;
+}
+
+void cw_order_record(struct cw_order *order, uint64_t handle, int lane)
+{
+    if (lane != CW_NO_LANE)
+        cw_order_issue(order, lane, CW_PLAIN_WORK);
+    struct cw_event *event = event_for(order, handle);
+    if (!event)
+        return;
+    /* A thread that is waiting now waits for the earlier record, so that must not be lost. */
+    if (!order->event_waiters)
+        memset(event->clock, 0, (size_t)event->lane_count * sizeof *event->clock);
+    event->lane_count = order->lane_count;
+    for (int i = 0; i < order->lane_count; i++) {
+        if (lane == CW_NO_LANE || lane == i)
+            join(event->clock, order->lanes[i].clock, order->lane_count, order->now);
+    }
+}
+
+void cw_order_wait(struct cw_order *order, int lane, uint64_t handle)
+{
+    const struct cw_event *event = find_event(order, handle);
+    if (!event)
+        return;
+    if (lane == CW_NO_LANE) {
+        /* Streams that do not exist yet wait too, which only the host's clock can say. */
+        cw_order_host_waited_event(order, handle, order->now);
+        return;
+    }
+    join(order->lanes[lane].clock, event->clock, event->lane_count, order->now);
+    cw_order_issue(order, lane, event->imported ? CW_OPAQUE_WORK : CW_PLAIN_WORK);
+}
+
+void cw_order_import_event(struct cw_order *order, uint64_t handle)
+{
+    struct cw_event *event = event_for(order, handle);
+    if (event)
+        event->imported = true;
+}
+
+void cw_order_drop_event(struct cw_order *order, uint64_t handle)
+{
+    struct cw_event *event = find_event(order, handle);
+    if (event)
+        drop(order, event);
+}
+
+void cw_order_clear(struct cw_order *order)
+{
+    while (order->events)
+        drop(order, order->events); /* NOLINT(clang-analyzer-unix.Malloc) */
+    memset(order, 0, sizeof *order);
+}

@@ -1,0 +1,147 @@
+#include "model/sites.h"
+
+#include <stdlib.h>
+
+#include "model/words.h"
+
+enum {
+    RISES_MIN = 16
+};
+
+struct cw_site *cw_site_for(struct cw_site **sites, uint32_t stack, enum cw_memory kind)
+{
+    uint64_t key = (uint64_t)stack << 8 | kind;
+    struct cw_site *site;
+    HASH_FIND(hh, *sites, &key, sizeof key, site);
+    if (site || !(site = calloc(1, sizeof *site)))
+        return site;
+    site->key = key;
+    site->holding = (struct cw_holding){.stack = stack, .kind = kind};
+    HASH_ADD(hh, *sites, key, sizeof key, site);
+    if (site->hh.tbl)
+        return site;
+    free(site);
+    return NULL;
+}
+
+void cw_sites_clear(struct cw_site **sites)
+{
+    struct cw_site *site = *sites;
+    HASH_CLEAR(hh, *sites);
+    while (site) {
+        struct cw_site *next = site->hh.next;
+        free(site);
+        site = next;
+    }
+}
+
+/* A rise is a new high in both blocks and bytes, so that one buffer tried at ever larger sizes is
+ * none; and it comes after some work, so that a set-up loop is one rise in all. */
+void cw_site_gained(struct cw_site *site, uint64_t bytes, struct cw_progress progress)
+{
+    struct cw_tally *live = &site->holding.live;
+    struct cw_rise *rise = &site->rise;
+    cw_tally_add(live, bytes);
+    if (live->count <= rise->high.count || live->bytes <= rise->high.bytes)
+        return;
+    rise->high = *live;
+    if (!rise->count) {
+        rise->first_step = rise->last_step = progress.steps;
+        rise->first_bytes = live->bytes;
+    } else if (progress.work == rise->work) {
+        return;
+    }
+    if (progress.steps - rise->last_step > rise->longest_pause)
+        rise->longest_pause = progress.steps - rise->last_step;
+    rise->count++;
+    rise->between_kernels += progress.kernels != rise->kernels;
+    rise->last_step = progress.steps;
+    rise->work = progress.work;
+    rise->kernels = progress.kernels;
+}
+
+static bool keeps_rising(const struct cw_rise *rise, struct cw_progress progress)
+{
+    if (rise->count < RISES_MIN)
+        return false;
+    uint64_t rising = rise->last_step - rise->first_step, since = progress.steps - rise->last_step;
+    bool through_the_run = rising >= progress.steps / 3 && rise->longest_pause <= rising / 4;
+    bool to_the_end = since <= rising / 8;
+    /* Loading data, one upload a block, is over before the kernels begin. */
+    bool while_computing = !progress.kernels || rise->between_kernels >= rise->count / 2;
+    return through_the_run && to_the_end && while_computing;
+}
+
+static void place(struct cw_finding *finding, const struct cw_site *site, struct cw_tally amount)
+{
+    finding->call = site->holding.call;
+    finding->stack = site->holding.stack;
+    finding->range = 0;
+    finding->bytes = amount.bytes;
+    finding->blocks = amount.count;
+}
+
+bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
+                    struct cw_finding *finding)
+{
+    const struct cw_rise *rise = &site->rise;
+    enum cw_memory kind = site->holding.kind;
+    bool holds_memory = cw_memory_account(kind) != CW_ACCOUNT_UNCOUNTED || kind == CW_MEMORY_PIECE;
+    if (!holds_memory || !keeps_rising(rise, progress))
+        return false;
+    cw_finding_set(finding, CW_RULE_GROWTH, "what this %s holds kept rising, from %s to %s",
+                   cw_call_name(site->holding.call), CW_SIZE(rise->first_bytes),
+                   CW_SIZE(rise->high.bytes));
+    place(finding, site, rise->high);
+    cw_finding_add(finding, 0,
+                   "It reached a new high %s, up to %s, and was still rising when the work ended. "
+                   "A longer run would need more.",
+                   CW_COUNT(rise->count, "time"), CW_COUNT(rise->high.count, cw_memory_noun(kind)));
+    return true;
+}
+
+bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding)
+{
+    const struct cw_holding *holding = &site->holding;
+    struct cw_tally leaked = {holding->live.count - site->excused.count + site->lost.count,
+                              holding->live.bytes - site->excused.bytes + site->lost.bytes};
+    if (!leaked.count || !cw_memory_can_leak(holding->kind))
+        return false;
+    const char *noun = cw_memory_noun(holding->kind), *call = cw_call_name(holding->call);
+    const char *verb = leaked.count == 1 ? "was" : "were";
+    if (leaked.bytes)
+        cw_finding_set(finding, CW_RULE_LEAK, "%s (%s) from %s %s never freed",
+                       CW_COUNT(leaked.count, noun), CW_BYTES(leaked.bytes), call, verb);
+    else
+        cw_finding_set(finding, CW_RULE_LEAK, "%s from %s %s never destroyed",
+                       CW_COUNT(leaked.count, noun), call, verb);
+    place(finding, site, leaked);
+    if (site->lost.count)
+        cw_finding_add(finding, 0,
+                       "A device reset or the end of the context took back %s that the program "
+                       "still held.",
+                       CW_COUNT(site->lost.count, noun));
+    return true;
+}
+
+static int larger_first(const void *left, const void *right)
+{
+    const struct cw_holding *a = left, *b = right;
+    if (a->live.bytes != b->live.bytes)
+        return a->live.bytes > b->live.bytes ? -1 : 1;
+    return (a->stack > b->stack) - (a->stack < b->stack);
+}
+
+struct cw_holding *cw_sites_holdings(const struct cw_site *sites, size_t *count)
+{
+    *count = 0;
+    struct cw_holding *holdings = malloc((HASH_COUNT(sites) + 1) * sizeof *holdings);
+    if (!holdings)
+        return NULL;
+    for (const struct cw_site *site = sites; site; site = site->hh.next) {
+        if (site->holding.live.count && cw_memory_can_leak(site->holding.kind))
+            holdings[(*count)++] = site->holding;
+    }
+    qsort(holdings, *count, sizeof *holdings, larger_first);
+    return holdings;
+}
