@@ -90,8 +90,8 @@ struct cw_event_other {
     uint64_t address, bytes;
 };
 
-/* The provider numbers every event of a process from 1, modulo 2^32, in a field `sequence`, so that
- * a gap is noticed. Callers take turns: no two of these functions may run at once. */
+/* Every event starts with `pid` and `sequence`, which counts a process's events from 1, modulo
+ * 2^32, so that a gap is noticed. Callers take turns: no two of these functions may run at once. */
 struct cw_tracer {
     bool (*enabled)(void);
     uint32_t (*last_sequence)(void);
@@ -125,8 +125,11 @@ struct cw_tracer {
     /* The process's last event; without it the process did not reach its exit. */
     void (*end)(void);
 
+    /* These only hold LTTng's locks across a fork. CUDA does not work in the child of a process
+     * that has started it, so a child has nothing to trace and must not. */
     void (*before_fork)(void);
-    void (*after_fork)(bool in_child);
+    void (*after_fork)(void);
+    bool (*owns_descriptor)(int descriptor);
 };
 
 /* The one export of libcuwarden-trace.so. */

@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <limits.h>
 #include <lttng/ust-fork.h>
 #include <signal.h>
@@ -11,14 +12,15 @@ enum {
     FRAMES_MAX = 256
 };
 
+static int pid;
 static uint32_t sequence;
 static sigset_t signals_at_fork;
 
 /* The number moves on even if a session has this event off, so that a reader sees the gap. */
-#define EMIT(event, ...)                                              \
-    do {                                                              \
-        sequence++;                                                   \
-        lttng_ust_tracepoint(cuwarden, event, sequence, __VA_ARGS__); \
+#define EMIT(event, ...)                                                   \
+    do {                                                                   \
+        sequence++;                                                        \
+        lttng_ust_tracepoint(cuwarden, event, pid, sequence, __VA_ARGS__); \
     } while (0)
 
 #define ENABLED(event) lttng_ust_tracepoint_enabled(cuwarden, event)
@@ -39,7 +41,7 @@ static void emit_begin(const char *command)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
-    EMIT(begin, getpid(), getppid(), host, command);
+    EMIT(begin, getppid(), host, command);
 }
 
 static void emit_module(const struct cw_module *module)
@@ -118,22 +120,37 @@ static void emit_journal(const char *line)
 
 static void emit_end(void)
 {
-    EMIT(end, getpid());
+    sequence++;
+    lttng_ust_tracepoint(cuwarden, end, pid, sequence);
 }
+
+/* LTTng's own fork wrapper takes the same locks, and they do not nest. */
+static bool lttng_handles_fork;
 
 static void before_fork(void)
 {
-    lttng_ust_before_fork(&signals_at_fork);
+    if (!lttng_handles_fork)
+        lttng_ust_before_fork(&signals_at_fork);
 }
 
-static void after_fork(bool in_child)
+static void after_fork(void)
 {
-    if (in_child) {
-        sequence = 0;
-        lttng_ust_after_fork_child(&signals_at_fork);
-    } else {
+    if (!lttng_handles_fork)
         lttng_ust_after_fork_parent(&signals_at_fork);
-    }
+}
+
+/* What liblttng-ust-fd.so is built on; LTTng exports it and installs no header for it. */
+int lttng_ust_safe_close_fd(int descriptor, int (*close)(int));
+
+static int close_nothing(int descriptor)
+{
+    (void)descriptor;
+    return 0;
+}
+
+static bool owns_descriptor(int descriptor)
+{
+    return lttng_ust_safe_close_fd(descriptor, close_nothing) != 0;
 }
 
 const struct cw_tracer *cuwarden_tracer(void)
@@ -161,6 +178,9 @@ const struct cw_tracer *cuwarden_tracer(void)
         .end = emit_end,
         .before_fork = before_fork,
         .after_fork = after_fork,
+        .owns_descriptor = owns_descriptor,
     };
+    pid = getpid();
+    lttng_handles_fork = dlopen("liblttng-ust-fork.so.1", RTLD_LAZY | RTLD_NOLOAD) != NULL;
     return &tracer;
 }

@@ -13,12 +13,13 @@
 
 /* clang-format off */
 #define CW_EVENT(name, arguments, fields) \
-    LTTNG_UST_TRACEPOINT_EVENT(cuwarden, name, LTTNG_UST_TP_ARGS(uint32_t, sequence, arguments), \
-        LTTNG_UST_TP_FIELDS(CW_INT(uint32_t, sequence, sequence) fields))
+    LTTNG_UST_TRACEPOINT_EVENT(cuwarden, name, LTTNG_UST_TP_ARGS(int, pid, uint32_t, sequence, arguments), \
+        LTTNG_UST_TP_FIELDS(CW_HEAD fields))
 #define CW_CALL_EVENT(name, type, fields) \
     LTTNG_UST_TRACEPOINT_EVENT(cuwarden, name, \
-        LTTNG_UST_TP_ARGS(uint32_t, sequence, const struct cw_event_call *, c, const type *, e), \
-        LTTNG_UST_TP_FIELDS(CW_INT(uint32_t, sequence, sequence) CW_CALL_FIELDS fields))
+        LTTNG_UST_TP_ARGS(int, pid, uint32_t, sequence, const struct cw_event_call *, c, const type *, e), \
+        LTTNG_UST_TP_FIELDS(CW_HEAD CW_CALL_FIELDS fields))
+#define CW_HEAD CW_INT(int32_t, pid, pid) CW_INT(uint32_t, sequence, sequence)
 #define CW_ARGS(...) __VA_ARGS__
 
 #define CW_INT(type, name, value) lttng_ust_field_integer(type, name, value)
@@ -104,9 +105,8 @@ CW_CALL_EVENT(query, struct cw_event_other, CW_OTHER_FIELDS)
 CW_CALL_EVENT(wait, struct cw_event_other, CW_OTHER_FIELDS)
 CW_CALL_EVENT(reset, struct cw_event_other, CW_OTHER_FIELDS)
 
-CW_EVENT(begin, CW_ARGS(int, pid, int, parent, const char *, host, const char *, command),
+CW_EVENT(begin, CW_ARGS(int, parent, const char *, host, const char *, command),
     CW_INT(uint32_t, version, CW_TRACE_VERSION)
-    CW_INT(int32_t, pid, pid)
     CW_INT(int32_t, parent, parent)
     CW_TEXT(host, host)
     CW_TEXT(command, command))
@@ -157,7 +157,8 @@ CW_EVENT(finding,
 
 CW_EVENT(journal, CW_ARGS(const char *, line), CW_TEXT(line, line))
 
-CW_EVENT(end, CW_ARGS(int, pid), CW_INT(int32_t, pid, pid))
+LTTNG_UST_TRACEPOINT_EVENT(cuwarden, end, LTTNG_UST_TP_ARGS(int, pid, uint32_t, sequence),
+    LTTNG_UST_TP_FIELDS(CW_HEAD))
 /* clang-format on */
 
 #endif

@@ -1,0 +1,109 @@
+/* The exported CUDA names and dlsym. They leave the arguments and the return address as they are,
+ * and jump; no hooked call takes a floating-point argument.
+ *
+ * The runtime's names are exported under each runtime's own symbol version, as non-default ones.
+ * So a caller of runtime 12 is never sent to 13, and other versions are not touched at all. */
+#include "shim/internal.h"
+
+#define TEXT(value) #value
+#define NUMBER(value) TEXT(value)
+
+/* clang-format off */
+__asm__(
+    ".text\n"
+    ".macro cw_door symbol, door\n"
+    "    .globl \\symbol\n"
+    "    .type \\symbol, @function\n"
+    "\\symbol:\n"
+    "    endbr64\n"
+    "    movl $\\door, %r11d\n"
+    "    jmp cw_enter\n"
+    "    .size \\symbol, . - \\symbol\n"
+    ".endm\n"
+    ".macro cw_DRIVER symbol, door\n"
+    "    cw_door \\symbol, \\door\n"
+    ".endm\n"
+    ".macro cw_PROFILER symbol, door\n"
+    "    cw_door \\symbol, \\door\n"
+    ".endm\n"
+    ".macro cw_RUNTIME symbol, door\n"
+    "    cw_door cw_12_\\symbol, \\door\n"
+    "    .symver cw_12_\\symbol, \\symbol@libcudart.so.12, remove\n"
+    "    cw_door cw_13_\\symbol, (\\door+2)\n"
+    "    .symver cw_13_\\symbol, \\symbol@libcudart.so.13, remove\n"
+    ".endm\n"
+    ".macro cw_NAMED symbol, door\n"
+    "    cw_RUNTIME \\symbol, \\door\n"
+    ".endm\n"
+    ".macro cw_call layer, symbol, per_thread\n"
+    "    .set .Ldoor, .Ldoor + 4\n"
+    "    cw_\\layer \\symbol, .Ldoor\n"
+    "    .ifnb \\per_thread\n"
+    "        cw_\\layer \\symbol\\per_thread, (.Ldoor+1)\n"
+    "    .endif\n"
+    ".endm\n"
+    ".set .Ldoor, 0\n"
+    ".cfi_startproc\n"
+
+#undef CW_RUNTIME
+#undef CW_NAMED
+#undef CW_DRIVER
+#undef CW_PROFILER
+#define CW_RUNTIME(name, per_thread) "cw_call RUNTIME, " #name ", " #per_thread "\n"
+#define CW_NAMED(name, per_thread) "cw_call NAMED, " #name ", " #per_thread "\n"
+#define CW_DRIVER(name, version, per_thread) "cw_call DRIVER, " #name #version ", " #per_thread "\n"
+#define CW_PROFILER(name) "cw_call PROFILER, " #name "\n"
+    CW_CALLS
+
+    ".balign 16\n"
+    ".globl cw_spare_doors\n"
+    ".hidden cw_spare_doors\n"
+    "cw_spare_doors:\n"
+    ".set .Ldoor, .Ldoor + 4\n"
+    ".rept " NUMBER(CW_SPARE_DOORS) "\n"
+    "    endbr64\n"
+    "    movl $.Ldoor, %r11d\n"
+    "    jmp cw_enter\n"
+    "    .balign 16\n"
+    "    .set .Ldoor, .Ldoor + 1\n"
+    ".endr\n"
+
+    "cw_enter:\n"
+    "    subq $56, %rsp\n"
+    "    .cfi_adjust_cfa_offset 56\n"
+    "    movq %rdi, 0(%rsp); movq %rsi, 8(%rsp); movq %rdx, 16(%rsp)\n"
+    "    movq %rcx, 24(%rsp); movq %r8, 32(%rsp); movq %r9, 40(%rsp)\n"
+    "    movl %r11d, %edi\n"
+    "    movq 56(%rsp), %rsi\n"
+    "    call cw_route\n"
+    "    movq 0(%rsp), %rdi; movq 8(%rsp), %rsi; movq 16(%rsp), %rdx\n"
+    "    movq 24(%rsp), %rcx; movq 32(%rsp), %r8; movq 40(%rsp), %r9\n"
+    "    addq $56, %rsp\n"
+    "    .cfi_adjust_cfa_offset -56\n"
+    "    jmp *%rax\n"
+
+    /* dlsym finds RTLD_NEXT and RTLD_DEFAULT from its return address, so it must be jumped to. */
+    ".globl dlsym\n"
+    ".type dlsym, @function\n"
+    "dlsym:\n"
+    "    endbr64\n"
+    "    subq $24, %rsp\n"
+    "    .cfi_adjust_cfa_offset 24\n"
+    "    movq %rdi, 0(%rsp); movq %rsi, 8(%rsp)\n"
+    "    movq 24(%rsp), %rdx\n"
+    "    call cw_intercept_dlsym\n"
+    "    movq 0(%rsp), %rdi; movq 8(%rsp), %rsi\n"
+    "    addq $24, %rsp\n"
+    "    .cfi_adjust_cfa_offset -24\n"
+    "    testq %rax, %rax\n"
+    "    jz 1f\n"
+    "    jmp *%rax\n"
+    "1:  movq %rdx, %rax\n"
+    "    ret\n"
+    ".size dlsym, . - dlsym\n"
+    ".cfi_endproc\n");
+/* clang-format on */
+
+_Static_assert(CW_DOORS_PER_CALL == 4 && CW_DOOR_RUNTIME_13 == 2 && CW_DOOR_PER_THREAD == 1 &&
+                   CW_SPARE_DOOR_BYTES == 16,
+               "the assembly above has these numbers in it");

@@ -1,0 +1,49 @@
+/* Between the preloaded library and the core that it opens at the first CUDA call. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "model/calls.h"
+
+typedef void cw_function(void);
+
+/* Which call a hook was entered for, and where that call would have gone without cuwarden. */
+struct cw_binding {
+    cw_function *real;
+    void *caller;
+    enum cw_call call;
+    bool per_thread;
+    bool looked_up; /* the program got the entry point from dlsym or cuGetProcAddress */
+};
+
+struct cw_shim {
+    /* Good until the thread enters another hook. */
+    const struct cw_binding *(*binding)(void);
+    /* An entry point that leads through the call's hook to `real`. */
+    cw_function *(*wrap)(enum cw_call call, bool per_thread, cw_function *real);
+    /* dlsym, with no hook in the way. */
+    void *(*lookup)(void *library, const char *symbol);
+    /* The path of a library that is installed beside this one. */
+    void (*beside)(const char *name, char *path, size_t size);
+};
+
+enum {
+    CW_DESCRIPTORS_MAX = 2048
+};
+
+struct cw_core {
+    cw_function *(*hook)(enum cw_call call);
+    bool (*owns_descriptor)(int descriptor);
+    /* In rising order, at most CW_DESCRIPTORS_MAX. */
+    size_t (*list_descriptors)(int *descriptors);
+    void (*library_closed)(void);
+    /* After every destructor. Returns the status to exit with. */
+    int (*exited)(int status);
+    /* At _exit, which may be inside a signal handler or a vfork. */
+    void (*exited_abruptly)(void);
+};
+
+/* The one export of libcuwarden-core.so. Safe to call again, from any thread. */
+__attribute__((visibility("default"))) const struct cw_core *
+cuwarden_attach(const struct cw_shim *shim);
