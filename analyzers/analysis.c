@@ -1,0 +1,179 @@
+#include "analyzers/analysis.h"
+
+#include "analyzers/lanes.h"
+#include "analyzers/memory.h"
+#include "analyzers/timeline.h"
+#include "analyzers/transfers.h"
+#include "analyzers/values.h"
+#include "report/symbols.h"
+
+/* Those of one process; NULL where the question was not asked. */
+struct analyses {
+    struct cw_memory_analysis *memory;
+    struct cw_transfers *transfers;
+    struct cw_lanes *lanes;
+    struct cw_waste_watch *waste;
+    struct cw_timeline_process *timeline;
+};
+
+static void begin_process(struct cw_process *process, void *data)
+{
+    struct cw_analysis *analysis = data;
+    const struct cw_request *request = analysis->request;
+    struct analyses *analyses = process->analyses = g_new0(struct analyses, 1);
+    if (request->filter.pid && request->filter.pid != process->record->pid)
+        return;
+    analyses->transfers = analysis->transfers;
+    if (request->questions & CW_ASK_MEMORY)
+        analyses->memory = cw_memory_begin(process);
+    if (request->questions & CW_ASK_LANES)
+        analyses->lanes = cw_lanes_begin(process);
+    if (request->questions & CW_ASK_ADVICE)
+        analyses->waste = cw_advice_begin(process, !analysis->stand_in);
+    if (analysis->timeline)
+        analyses->timeline = cw_timeline_begin(analysis->timeline, process);
+}
+
+static void pass_step(struct cw_process *process, const struct cw_step *step)
+{
+    const struct analyses *analyses = process->analyses;
+    if (analyses->memory)
+        cw_memory_step(analyses->memory, step);
+    if (analyses->transfers)
+        cw_transfers_step(analyses->transfers, process, step);
+    if (analyses->lanes)
+        cw_lanes_step(analyses->lanes, step);
+    if (analyses->waste)
+        cw_advice_step(analyses->waste, step);
+    if (analyses->timeline)
+        cw_timeline_step(analyses->timeline, step);
+}
+
+/* The journal's account of the process's end, or NULL. Only a late note may follow it. */
+static json_t *closing_line(const GPtrArray *journal)
+{
+    for (guint i = journal->len; i > 0 && i + 8 > journal->len; i--) {
+        json_t *line = json_loads(journal->pdata[i - 1], 0, NULL);
+        if (cw_text_is(line, "type", "end"))
+            return line;
+        json_decref(line);
+    }
+    return NULL;
+}
+
+static void end_process(struct cw_process *process, void *data)
+{
+    struct cw_analysis *analysis = data;
+    struct cw_traced_process *record = process->record;
+    g_autofree struct analyses *analyses = process->analyses;
+    json_auto_t *closing = closing_line(record->journal);
+    bool normal = record->ended && cw_text_is(closing, "ending", "normal");
+    uint64_t kernels = cw_number_at(json_object_get(closing, "summary"), "kernels");
+    if (analyses->memory)
+        record->memory = cw_memory_end(analyses->memory, normal && !record->lost_events);
+    if (analyses->transfers)
+        cw_transfers_end_process(analyses->transfers, process);
+    if (analyses->lanes)
+        record->lanes = cw_lanes_end(analyses->lanes);
+    if (analyses->waste)
+        cw_advice_end(&analysis->advice, analyses->waste, normal ? &kernels : NULL);
+    if (analyses->timeline)
+        cw_timeline_end(analyses->timeline);
+}
+
+static void take_note(void *notes, const char *text)
+{
+    g_ptr_array_add(notes, g_strdup(text));
+}
+
+static void free_record(void *data)
+{
+    struct cw_traced_process *record = data;
+    g_free(record->host);
+    g_free(record->command);
+    g_ptr_array_unref(record->journal);
+    json_decref(record->memory);
+    json_decref(record->lanes);
+    g_free(record);
+}
+
+void cw_summary_free(struct cw_summary *summary)
+{
+    if (!summary)
+        return;
+    g_ptr_array_unref(summary->processes);
+    g_ptr_array_unref(summary->gaps);
+    g_ptr_array_unref(summary->notes);
+    json_decref(summary->advice);
+    json_decref(summary->transfers);
+    g_free(summary);
+}
+
+json_t *cw_summary_processes(const struct cw_summary *summary, bool with_lanes)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < summary->processes->len; i++) {
+        const struct cw_traced_process *record = summary->processes->pdata[i];
+        if (!record->memory)
+            continue;
+        json_t *process = json_pack("{si ss ss so so}", "pid", record->pid, "host", record->host,
+                                    "command", record->command, "seconds",
+                                    cw_json_seconds(record->nanoseconds), "peak_device_bytes",
+                                    cw_json_number(record->totals.peak_bytes[CW_ACCOUNT_DEVICE]));
+        json_object_update(process, record->memory);
+        if (with_lanes)
+            json_object_set(process, "lanes", record->lanes);
+        json_array_append_new(list, process);
+    }
+    cw_json_rank(list, "peak_device_bytes");
+    return list;
+}
+
+bool cw_analysis_begin(struct cw_analysis *analysis, const struct cw_request *request,
+                       GError **error)
+{
+    struct cw_summary *summary = g_new0(struct cw_summary, 1);
+    summary->processes = g_ptr_array_new_with_free_func(free_record);
+    summary->gaps = g_ptr_array_new_with_free_func(g_free);
+    summary->notes = g_ptr_array_new_with_free_func(g_free);
+    char cause[1024];
+    struct cw_symbols *symbols =
+        cw_symbols_open(&(struct cw_symbols_config){.debuginfo = cuwarden_debuginfo,
+                                                    .owners = request->owners,
+                                                    .note = take_note,
+                                                    .data = summary->notes},
+                        cause, sizeof cause);
+    if (!symbols) {
+        g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, cause);
+        cw_summary_free(summary);
+        return false;
+    }
+    *analysis = (struct cw_analysis){
+        .request = request,
+        .summary = summary,
+        .symbols = symbols,
+        .transfers = request->questions & CW_ASK_TRANSFERS ? cw_transfers_new() : NULL,
+        .timeline = request->timeline ? cw_timeline_new(request->timeline) : NULL};
+    return true;
+}
+
+struct cw_replay cw_analysis_replay(struct cw_analysis *analysis, size_t path)
+{
+    return (struct cw_replay){.filter = &analysis->request->filter,
+                              .observer = {begin_process, pass_step, end_process, analysis},
+                              .summary = analysis->summary,
+                              .symbols = analysis->symbols,
+                              .path = path};
+}
+
+struct cw_summary *cw_analysis_finish(struct cw_analysis *analysis)
+{
+    struct cw_summary *summary = analysis->summary;
+    summary->advice = cw_advice_finish(&analysis->advice);
+    if (analysis->transfers)
+        summary->transfers = cw_transfers_finish(analysis->transfers);
+    if (analysis->timeline)
+        cw_timeline_finish(analysis->timeline);
+    cw_symbols_close(analysis->symbols);
+    return summary;
+}

@@ -1,0 +1,25 @@
+/* Passes a replay's steps to the analyses that were asked for, and gathers their answers. */
+#pragma once
+
+#include "analyzers/advice.h"
+#include "analyzers/replay.h"
+
+struct cw_analysis {
+    const struct cw_request *request;
+    struct cw_summary *summary;
+    struct cw_symbols *symbols;
+    bool stand_in, running; /* of the run that is being read */
+
+    struct cw_advice advice;
+    struct cw_transfers *transfers;
+    struct cw_timeline *timeline;
+};
+
+/* False if the request's file of owners is wrong. */
+bool cw_analysis_begin(struct cw_analysis *analysis, const struct cw_request *request,
+                       GError **error);
+
+/* A replay for one trace, below the request's path with this index. */
+struct cw_replay cw_analysis_replay(struct cw_analysis *analysis, size_t path);
+
+struct cw_summary *cw_analysis_finish(struct cw_analysis *analysis);

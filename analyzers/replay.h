@@ -1,0 +1,106 @@
+/* Rebuilds each process from its events: its stacks, ranges, live blocks and totals. */
+#pragma once
+
+#include <glib.h>
+
+#include "analyzers/event.h"
+#include "analyzers/filter.h"
+#include "analyzers/summary.h"
+
+struct cw_range {
+    char *name; /* valid UTF-8 */
+    unsigned depth;
+    bool selected;
+};
+
+struct cw_live_block {
+    uint64_t serial, address, bytes;
+    uint64_t born; /* nanoseconds into the process */
+    const char *call;
+    uint32_t stack;
+    enum cw_memory kind;
+    int device;
+    bool selected; /* by the filter's device and range */
+    void *usage;   /* the advice's notes on it; freed with the block */
+};
+
+/* A copy or fill that CUDA accepted, kept until its device time and payload have had time to come.
+ */
+struct cw_move {
+    uint64_t bytes, to, from, stream, start, duration;
+    const char *call;
+    uint32_t sequence, stack, thread, kernels;
+    int16_t device;
+    uint8_t direction;   /* enum cw_direction; CW_FILLED for a fill */
+    uint8_t host;        /* enum cw_side_kind of the host's side; CW_SIDE_DEVICE if there is none */
+    bool blocks;         /* the call lasted as long as the transfer */
+    bool behind_kernels; /* the call may have spent time waiting for kernels */
+    bool selected;
+};
+
+enum {
+    CW_FILLED = CW_DIRECTION_COUNT
+};
+
+struct cw_process {
+    struct cw_traced_process *record;
+    const struct cw_trace_filter *filter;
+    uint64_t began; /* on the clock of its events */
+    int64_t clock_offset;
+    uint64_t now;       /* nanoseconds into the process; it never goes back */
+    bool late;          /* the session started after the process */
+    GHashTable *blocks; /* struct cw_live_block by serial */
+    struct cw_sites *sites;
+    void *analyses; /* the observer's */
+
+    /* The replay's own. */
+    GHashTable *ranges;
+    struct cw_move *moves;
+    uint32_t sequence, awaited_kernels;
+    bool announcing;
+};
+
+/* An event, and what it meant. */
+struct cw_step {
+    const struct cw_event *event;
+    bool selected;               /* by the filter */
+    struct cw_live_block *block; /* the one that an alloc begins or a free ends, or NULL */
+    const struct cw_move *move;  /* of a copy, fill, device time or payload, or NULL */
+};
+
+struct cw_observer {
+    void (*begin)(struct cw_process *process, void *data);
+    void (*step)(struct cw_process *process, const struct cw_step *step);
+    void (*end)(struct cw_process *process, void *data);
+    void *data;
+};
+
+/* The processes of one trace. */
+struct cw_replay {
+    const struct cw_trace_filter *filter;
+    struct cw_observer observer;
+    struct cw_summary *summary; /* gets a record for each process, and the gaps */
+    struct cw_symbols *symbols;
+    size_t path;
+    uint64_t newer_version; /* set if that is what stopped the replay */
+
+    GHashTable *processes; /* by pid */
+    struct cw_process *current;
+};
+
+/* Takes any event, however wrong. False if the trace cannot be read any further. */
+bool cw_replay_event(struct cw_replay *replay, struct cw_event *event);
+void cw_replay_finish(struct cw_replay *replay);
+
+const struct cw_range *cw_process_range(const struct cw_process *process, uint64_t id);
+
+/* Nanoseconds into the process, of a time on the clock of its events. */
+static inline uint64_t cw_process_time(const struct cw_process *process, uint64_t time)
+{
+    return time > process->began ? time - process->began : 0;
+}
+
+static inline bool cw_filter_takes_time(const struct cw_trace_filter *filter, uint64_t time)
+{
+    return time >= filter->from && (!filter->until || time <= filter->until);
+}
