@@ -62,10 +62,10 @@ struct cw_export {
     BODY(false, result) ENTRY(twin, UNPACK parameters) BODY(true, result)
 #define PTDS(name, parameters, result) TWINS(name, name##_ptds, parameters, result)
 #define PTSZ(name, parameters, result) TWINS(name, name##_ptsz, parameters, result)
-#define OLD_PTSZ(name, parameters, result)                                               \
-    NAMED_ENTRY(#name, old_##name, UNPACK parameters)                                    \
-    BODY(false, result) NAMED_ENTRY(#name "_ptsz", old_##name##_ptsz, UNPACK parameters) \
-        BODY(true, result)
+#define OLD_PTSZ(name, parameters, result)            \
+    NAMED_ENTRY(#name, old_##name, UNPACK parameters) \
+    BODY(false, result)                               \
+    NAMED_ENTRY(#name "_ptsz", old_##name##_ptsz, UNPACK parameters) BODY(true, result)
 
 enum cw_type {
     CW_CONTEXT,

@@ -33,7 +33,10 @@ static struct cw_region *open_region(struct cw_heap *heap, size_t size, size_t s
         return NULL;
     }
     *region = (struct cw_region){.base = base, .store = {(char *)base, size, -1}, .heap = heap};
-    bool backed = heap->host_visible ? !mprotect((void *)base, size, PROT_READ | PROT_WRITE)
+    // Shared, as a driver's pinned pages are: checkers tell them from the heap's by that.
+    bool backed = heap->host_visible ? mmap((void *)base, size, PROT_READ | PROT_WRITE,
+                                            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED,
+                                            -1, 0) != MAP_FAILED
                                      : cw_store_open(&region->store, size);
     if (backed && cw_region_enter(region))
         return region;
@@ -175,7 +178,7 @@ void cw_heap_return(struct cw_block *block)
     cw_region_leave(region);
     if (!region->heap) {
         free(region);
-    } else if (region->store.file >= 0) {
+    } else if (region->store.file >= 0 || region->heap->host_visible) {
         close_region(region);
     } else {
         if (region->heap->spare)

@@ -74,7 +74,7 @@ static int place(struct side *side, size_t width, size_t height, size_t depth,
     if (side->type == CU_MEMORYTYPE_ARRAY)
         TRY(open_array(side, width, height, depth));
     REQUIRE(side->address);
-    if (height > 1 || depth > 1)
+    if (height > 1 || depth > 1 || (side->pitch && side->pitch < width))
         REQUIRE(fits(side->x, width, side->pitch) && side->pitch <= CW_MAX_PITCH);
     if (depth > 1)
         REQUIRE(fits(side->y, height, side->rows));
@@ -179,7 +179,9 @@ int cw_fill(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, bool perform)
         return CUDA_SUCCESS;
     REQUIRE(!__builtin_mul_overflow(fill->width, unit, &width));
     REQUIRE(fill->dst % unit == 0 && (fill->height == 1 || fill->pitch % unit == 0));
-    struct side to = {.type = CU_MEMORYTYPE_DEVICE, .address = fill->dst, .pitch = fill->pitch};
+    struct side to = {.type = CU_MEMORYTYPE_DEVICE,
+                      .address = fill->dst,
+                      .pitch = fill->height > 1 ? fill->pitch : 0};
     TRY(place(&to, width, fill->height, 1, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
     uint32_t pattern = unit == 1   ? (fill->value & 0xff) * 0x01010101U
                        : unit == 2 ? (fill->value & 0xffff) * 0x10001U

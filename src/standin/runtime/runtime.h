@@ -49,6 +49,8 @@ extern _Thread_local struct cw_caller {
 #define PTSZ(name, parameters, result) \
     CALL(name, parameters, result) DEFINE(name##_ptsz, NEEDS_CONTEXT, true, parameters, result)
 
+#define LACKS(name) NAMED(#name, lacking_##name, NEEDS_NOTHING, false, (void), LACKING(#name))
+
 // In place of a stream, for the calls that take none.
 #define BLOCKING ((cudaStream_t)UINTPTR_MAX)
 #define ADDRESS(pointer) ((CUdeviceptr)(pointer))
@@ -82,3 +84,7 @@ int cw_measure_array(cudaArray_const_t array, size_t *element_size, size_t *row_
 // copy.c
 int cw_check_symbol_kind(enum cudaMemcpyKind kind, enum cudaMemcpyKind with_host);
 int cw_to_driver_copy(const struct cudaMemcpy3DParms *copy, CUDA_MEMCPY3D *result);
+
+// node.c
+int cw_add_node(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+                const cudaGraphEdgeData *edges, size_t count, struct cudaGraphNodeParams *work);
