@@ -13,3 +13,10 @@ add_library(cuwarden-symbols SHARED debuginfo/debuginfo.c debuginfo/elf_file.c)
 target_link_libraries(cuwarden-symbols PRIVATE PkgConfig::LIBDW supc++)
 cw_private_library(cuwarden-symbols)
 add_dependencies(cw_reporter cuwarden-symbols)
+
+# For the command: journals to one report, the policy, and the report's formats.
+pkg_check_modules(REPORT_GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.70)
+pkg_check_modules(LIBXML REQUIRED IMPORTED_TARGET libxml-2.0)
+file(GLOB sources CONFIGURE_DEPENDS offline/*.c formats/*.c)
+add_library(cw_report STATIC ${sources})
+target_link_libraries(cw_report PUBLIC cw_debuginfo PkgConfig::REPORT_GLIB PRIVATE PkgConfig::LIBXML)

@@ -98,7 +98,7 @@ void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot
     cw_journal_set_status(&reporter->journal, status);
 }
 
-static void print_held(struct cw_reporter *reporter, json_t *end)
+static void print_held(struct cw_reporter *reporter)
 {
     for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
          mistake = mistake->hh.next) {
@@ -108,7 +108,9 @@ static void print_held(struct cw_reporter *reporter, json_t *end)
             cw_print_finding(text, mistake->unfinished);
             cw_print_finding_end(text, mistake->unfinished);
             cw_console_send(&reporter->console);
-            cw_set_text(end, "printed_to", cw_console_stderr(&reporter->console).text);
+            cw_reporter_record(reporter, "printed",
+                               json_pack("{si ss}", "id", (int)mistake->receipt.id, "printed_to",
+                                         cw_console_stderr(&reporter->console).text));
         }
     }
 }
@@ -166,7 +168,7 @@ uint64_t cw_reporter_finish(struct cw_reporter *reporter, const struct cw_snapsh
     json_t *end = account(reporter, snapshot),
            *summary = json_copy(json_object_get(end, "summary"));
     cw_set_text(end, "ending", endings[ending]);
-    print_held(reporter, end);
+    print_held(reporter);
     cw_reporter_record(reporter, "end", end);
     count_mistakes(reporter, summary);
     if (!reporter->journal.folder)

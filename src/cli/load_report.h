@@ -1,0 +1,9 @@
+/* Joins the two readers of a run: the analyzers' for its trace, the report's for its journals. */
+#pragma once
+
+#include "analyzers/summary.h"
+#include "report/offline/report.h"
+
+/* As cw_report_load. With no summary it reads only journals and status files, which is quick. */
+json_t *cw_load_report(const char *const *paths, const struct cw_summary *summary,
+                       struct cw_policy *policy, GError **error);

@@ -1,0 +1,138 @@
+/* From a run's folder to its text, its files and its exit status. */
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/load_report.h"
+#include "cli/outputs.h"
+#include "report/formats/formats.h"
+#include "report/offline/merge.h"
+
+enum {
+    ADVICE_IN_CLOSING = 1,
+    ADVICE_IN_REPORT = 5
+};
+
+static char *find_root(const struct cw_outputs *outputs, const char *here)
+{
+    if (outputs->source_root)
+        return g_canonicalize_filename(outputs->source_root, here);
+    g_autofree char *folder = g_strdup(here);
+    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
+        g_autofree char *git = g_build_filename(folder, ".git", NULL);
+        if (g_file_test(git, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&folder);
+    }
+    return g_strdup(here);
+}
+
+static bool write_file(const char *path, cw_format *format, const struct cw_rendering *rendering,
+                       GError **error)
+{
+    FILE *file = cw_create(path, error);
+    if (file)
+        format(file, rendering);
+    return file && cw_finish_file(file, path, error);
+}
+
+/* One file that fails does not keep the others from being written. */
+static bool write_files(const struct cw_outputs *outputs, const struct cw_summary *summary,
+                        const struct cw_rendering *rendering)
+{
+    static cw_format *const formats[CW_OUTPUT_COUNT] = {
+        [CW_OUTPUT_JSON] = cw_format_json,
+        [CW_OUTPUT_SARIF] = cw_format_sarif,
+        [CW_OUTPUT_JUNIT] = cw_format_junit,
+        [CW_OUTPUT_MARKDOWN] = cw_format_markdown,
+        [CW_OUTPUT_BASELINE] = cw_format_baseline,
+        [CW_OUTPUT_SUPPRESSIONS] = cw_format_suppressions,
+    };
+    bool written = true;
+    for (int i = 0; i < CW_OUTPUT_COUNT; i++) {
+        const char *path = outputs->paths[i];
+        g_autoptr(GError) error = NULL;
+        if (path && i == CW_OUTPUT_BASELINE &&
+            cw_policy_verdict(rendering->policy, rendering->report) == CW_UNPROVEN)
+            cw_refuse(&error, "%s was not written, since the report is incomplete", path);
+        else if (path && i == CW_OUTPUT_HTML)
+            cw_page_write(path, summary, rendering->report, &error);
+        else if (path)
+            write_file(path, formats[i], rendering, &error);
+        if (error)
+            cw_say("%s", error->message);
+        written &= !error;
+    }
+    return written;
+}
+
+static void print_next_command(FILE *out, const json_t *report, const struct cw_summary *summary,
+                               const char *folder)
+{
+    const json_t *totals = json_object_get(report, "summary");
+    const char *command = "report", *purpose = "the findings in full";
+    if (!json_array_size(json_object_get(report, "findings")) && cw_flag_at(report, "complete")) {
+        bool copies = cw_transfer_total(totals, "count");
+        command = copies ? "transfers" : "leaks";
+        purpose = copies ? "copies over time; `leaks` shows memory" : "memory over time";
+        if (!summary->traces)
+            return;
+    }
+    g_autofree char *quoted = g_shell_quote(folder);
+    bool plain = !folder[strspn(folder, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./")];
+    fprintf(out, "  Next:       cuwarden %s %s", command, *folder == '-' ? "./" : "");
+    cw_print_plain(out, plain ? folder : quoted);
+    fprintf(out, "   # %s\n", purpose);
+}
+
+static void tell(const struct cw_text *text, const json_t *report, const struct cw_summary *summary,
+                 const char *folder, enum cw_telling telling)
+{
+    if (telling == CW_TELL_ALL)
+        cw_print_report(text, report);
+    else
+        cw_print_closing(text, report, telling == CW_TELL_BRIEFLY);
+    cw_advice_print(text->out, summary->advice,
+                    telling == CW_TELL_ALL ? ADVICE_IN_REPORT : ADVICE_IN_CLOSING);
+    if (telling != CW_TELL_ALL && json_array_size(json_object_get(report, "processes")))
+        print_next_command(text->out, report, summary, folder);
+    fflush(text->out);
+}
+
+static int deliver(struct cw_outputs *outputs, const char *const *folders,
+                   const struct cw_summary *summary, FILE *out, enum cw_telling telling)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) report = cw_load_report(folders, summary, &outputs->policy, &error);
+    if (!report)
+        return cw_fail("%s", error->message);
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *root = find_root(outputs, here);
+    struct cw_rendering rendering = {report, &outputs->policy, root};
+    if (out)
+        tell(&(struct cw_text){out, cw_wants_colour(fileno(out)), here}, report, summary, *folders,
+             telling);
+    if (outputs->github)
+        cw_format_github(out == stdout ? stdout : stderr, &rendering);
+    cw_report_tidy(report);
+    if (!write_files(outputs, summary, &rendering))
+        return CW_EXIT_FAILED;
+    enum cw_verdict verdict = cw_policy_verdict(&outputs->policy, report);
+    return verdict == CW_FAILED     ? outputs->failure_status
+           : verdict == CW_UNPROVEN ? CW_EXIT_FAILED
+                                    : 0;
+}
+
+int cw_outputs_conclude(struct cw_outputs *outputs, const char *const *folders, FILE *out,
+                        enum cw_telling telling)
+{
+    g_autoptr(GError) error = NULL;
+    struct cw_request request = {.paths = folders,
+                                 .questions =
+                                     outputs->paths[CW_OUTPUT_HTML] ? CW_ASK_PAGE : CW_ASK_ADVICE};
+    struct cw_summary *summary = cw_summarize(&request, &error);
+    if (!summary)
+        return cw_fail("%s", error->message);
+    int status = deliver(outputs, folders, summary, out, telling);
+    cw_summary_free(summary);
+    return status;
+}

@@ -1,0 +1,129 @@
+#include "report/offline/files.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    FILE_BYTES_MAX = 1 << 30
+};
+
+bool cw_refuse(GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_propagate_error(error,
+                      g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_FAILED, format, arguments));
+    va_end(arguments);
+    return false;
+}
+
+char *cw_read_file(const char *path, size_t *size, GError **error)
+{
+    struct stat file;
+    char *bytes = NULL;
+    if (stat(path, &file) || access(path, R_OK))
+        cw_refuse(error, "cannot read %s: %s", path, g_strerror(errno));
+    else if (!S_ISREG(file.st_mode))
+        cw_refuse(error, "cannot read %s: it is not a file", path);
+    else if (file.st_size > FILE_BYTES_MAX)
+        cw_refuse(error, "%s is over the limit of 1 GiB", path);
+    else
+        g_file_get_contents(path, &bytes, size, error);
+    return bytes;
+}
+
+json_t *cw_parse_versioned(const char *bytes, size_t size, const char *path, const char *what,
+                           unsigned newest, GError **error)
+{
+    size_t mark = size >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3) ? 3 : 0;
+    json_error_t cause;
+    g_autoptr(json_t) json = json_loadb(bytes + mark, size - mark, 0, &cause);
+    uint64_t version = cw_number_at(json, "version");
+    if (memchr(bytes, '\0', size))
+        cw_refuse(error, "%s: this is UTF-16 or not text; save it as UTF-8", path);
+    else if (!json)
+        cw_refuse(error, "%s:%d: not a valid %s: %s", path, cause.line, what, cause.text);
+    else if (!version)
+        cw_refuse(error, "%s is not a %s: it has no \"version\" number", path, what);
+    else if (version > newest)
+        g_set_error(error, G_FILE_ERROR, CW_ERROR_NEWER_VERSION,
+                    "%s is a %s of version %" G_GUINT64_FORMAT
+                    ", which needs a newer cuwarden; this one reads version %u",
+                    path, what, version, newest);
+    else
+        return g_steal_pointer(&json);
+    return NULL;
+}
+
+json_t *cw_read_versioned(const char *path, const char *what, unsigned newest, GError **error)
+{
+    size_t size = 0;
+    g_autofree char *bytes = cw_read_file(path, &size, error);
+    return bytes ? cw_parse_versioned(bytes, size, path, what, newest, error) : NULL;
+}
+
+static bool cannot_write(const char *path, int cause, GError **error)
+{
+    return cw_refuse(error, "cannot write %s: %s", path, g_strerror(cause));
+}
+
+bool cw_can_create(const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return cannot_write(path, EISDIR, error);
+    if (!strcmp(path, "-") || !access(path, W_OK) ||
+        (*path && errno == ENOENT && !access(folder, W_OK | X_OK)))
+        return true;
+    return cannot_write(path, errno, error);
+}
+
+FILE *cw_create(const char *path, GError **error)
+{
+    FILE *file = strcmp(path, "-") ? fopen(path, "we") : stdout;
+    if (!file)
+        cannot_write(path, errno, error);
+    return file;
+}
+
+bool cw_finish_file(FILE *file, const char *path, GError **error)
+{
+    bool failed = ferror(file);
+    failed |= (file == stdout ? fflush(file) : fclose(file)) != 0;
+    return !failed || cannot_write(path, errno, error);
+}
+
+bool cw_write_json(const char *path, const json_t *json, GError **error)
+{
+    FILE *file = cw_create(path, error);
+    if (!file)
+        return false;
+    json_dumpf(json, file, JSON_INDENT(1));
+    fputc('\n', file);
+    return cw_finish_file(file, path, error);
+}
+
+void cw_add_sentence(json_t *array, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autoptr(json_t) sentence = cw_json_text(text);
+    CW_EACH (known, array)
+        if (json_equal(known, sentence))
+            return;
+    json_array_append(array, sentence);
+}
+
+void cw_sort_array(json_t *array, GCompareFunc compare)
+{
+    g_autoptr(GPtrArray) elements = g_ptr_array_new();
+    CW_EACH (element, array)
+        g_ptr_array_add(elements, json_incref(element));
+    g_ptr_array_sort(elements, compare);
+    for (guint i = 0; i < elements->len; i++)
+        json_array_set_new(array, i, elements->pdata[i]);
+}

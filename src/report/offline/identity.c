@@ -1,0 +1,122 @@
+#include "report/offline/identity.h"
+
+#include <string.h>
+
+#include "report/origins.h"
+#include "report/patterns.h"
+
+enum {
+    HASH_DIGITS = 16
+};
+
+static char *hash_of(GString *text)
+{
+    char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+    hash[HASH_DIGITS] = '\0';
+    return hash;
+}
+
+static const json_t *near_frame(const json_t *finding, size_t index)
+{
+    const json_t *stack = json_object_get(finding, "stack");
+    CW_EACH (frame, stack)
+        if (json_equal(frame, json_object_get(finding, "site")))
+            return index < CW_NEAR_FRAMES ? json_array_get(stack, frame_index + index) : NULL;
+    return NULL;
+}
+
+static void add_position(GString *text, const json_t *frame)
+{
+    bool has_line = cw_number_at(frame, "line");
+    g_string_append_printf(text, "\n%s\n%s:%" G_GUINT64_FORMAT, cw_text_at(frame, "function"),
+                           has_line ? cw_text_at(frame, "file")
+                                    : cw_file_name(cw_text_at(frame, "module")),
+                           cw_number_at(frame, has_line ? "line" : "offset"));
+}
+
+/* A test fixture ends every scope at one place, so there the stack does not tell mistakes apart. */
+static bool goes_by_words(const json_t *finding)
+{
+    return !json_array_size(json_object_get(finding, "stack")) ||
+           cw_text_is(finding, "rule", "scope-violation");
+}
+
+char *cw_finding_stack_key(const json_t *finding)
+{
+    GString *key = g_string_new(goes_by_words(finding) ? cw_text_at(finding, "message") : "");
+    for (const char *const *member =
+             (const char *[]){"rule", "severity", "call", "suppressed_by", NULL};
+         *member; member++)
+        g_string_append_printf(key, "\n%s", cw_text_at(finding, *member));
+    CW_EACH (frame, json_object_get(finding, "stack"))
+        add_position(key, frame);
+    return g_string_free(key, false);
+}
+
+/* An inlined static function is known only by its bare name, and inlining changes between builds.
+ * So does the number of a lambda. */
+static void add_bare_name(GString *text, const char *function)
+{
+    size_t length;
+    const char *stem = cw_function_stem(function, &length), *colon = memrchr(stem, ':', length);
+    const char *name = colon ? colon + 1 : stem;
+    if (strstr(function, "operator()"))
+        g_string_append(text, "operator()");
+    else
+        g_string_append_len(text, name, stem + length - name);
+}
+
+char *cw_finding_fingerprint(const json_t *finding)
+{
+    g_autoptr(GString) text = g_string_new("");
+    g_string_printf(text, "%s\n%s", cw_text_at(finding, "rule"), cw_text_at(finding, "call"));
+    if (goes_by_words(finding))
+        g_string_append_printf(text, "\n%s", cw_text_at(finding, "range"));
+    const json_t *frame;
+    for (size_t i = 0; (frame = near_frame(finding, i)); i++) {
+        g_string_append_c(text, '\n');
+        add_bare_name(text, cw_text_at(frame, "function"));
+        if (!i)
+            g_string_append_printf(
+                text, " %s",
+                cw_file_name(cw_text_at(frame, *cw_text_at(frame, "file") ? "file" : "module")));
+    }
+    return hash_of(text);
+}
+
+char *cw_finding_place(const json_t *finding)
+{
+    g_autofree char *fingerprint = cw_finding_fingerprint(finding);
+    GString *place = g_string_new(fingerprint);
+    const json_t *frame;
+    for (size_t i = 0; (frame = near_frame(finding, i)); i++)
+        add_position(place, frame);
+    return g_string_free(place, false);
+}
+
+static const json_t *lines_of(const char *path, json_t *sources)
+{
+    if (!json_object_get(sources, path)) {
+        g_autofree char *bytes = cw_read_file(path, NULL, NULL);
+        json_t *lines = json_array();
+        for (char *rest = bytes; rest;)
+            json_array_append_new(lines, cw_json_text(strsep(&rest, "\n")));
+        json_object_set_new(sources, path, lines);
+    }
+    return json_object_get(sources, path);
+}
+
+char *cw_finding_source_hash(const json_t *finding, json_t *sources)
+{
+    g_autoptr(GString) text = g_string_new("");
+    const json_t *frame;
+    for (size_t i = 0; (frame = near_frame(finding, i)); i++) {
+        const json_t *lines = lines_of(cw_text_at(frame, "file"), sources);
+        const char *line =
+            json_string_value(json_array_get(lines, cw_number_at(frame, "line") - 1));
+        for (; line && *line; line++)
+            if (!g_ascii_isspace(*line))
+                g_string_append_c(text, *line);
+    }
+    return text->len ? hash_of(text) : g_strdup("");
+}

@@ -1,0 +1,65 @@
+#include "report/offline/run_file.h"
+
+#include <sys/stat.h>
+
+#include "report/journal.h"
+
+enum {
+    VERSION = 1
+};
+
+static json_t *texts(char *const *list)
+{
+    json_t *array = json_array();
+    for (; list && *list; list++)
+        json_array_append_new(array, cw_json_text(*list));
+    return array;
+}
+
+static json_t *number_if(bool known, int number)
+{
+    return known ? json_integer(number) : json_null();
+}
+
+static bool prepare_journals(const char *folder, GError **error)
+{
+    g_autofree char *journals = g_build_filename(folder, CW_JOURNAL_FOLDER, NULL);
+    g_autofree char *intact = g_build_filename(folder, CW_INTACT_FILE, NULL);
+    if (mkdir(journals, 0700) && errno == EEXIST)
+        return true;
+    FILE *file = cw_create(intact, error);
+    return file && cw_finish_file(file, intact, error);
+}
+
+bool cw_run_file_write(const char *folder, const struct cw_run_file *run, GError **error)
+{
+    static const char *const states[] = {"running", "exited", "signalled"};
+    if (run->state == CW_RUN_RUNNING && !prepare_journals(folder, error))
+        return false;
+    g_autoptr(json_t) json = json_pack(
+        "{si so ss so so sb sb sb}", "version", VERSION, "command", texts(run->command), "state",
+        states[run->state], "exit_status", number_if(run->state == CW_RUN_EXITED, run->code),
+        "signal", number_if(run->state == CW_RUN_SIGNALLED, run->code), "standin", run->standin,
+        "traced", run->traced, "allow_no_cuda", run->allow_no_cuda);
+    cw_set_text(json, "level", run->level ? run->level : "default");
+    cw_set_text(json, "host", g_get_host_name());
+    cw_set_text(json, "relay", run->relay);
+    json_object_set_new(json, "rank", number_if(run->rank >= 0, run->rank));
+    json_object_set_new(json, "ranks", number_if(run->ranks > 0, run->ranks));
+    json_object_set_new(json, "gaps", texts(run->gaps));
+
+    g_autofree char *path = g_build_filename(folder, CW_RUN_FILE, NULL);
+    g_autofree char *text = json_dumps(json, JSON_INDENT(1));
+    return g_file_set_contents_full(
+        path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING, 0600,
+        error);
+}
+
+json_t *cw_run_file_read(const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, CW_RUN_FILE, NULL);
+    json_t *run = cw_read_versioned(path, "run file", VERSION, error);
+    json_object_del(run, "version");
+    cw_set_text(run, "path", folder);
+    return run;
+}
