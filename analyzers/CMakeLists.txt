@@ -1,10 +1,8 @@
 pkg_check_modules(BABELTRACE REQUIRED IMPORTED_TARGET babeltrace2>=2.0)
-pkg_check_modules(ANALYZERS_GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.70)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(cw_analyzers STATIC ${sources})
-target_link_libraries(cw_analyzers PUBLIC cw_debuginfo PkgConfig::ANALYZERS_GLIB m
-                      PRIVATE PkgConfig::BABELTRACE)
+target_link_libraries(cw_analyzers PUBLIC cw_report m PRIVATE PkgConfig::BABELTRACE)
 
 # The HTML page carries its own files and D3, with D3's licence.
 find_file(CUWARDEN_D3 d3.min.js PATHS /usr/share/nodejs/d3/dist NO_DEFAULT_PATH REQUIRED)

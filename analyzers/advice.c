@@ -68,7 +68,7 @@ static bool is_worth_telling(const struct cw_waste_watch *watch, const struct cw
     case CW_UNUSED_BLOCK:
         return whole && !watch->process->late &&
                MIN(tally->bytes, habits->most_bytes) >= LEAST_BYTES &&
-               !cw_site_of(watch->process->sites, habits->stack)->library;
+               !cw_call_site_of(watch->process->sites, habits->stack)->library;
     default:
         return tally->bytes >= LEAST_BYTES;
     }
@@ -108,7 +108,7 @@ static void add_saving(json_t *item, const struct cw_waste_watch *watch,
 static void take_waste(struct cw_advice *advice, const struct cw_waste_watch *watch,
                        const struct cw_habits *habits, enum cw_waste waste)
 {
-    const struct cw_site *site = cw_site_of(watch->process->sites, habits->stack);
+    const struct cw_call_site *site = cw_call_site_of(watch->process->sites, habits->stack);
     const char *call = habits->tallies[waste].call;
     g_autofree char *key = g_strdup_printf("%d %p %p", waste, call, site->label);
     json_t *item = cw_object_at(advice->items, key);

@@ -45,7 +45,7 @@ struct cw_lanes *cw_lanes_begin(struct cw_process *process)
     return lanes;
 }
 
-uint64_t cw_stream_key(const struct cw_move *move)
+uint64_t cw_lane_key(const struct cw_move *move)
 {
     uint64_t stream = MAX(move->stream, STREAM_LEGACY);
     if (stream == STREAM_PER_THREAD)
@@ -151,7 +151,7 @@ void cw_lanes_step(struct cw_lanes *lanes, const struct cw_step *step)
     if (!step->selected || !step->move || event->type == CW_ON_PAYLOAD)
         return;
     struct group *group = event->type == CW_ON_DEVICE_TIME ? &lanes->device : &lanes->calls;
-    struct lane *lane = lane_of(group, cw_stream_key(step->move));
+    struct lane *lane = lane_of(group, cw_lane_key(step->move));
     if (!lane->name)
         lane->name = cw_stream_name(step->move);
     struct bar bar = bar_of(lanes, event);
@@ -182,7 +182,7 @@ static json_t *describe_group(struct cw_lanes *lanes, const struct group *group,
             const struct bar *bar = &g_array_index(lane->bars, struct bar, j);
             const char *name = group == &lanes->ranges
                                    ? cw_process_range(lanes->process, bar->subject)->name
-                                   : cw_site_of(lanes->process->sites, bar->subject)->label;
+                                   : cw_call_site_of(lanes->process->sites, bar->subject)->label;
             json_array_append_new(
                 bars, json_pack("[ooooiO]", cw_json_seconds(bar->start), cw_json_seconds(bar->end),
                                 cw_json_number(bar->count), cw_json_number(bar->bytes),

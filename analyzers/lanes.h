@@ -15,4 +15,4 @@ json_t *cw_lanes_end(struct cw_lanes *lanes);
 char *cw_stream_name(const struct cw_move *move);
 
 /* Equal for the moves of one stream. */
-uint64_t cw_stream_key(const struct cw_move *move);
+uint64_t cw_lane_key(const struct cw_move *move);

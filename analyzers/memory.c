@@ -17,7 +17,7 @@ struct series {
 struct holder {
     uint64_t key;
     const char *call;
-    const struct cw_site *site;
+    const struct cw_call_site *site;
     enum cw_memory kind;
     int device;
     struct series *series; /* NULL for a kind that is not counted */
@@ -94,7 +94,7 @@ static struct holder *holder_of(struct cw_memory_analysis *analysis,
     holder = g_new(struct holder, 1);
     *holder = (struct holder){.key = key,
                               .call = block->call,
-                              .site = cw_site_of(analysis->process->sites, block->stack),
+                              .site = cw_call_site_of(analysis->process->sites, block->stack),
                               .kind = block->kind,
                               .device = block->device,
                               .series = series_of(analysis, block)};

@@ -1,10 +1,10 @@
 /* The HTML page: the files of page/, D3, and the answers as JSON that the scripts draw. */
 #include <string.h>
 
-#include "analyzers/memory.h"
 #include "analyzers/sites.h"
 #include "analyzers/summary.h"
 #include "analyzers/values.h"
+#include "report/offline/files.h"
 
 #define INCLUDE(path) ".incbin \"" path "\"\n"
 #define EMBED(name, files)                                                        \
@@ -136,5 +136,8 @@ bool cw_page_write(const char *path, const struct cw_summary *summary, const jso
                     "<script type=\"application/json\" id=\"data\">", text->str,
                     "</script>\n<script>\n", cw_page_d3, "\n</script>\n<script>\n\"use strict\";\n",
                     cw_page_script, "</script>\n", NULL);
-    return g_file_set_contents(path, page, -1, error);
+    FILE *file = cw_create(path, error);
+    if (file)
+        fputs(page, file);
+    return file && cw_finish_file(file, path, error);
 }

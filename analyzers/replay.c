@@ -33,7 +33,7 @@ static void end_process(struct cw_replay *replay, struct cw_process *process)
     g_hash_table_remove(replay->processes, GINT_TO_POINTER(process->record->pid));
     g_hash_table_unref(process->blocks);
     g_hash_table_unref(process->ranges);
-    cw_sites_free(process->sites);
+    cw_call_sites_free(process->sites);
     g_free(process->moves);
     g_free(process);
     replay->current = NULL;
@@ -63,7 +63,7 @@ static struct cw_process *begin_process(struct cw_replay *replay, const struct c
         .sequence = proper ? (uint32_t)event->sequence - 1 : 0,
         .blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_block),
         .ranges = g_hash_table_new_full(NULL, NULL, NULL, free_range),
-        .sites = cw_sites_new(replay->symbols),
+        .sites = cw_call_sites_new(replay->symbols),
     };
     g_hash_table_insert(replay->processes, GINT_TO_POINTER(record->pid), process);
     replay->observer.begin(process, replay->observer.data);
@@ -191,6 +191,12 @@ static enum cw_side_kind host_side(const struct cw_event *copy)
                : CW_SIDE_DEVICE;
 }
 
+static void note_wait(struct cw_process *process, const struct cw_event *event)
+{
+    process->awaited_kernels = (uint32_t)event->kernels;
+    process->moves_pending = false;
+}
+
 static void take_move(struct cw_process *process, struct cw_step *step)
 {
     const struct cw_event *event = step->event;
@@ -218,13 +224,15 @@ static void take_move(struct cw_process *process, struct cw_step *step)
                                                                   : event->to_device),
         .direction = copy ? (uint8_t)event->direction : CW_FILLED,
         .host = copy ? host_side(event) : CW_SIDE_DEVICE,
-        .behind_kernels = event->kernels != process->awaited_kernels,
+        .waited = event->kernels != process->awaited_kernels || process->moves_pending,
         .selected = step->selected,
     };
     /* Even a plain cudaMemcpy only enqueues a copy that stays on devices. */
     move->blocks = !event->async && event->role == CW_ROLE_CALL && move->host != CW_SIDE_DEVICE;
     if (move->blocks)
-        process->awaited_kernels = move->kernels;
+        note_wait(process, event);
+    else if (move->host != CW_SIDE_PAGEABLE)
+        process->moves_pending = true;
     struct cw_totals *totals = &process->record->totals;
     count(copy ? &totals->transfers[event->direction] : &totals->fills, event->bytes);
     step->move = move;
@@ -257,7 +265,7 @@ static void take_call(struct cw_process *process, struct cw_step *step)
     else if (event->type == CW_ON_COPY || event->type == CW_ON_FILL)
         take_move(process, step);
     else if (event->type == CW_ON_WAIT && !event->status)
-        process->awaited_kernels = (uint32_t)event->kernels;
+        note_wait(process, event);
 }
 
 static void take_other(struct cw_process *process, struct cw_step *step)
@@ -267,7 +275,7 @@ static void take_other(struct cw_process *process, struct cw_step *step)
     case CW_ON_MODULE:
     case CW_ON_STACK:
     case CW_ON_SCRIPT_FRAME:
-        cw_sites_define(process->sites, event);
+        cw_call_sites_define(process->sites, event);
         break;
     case CW_ON_RANGE:
         define_range(process, event);

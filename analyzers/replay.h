@@ -31,10 +31,10 @@ struct cw_move {
     const char *call;
     uint32_t sequence, stack, thread, kernels;
     int16_t device;
-    uint8_t direction;   /* enum cw_direction; CW_FILLED for a fill */
-    uint8_t host;        /* enum cw_side_kind of the host's side; CW_SIDE_DEVICE if there is none */
-    bool blocks;         /* the call lasted as long as the transfer */
-    bool behind_kernels; /* the call may have spent time waiting for kernels */
+    uint8_t direction; /* enum cw_direction; CW_FILLED for a fill */
+    uint8_t host;      /* enum cw_side_kind of the host's side; CW_SIDE_DEVICE if there is none */
+    bool blocks;       /* the call lasted as long as the transfer */
+    bool waited;       /* the call may have spent time waiting for kernels or earlier copies */
     bool selected;
 };
 
@@ -50,14 +50,14 @@ struct cw_process {
     uint64_t now;       /* nanoseconds into the process; it never goes back */
     bool late;          /* the session started after the process */
     GHashTable *blocks; /* struct cw_live_block by serial */
-    struct cw_sites *sites;
+    struct cw_call_sites *sites;
     void *analyses; /* the observer's */
 
     /* The replay's own. */
     GHashTable *ranges;
     struct cw_move *moves;
     uint32_t sequence, awaited_kernels;
-    bool announcing;
+    bool announcing, moves_pending;
 };
 
 /* An event, and what it meant. */

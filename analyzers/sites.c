@@ -8,10 +8,10 @@
 
 struct stack {
     GArray *native, *script;
-    struct cw_site site; /* all zero until it is asked for */
+    struct cw_call_site site; /* all zero until it is asked for */
 };
 
-struct cw_sites {
+struct cw_call_sites {
     struct cw_symbols *symbols;
     GHashTable *modules, *stacks; /* by id */
     GStringChunk *texts;
@@ -26,9 +26,9 @@ static void free_stack(void *data)
     g_free(stack);
 }
 
-struct cw_sites *cw_sites_new(struct cw_symbols *symbols)
+struct cw_call_sites *cw_call_sites_new(struct cw_symbols *symbols)
 {
-    struct cw_sites *sites = g_new(struct cw_sites, 1);
+    struct cw_call_sites *sites = g_new(struct cw_call_sites, 1);
     sites->symbols = symbols;
     sites->modules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     sites->stacks = g_hash_table_new_full(NULL, NULL, NULL, free_stack);
@@ -36,7 +36,7 @@ struct cw_sites *cw_sites_new(struct cw_symbols *symbols)
     return sites;
 }
 
-void cw_sites_free(struct cw_sites *sites)
+void cw_call_sites_free(struct cw_call_sites *sites)
 {
     g_hash_table_unref(sites->stacks);
     g_hash_table_unref(sites->modules);
@@ -44,7 +44,7 @@ void cw_sites_free(struct cw_sites *sites)
     g_free(sites);
 }
 
-static struct stack *stack_of(struct cw_sites *sites, uint64_t id)
+static struct stack *stack_of(struct cw_call_sites *sites, uint64_t id)
 {
     struct stack *stack = g_hash_table_lookup(sites->stacks, GUINT_TO_POINTER((guint)id));
     if (!stack) {
@@ -63,7 +63,7 @@ static bool changed_since(const struct cw_event *event)
     return stat(event->text.path, &file) == 0 && (uint64_t)file.st_mtime > recorded;
 }
 
-static void define_module(struct cw_sites *sites, const struct cw_event *event)
+static void define_module(struct cw_call_sites *sites, const struct cw_event *event)
 {
     if (!event->id || g_hash_table_contains(sites->modules, GUINT_TO_POINTER((guint)event->id)))
         return;
@@ -78,7 +78,7 @@ static void define_module(struct cw_sites *sites, const struct cw_event *event)
                         g_memdup2(&module, sizeof module));
 }
 
-void cw_sites_define(struct cw_sites *sites, const struct cw_event *event)
+void cw_call_sites_define(struct cw_call_sites *sites, const struct cw_event *event)
 {
     if (event->type == CW_ON_MODULE) {
         define_module(sites, event);
@@ -111,10 +111,10 @@ char *cw_frame_label(const json_t *frame)
     return g_utf8_make_valid(label ? label : "", (gssize)size);
 }
 
-const struct cw_site *cw_site_of(struct cw_sites *sites, uint32_t id)
+const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t id)
 {
     struct stack *stack = stack_of(sites, id);
-    struct cw_site *site = &stack->site;
+    struct cw_call_site *site = &stack->site;
     if (site->members)
         return site;
     g_autofree struct cw_frames *frames =

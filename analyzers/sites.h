@@ -5,23 +5,23 @@
 
 #include "analyzers/event.h"
 
-struct cw_site {
+struct cw_call_site {
     const char *label;   /* the innermost frame of the user's own code; interned */
     const char *library; /* whose own memory is allocated here, or NULL; interned */
     json_t *members;     /* "where" (the label), "site" and "stack", for the objects that name it */
 };
 
 struct cw_symbols;
-struct cw_sites;
+struct cw_call_sites;
 
-struct cw_sites *cw_sites_new(struct cw_symbols *symbols);
-void cw_sites_free(struct cw_sites *sites);
+struct cw_call_sites *cw_call_sites_new(struct cw_symbols *symbols);
+void cw_call_sites_free(struct cw_call_sites *sites);
 
 /* Takes a module, stack or script_frame event. */
-void cw_sites_define(struct cw_sites *sites, const struct cw_event *event);
+void cw_call_sites_define(struct cw_call_sites *sites, const struct cw_event *event);
 
 /* Never NULL: a stack that the trace lacks gives a site that says so. It lasts as `sites` does. */
-const struct cw_site *cw_site_of(struct cw_sites *sites, uint32_t stack);
+const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t stack);
 
 /* Such as "upload(Image&) io.cu:41", from a frame in a report. The caller frees it. */
 char *cw_frame_label(const json_t *frame);

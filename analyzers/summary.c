@@ -2,12 +2,14 @@
 #include "analyzers/summary.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyzers/analysis.h"
 #include "analyzers/ctf.h"
 #include "analyzers/traces.h"
 #include "model/words.h"
+#include "report/offline/run_file.h"
 
 enum {
     PROGRESS_AFTER_MICROSECONDS = 500000,
@@ -85,6 +87,20 @@ static void count_losses(struct cw_analysis *analysis, const struct cw_ctf_reade
                    CW_COUNT(reader->discarded_packets, "packet"));
 }
 
+/* The run file lies a few folders above the trace, if `cuwarden run` recorded it. */
+static void learn_of_run(struct cw_analysis *analysis, const char *trace_folder)
+{
+    g_autofree char *folder = g_canonicalize_filename(trace_folder, NULL);
+    g_autoptr(json_t) run = NULL;
+    for (char *slash; !run && (slash = strrchr(folder, '/')) && slash != folder;) {
+        bool is_top = g_str_equal(slash, "/ctf");
+        *slash = '\0';
+        run = is_top ? cw_run_file_read(folder, NULL) : NULL;
+    }
+    analysis->stand_in = cw_flag_at(run, "standin");
+    analysis->running = cw_text_is(run, "state", "running");
+}
+
 static bool read_trace(struct cw_analysis *analysis, const struct cw_trace *trace,
                        struct progress *progress, GError **error)
 {
@@ -94,6 +110,7 @@ static bool read_trace(struct cw_analysis *analysis, const struct cw_trace *trac
     struct reading reading = {cw_analysis_replay(analysis, trace->path), progress};
     struct cw_ctf_reader reader = {
         .on_event = take_event, .on_packet = take_packet, .data = &reading};
+    learn_of_run(analysis, folder);
     guint first_gap = summary->gaps->len;
     struct cw_mended mended = cw_trace_mend(trace, summary->gaps);
     bool damaged = summary->gaps->len > first_gap;

@@ -44,8 +44,8 @@ struct cw_summary {
     size_t traces;        /* CTF traces found; 0 for a run with --no-trace, which is no gap */
     GPtrArray *processes; /* struct cw_traced_process; after an exec a pid comes twice */
     uint64_t lost_events;
-    /* A sentence for each thing that is missing or unreadable. A process without its end marker
-     * gets one only if its journal says that it reached its exit. */
+    /* A sentence for each thing that is missing or unreadable. A missing end marker gets none:
+     * only the process's journal tells a crash from a trace that lost its tail. */
     GPtrArray *gaps;
     GPtrArray *notes;  /* why some frames lack names or lines */
     json_t *advice;    /* an array, the best first; empty unless asked for */

@@ -57,8 +57,8 @@ static const char *cell(double eighths)
     return (g_get_charset(NULL) ? blocks : plain)[(int)CLAMP(ceil(eighths), 0, EIGHTHS)];
 }
 
-void cw_print_chart(const struct cw_text *text, const uint64_t values[CW_CHART_COLUMNS],
-                    bool are_rates, double from, double until)
+void cw_print_columns(const struct cw_text *text, const uint64_t values[CW_CHART_COLUMNS],
+                      bool are_rates)
 {
     uint64_t top = 1;
     for (int column = 0; column < CW_CHART_COLUMNS; column++)
@@ -74,6 +74,10 @@ void cw_print_chart(const struct cw_text *text, const uint64_t values[CW_CHART_C
                 text->colour ? "\033[36m" : "", g_strchomp(line->str),
                 text->colour ? "\033[0m" : "");
     }
+}
+
+void cw_print_time_axis(const struct cw_text *text, double from, double until)
+{
     fprintf(text->out, "%14s%-*s%*s\n", "", CW_CHART_COLUMNS / 2, CW_SECONDS(from),
             CW_CHART_COLUMNS / 2, CW_SECONDS(until));
 }

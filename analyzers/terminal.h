@@ -18,9 +18,10 @@ enum {
 
 G_GNUC_PRINTF(2, 3) void cw_print_heading(const struct cw_text *text, const char *format, ...);
 
-/* Columns of bytes, or of bytes a second, from one time to another. */
-void cw_print_chart(const struct cw_text *text, const uint64_t values[CW_CHART_COLUMNS],
-                    bool are_rates, double from, double until);
+/* A chart of bytes, or of bytes a second. */
+void cw_print_columns(const struct cw_text *text, const uint64_t values[CW_CHART_COLUMNS],
+                      bool are_rates);
+void cw_print_time_axis(const struct cw_text *text, double from, double until);
 
 /* A table of holdings, joined by call site. */
 void cw_print_holdings(const struct cw_text *text, const json_t *holdings, size_t most);

@@ -18,7 +18,8 @@ static void print_history(const struct cw_text *text, const json_t *history)
         level = cw_number_at(sample, "bytes");
         values[column] = MAX(values[column], level);
     }
-    cw_print_chart(text, values, false, from, until);
+    cw_print_columns(text, values, false);
+    cw_print_time_axis(text, from, until);
 }
 
 static void print_usage(const struct cw_text *text, const json_t *usage, size_t most)

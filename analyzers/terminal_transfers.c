@@ -17,7 +17,8 @@ static void print_history(const struct cw_text *text, const json_t *transfers,
                      (MIN(right, (double)slot + 1) - MAX(left, (double)slot));
         rates[column] = (uint64_t)MIN(bytes / ((right - left) * width), 1e18);
     }
-    cw_print_chart(text, rates, true, from, from + slots * width);
+    cw_print_columns(text, rates, true);
+    cw_print_time_axis(text, from, from + slots * width);
 }
 
 static void print_row(const struct cw_text *text, const json_t *row)
@@ -72,7 +73,7 @@ void cw_print_transfers(const struct cw_text *text, const json_t *transfers, siz
     if (by_call)
         fputs("* From the time that blocking calls took.\n", text->out);
     if (untimed)
-        fputs("- Unknown: these calls only enqueued their copies, or also waited for kernels.\n",
+        fputs("- Unknown: these calls only enqueued their copies, or also waited for other work.\n",
               text->out);
     if (by_call || untimed)
         fputs("For the device's own times, record with `cuwarden run --device-times`.\n",

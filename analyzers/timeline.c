@@ -111,7 +111,7 @@ void cw_timeline_end(struct cw_timeline_process *tracks)
 static uint64_t track_of(struct cw_timeline_process *tracks, const struct cw_move *move,
                          uint64_t thread)
 {
-    void *key = GSIZE_TO_POINTER(move ? cw_stream_key(move) : thread << 8 | RANGE_TRACK);
+    void *key = GSIZE_TO_POINTER(move ? cw_lane_key(move) : thread << 8 | RANGE_TRACK);
     int id = GPOINTER_TO_INT(g_hash_table_lookup(tracks->tracks, key));
     if (!id) {
         id = tracks->timeline->next_id++;
@@ -140,7 +140,7 @@ static void emit_call(struct cw_timeline_process *tracks, const struct cw_step *
         cw_set_number(arguments, "status", event->status);
     if (event->stack)
         cw_set_text(arguments, "where",
-                    cw_site_of(tracks->process->sites, (uint32_t)event->stack)->label);
+                    cw_call_site_of(tracks->process->sites, (uint32_t)event->stack)->label);
     emit_slice(tracks, event, "call", event->text.call, event->thread, arguments);
 }
 
@@ -150,7 +150,7 @@ static void emit_device_move(struct cw_timeline_process *tracks, const struct cw
     uint64_t track = track_of(tracks, move, 0), flow = ++tracks->timeline->flows;
     emit_slice(tracks, step->event, "device", move_name(move), track,
                json_pack("{so ss}", "bytes", cw_json_number(move->bytes), "where",
-                         cw_site_of(tracks->process->sites, move->stack)->label));
+                         cw_call_site_of(tracks->process->sites, move->stack)->label));
     json_t *start = at(tracks, move->start, "flow"), *end = at(tracks, step->event->start, "flow");
     cw_set_number(start, "id", flow);
     cw_set_number(end, "id", flow);

@@ -66,7 +66,7 @@ struct cw_transfers *cw_transfers_new(void)
 static struct row *row_of(struct cw_transfers *transfers, struct cw_process *process,
                           const struct cw_move *move)
 {
-    const struct cw_site *site = cw_site_of(process->sites, move->stack);
+    const struct cw_call_site *site = cw_call_site_of(process->sites, move->stack);
     struct row wanted = {
         .label = site->label, .call = move->call, .direction = move->direction, .host = move->host};
     struct row *row = g_hash_table_lookup(transfers->rows_by_site, &wanted);
@@ -117,7 +117,7 @@ void cw_transfers_step(struct cw_transfers *transfers, struct cw_process *proces
         return;
     }
     add_timing(&figures->calls, timing);
-    if (move->blocks && !move->behind_kernels)
+    if (move->blocks && !move->waited)
         add_timing(&figures->blocking, timing);
     transfers->bytes[slot_at(transfers, process, process->now)][move->direction] += move->bytes;
 }

@@ -32,6 +32,5 @@ uint64_t cw_move_cost(const struct cw_move *move)
     if (!move->blocks && !pageable)
         return move->duration + (move->host == CW_SIDE_DEVICE ? 0 : transfer);
     /* Time spent waiting for a kernel would only be spent in the next call instead. */
-    return move->behind_kernels ? MIN(move->duration, BLOCKING_NANOSECONDS + transfer)
-                                : move->duration;
+    return move->waited ? MIN(move->duration, BLOCKING_NANOSECONDS + transfer) : move->duration;
 }

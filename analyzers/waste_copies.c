@@ -114,7 +114,7 @@ void cw_watch_copies(struct cw_waste_watch *watch, const struct cw_step *step)
         measure_link(watch, move, event->duration);
     } else {
         follow_run(watch, step);
-        if (move->blocks && !move->behind_kernels)
+        if (move->blocks && !move->waited)
             measure_link(watch, move, move->duration);
         if (event->async && event->role != CW_ROLE_NODE && crosses_the_bus(move) &&
             move->host == CW_SIDE_PAGEABLE && move->bytes > SMALL_BYTES)
