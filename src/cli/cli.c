@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,9 +37,11 @@ int cw_fail(const char *format, ...)
 }
 
 /* GLib keeps the separator when an operand after it starts with a dash. */
-static void drop_separator(int *argc, char **argv)
+static void drop_separator(GOptionContext *context, int *argc, char **argv)
 {
-    for (int i = 1; i < *argc; i++) {
+    /* Where options end at the first operand, any later one is an operand itself. */
+    int end = g_option_context_get_strict_posix(context) ? MIN(*argc, 2) : *argc;
+    for (int i = 1; i < end; i++) {
         if (strcmp(argv[i], "--") == 0) {
             memmove(&argv[i], &argv[i + 1], (size_t)(*argc - i - 1) * sizeof *argv);
             argv[--*argc] = NULL;
@@ -47,13 +50,38 @@ static void drop_separator(int *argc, char **argv)
     }
 }
 
-bool cw_parse_options(GOptionContext *context, int *argc, char ***argv)
+static bool parse(GOptionContext *context, int *argc, char ***argv)
 {
+    /* GLib's own --help leaves out the options that commands share. */
+    static gboolean wants_help;
+    static const GOptionEntry help[] = {
+        {"help", 'h', 0, G_OPTION_ARG_NONE, &wants_help, "Show this help", NULL}, {0}};
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_add_main_entries(context, help, NULL);
+
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse(context, argc, argv, &error)) {
         cw_say("%s; see `%s --help`", error->message, g_get_prgname());
         return false;
     }
-    drop_separator(argc, *argv);
+    if (wants_help) {
+        g_autofree char *text = g_option_context_get_help(context, FALSE, NULL);
+        g_autoptr(GString) plain = g_string_new(text);
+        g_string_replace(plain, "\u2026", "...", 0);
+        printf("%s\n", g_strchomp(plain->str));
+        exit(0);
+    }
+    drop_separator(context, argc, *argv);
     return true;
+}
+
+bool cw_parse_options(GOptionContext *context, int *argc, char ***argv)
+{
+    /* In the C locale of most containers, GLib would refuse any text that is not ASCII. */
+    g_autofree char *locale = g_strdup(setlocale(LC_CTYPE, NULL));
+    if (MB_CUR_MAX == 1)
+        setlocale(LC_CTYPE, "C.UTF-8");
+    bool parsed = parse(context, argc, argv);
+    setlocale(LC_CTYPE, locale);
+    return parsed;
 }

@@ -116,6 +116,12 @@ const char *cw_scratch_root(void)
     return g_get_tmp_dir();
 }
 
+char *cw_make_scratch_folder(void)
+{
+    g_autofree char *path = g_build_filename(cw_scratch_root(), "cuwarden-XXXXXX", NULL);
+    return g_mkdtemp(path) ? g_steal_pointer(&path) : NULL;
+}
+
 unsigned cw_possible_cpus(void)
 {
     long cpus = sysconf(_SC_NPROCESSORS_CONF);
@@ -127,7 +133,7 @@ unsigned cw_possible_cpus(void)
     return (unsigned)MAX(cpus, 1);
 }
 
-int64_t cw_now(void)
+int64_t cw_milliseconds(void)
 {
     return g_get_monotonic_time() / 1000;
 }

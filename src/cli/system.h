@@ -26,9 +26,11 @@ void cw_tree_take(const char *path);
 
 /* Where to keep sockets and links: a short path without spaces that every user can reach. */
 const char *cw_scratch_root(void);
+/* A new private folder there, or NULL with errno set. */
+char *cw_make_scratch_folder(void);
 
 /* LTTng allocates for every CPU that the machine could have. */
 unsigned cw_possible_cpus(void);
 
 /* Milliseconds on the monotonic clock. */
-int64_t cw_now(void);
+int64_t cw_milliseconds(void);

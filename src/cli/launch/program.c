@@ -166,12 +166,12 @@ static bool is_asked_to_stop(const struct cw_program *program, int milliseconds)
 
 unsigned cw_program_wait_for_children(struct cw_program *program, pid_t helper, double seconds)
 {
-    int64_t deadline = cw_now() + (int64_t)(seconds * 1000);
+    int64_t deadline = cw_milliseconds() + (int64_t)(seconds * 1000);
     for (;;) {
         /* Twice, since a child that ends during the count hands its own children over. */
         unsigned survivors = count_survivors(program, helper);
         survivors = survivors ? survivors : count_survivors(program, helper);
-        int64_t left = deadline - cw_now();
+        int64_t left = deadline - cw_milliseconds();
         if (survivors == 0 || left <= 0 || is_asked_to_stop(program, (int)MIN(left, G_MAXINT)))
             return survivors;
     }
@@ -186,5 +186,8 @@ void cw_program_close(struct cw_program *program)
     for (struct signalfd_siginfo signal; read(program->signals, &signal, sizeof signal) > 0;)
         continue;
     close(program->signals);
-    sigprocmask(SIG_SETMASK, &program->callers_mask, NULL);
+    sigset_t mask = program->callers_mask;
+    sigaddset(&mask, SIGTERM);
+    sigaddset(&mask, SIGPIPE);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
 }

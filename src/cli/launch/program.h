@@ -27,5 +27,6 @@ void cw_program_wait(struct cw_program *program, int wake);
  * signal asks cuwarden to stop. Returns how many remain. */
 unsigned cw_program_wait_for_children(struct cw_program *program, pid_t helper, double seconds);
 
-/* Lets signals end cuwarden again. */
+/* Lets signals end cuwarden again, but for the two that would cost the report: the SIGTERM of a
+ * launcher that is ending the job, and the SIGPIPE of a reader that has gone. */
 void cw_program_close(struct cw_program *program);

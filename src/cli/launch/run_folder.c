@@ -1,12 +1,14 @@
 #include "cli/launch/run_folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/system.h"
+#include "report/offline/run_file.h"
 
 #define DEFAULT_NAME "cuwarden-trace-"
 
@@ -16,7 +18,8 @@ static bool is_empty_folder(const char *path)
     return folder && !g_dir_read_name(folder);
 }
 
-/* Returns 0 or an errno. Making `journal` decides between two runs that want one empty folder. */
+/* Returns 0 or an errno. Making the run file decides between two runs that want one empty folder.
+ */
 static int claim(struct cw_run_folder *folder, const char *path)
 {
     folder->was_there = mkdir(path, 0700) != 0;
@@ -24,13 +27,14 @@ static int claim(struct cw_run_folder *folder, const char *path)
         return errno;
     if (folder->was_there && !is_empty_folder(path))
         return EEXIST;
-    g_autofree char *journal = g_build_filename(path, "journal", NULL);
-    if (mkdir(journal, 0700) != 0)
+    g_autofree char *run_file = g_build_filename(path, CW_RUN_FILE, NULL);
+    int file = open(run_file, O_CREAT | O_EXCL | O_WRONLY, 0600);
+    if (file < 0)
         return errno;
+    close(file);
     /* Someone else's folder, such as a mounted volume, keeps its mode; its contents are private. */
     chmod(path, 0700);
-    g_autofree char *real = realpath(path, NULL);
-    folder->path = g_steal_pointer(&real);
+    folder->path = realpath(path, NULL);
     return folder->path ? 0 : errno;
 }
 
@@ -45,13 +49,14 @@ static int claim_for_rank(struct cw_run_folder *folder, const char *top, const s
     if (rank->number < 0)
         return claim(folder, top);
 
-    g_autofree char *lone_run = g_build_filename(top, "journal", NULL);
+    g_autofree char *lone_run = g_build_filename(top, CW_RUN_FILE, NULL);
     if (g_file_test(lone_run, G_FILE_TEST_EXISTS))
         return EEXIST;
     if (mkdir(top, 0700) != 0 && errno != EEXIST)
         return errno;
-    g_autofree char *own = g_strdup_printf("%s/rank-%d", top, rank->number);
-    return claim(folder, own);
+    g_free(folder->shown);
+    folder->shown = g_strdup_printf("%s/rank-%d", top, rank->number);
+    return claim(folder, folder->shown);
 }
 
 /* Above every number in use, so that the highest is always the latest. */
@@ -93,6 +98,15 @@ bool cw_run_folder_create(struct cw_run_folder *folder, const char *requested,
     return !failure;
 }
 
+bool cw_run_folder_create_temporary(struct cw_run_folder *folder)
+{
+    *folder = (struct cw_run_folder){.path = cw_make_scratch_folder(), .temporary = true};
+    if (!folder->path)
+        cw_say("cannot create a folder in %s: %s", cw_scratch_root(), g_strerror(errno));
+    folder->shown = g_strdup(folder->path);
+    return folder->path;
+}
+
 void cw_run_folder_discard(const struct cw_run_folder *folder)
 {
     g_autoptr(GDir) contents = g_dir_open(folder->path, 0, NULL);
@@ -106,6 +120,8 @@ void cw_run_folder_discard(const struct cw_run_folder *folder)
 
 void cw_run_folder_clear(struct cw_run_folder *folder)
 {
+    if (folder->temporary && folder->path)
+        cw_tree_remove(folder->path);
     g_clear_pointer(&folder->shown, g_free);
     g_clear_pointer(&folder->path, g_free);
 }

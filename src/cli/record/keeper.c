@@ -136,9 +136,9 @@ static bool drain(const struct keeper *keeper, int patience)
     for (unsigned streams; (streams = cw_daemon_streams(&keeper->daemon)) > 0;) {
         if (streams < fewest) {
             fewest = streams;
-            deadline = cw_now() + patience;
+            deadline = cw_milliseconds() + patience;
         }
-        if (cw_now() > deadline)
+        if (cw_milliseconds() > deadline)
             return false;
         poll(NULL, 0, DRAIN_NAP);
     }

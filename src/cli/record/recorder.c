@@ -62,10 +62,11 @@ char *cw_recorder_start(struct cw_recorder *recorder, const struct cw_recording 
     *recorder = (struct cw_recorder){.link = -1};
     if (mkdir(recording->folder, 0700) != 0)
         return g_strdup_printf("cannot create %s: %s", recording->folder, g_strerror(errno));
-    recorder->home = g_build_filename(cw_scratch_root(), "cuwarden-XXXXXX", NULL);
+    recorder->home = cw_make_scratch_folder();
     char *cause;
-    if (!g_mkdtemp(recorder->home)) {
-        cause = g_strdup_printf("cannot create %s: %s", recorder->home, g_strerror(errno));
+    if (!recorder->home) {
+        cause = g_strdup_printf("cannot create a folder in %s: %s", cw_scratch_root(),
+                                g_strerror(errno));
     } else if (!start_keeper(recorder, recording)) {
         cause = g_strdup_printf("cannot start a process: %s", g_strerror(errno));
         rmdir(recorder->home);

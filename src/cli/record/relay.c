@@ -26,7 +26,7 @@ static bool read_port(const GMatchInfo *match, const char *name, unsigned *port)
 bool cw_relay_parse(const char *text, struct cw_relay *relay)
 {
     g_autoptr(GRegex) form =
-        g_regex_new("^(net6?://)?(?|(?<host>[\\w.-]+)|\\[(?<host>[[:xdigit:]:.]+)\\])"
+        g_regex_new("^(net6?://)?(?|(?<host>[a-zA-Z0-9_.-]+)|\\[(?<host>[[:xdigit:]:.]+)\\])"
                     "(:(?<control>\\d+)(:(?<data>\\d+))?)?/?$",
                     G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;

@@ -1,0 +1,200 @@
+#include "cli/run_options.h"
+
+#include <string.h>
+
+#include "cli/cli.h"
+#include "cli/launch/preload.h"
+#include "report/guest_io.h"
+
+#define DEFAULT_TRACE_LIMIT "16G"
+#define DEFAULT_CHILDREN_SECONDS "5"
+
+enum type {
+    TEXT,
+    FLAG,
+    NUMBER,
+    SIZE
+};
+
+static const struct library_option {
+    const char *name;
+    enum type type;
+    const char *fallback, *meaning;
+} library_options[] = {
+#define CW_OPTION(name, type, fallback, meaning) {#name, type, fallback, meaning},
+#include "process/options.def"
+};
+
+/* What GLib fills in, before it is checked. */
+struct typed {
+    char *trace_limit, *children_seconds;
+    gboolean switches[CW_OPTION_COUNT];
+    GStringChunk *texts;
+};
+
+static bool is_on_by_default(const struct library_option *option)
+{
+    return option->type == FLAG && strcmp(option->fallback, "1") == 0;
+}
+
+/* `run` sets the folder and the exit status itself, and the others are the report's flags. */
+static bool has_own_flag(enum cw_library_option option)
+{
+    return option != CW_OPTION_folder && option != CW_OPTION_exit_code &&
+           option != CW_OPTION_suppressions && option != CW_OPTION_owners &&
+           option != CW_OPTION_severity;
+}
+
+static char *describe(const struct library_option *option)
+{
+    g_autoptr(GString) text = g_string_new(option->meaning);
+    if (g_str_has_suffix(text->str, "."))
+        g_string_truncate(text, text->len - 1);
+    for (size_t i = 0; i < CW_OPTION_COUNT; i++) {
+        g_autofree char *mention = g_strdup_printf("`%s`", library_options[i].name);
+        g_autofree char *flag = g_strconcat("--", library_options[i].name, NULL);
+        g_string_replace(text, mention, g_strdelimit(flag, "_", '-'), 0);
+    }
+    if (is_on_by_default(option)) {
+        text->str[0] = g_ascii_tolower(text->str[0]);
+        g_string_prepend(text, "Do not ");
+    } else if (option->type != FLAG && *option->fallback) {
+        g_string_append_printf(text, " (default: %s)", option->fallback);
+    }
+    return g_strdup(text->str);
+}
+
+static void add_library_flag(GOptionContext *context, enum cw_library_option which,
+                             struct cw_run_options *options, struct typed *typed)
+{
+    static const char *const placeholders[] = {[TEXT] = "FILE", [NUMBER] = "N", [SIZE] = "SIZE"};
+    const struct library_option *option = &library_options[which];
+    g_autofree char *flag = g_strconcat(is_on_by_default(option) ? "no-" : "", option->name, NULL);
+    g_autofree char *help = describe(option);
+    bool is_switch = option->type == FLAG;
+    GOptionEntry entries[2] = {{
+        .long_name = g_string_chunk_insert(typed->texts, g_strdelimit(flag, "_", '-')),
+        .arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
+        .arg_data = is_switch ? (void *)&typed->switches[which] : &options->library[which],
+        .description = g_string_chunk_insert(typed->texts, help),
+        .arg_description = placeholders[option->type],
+    }};
+    g_option_context_add_main_entries(context, entries, NULL);
+}
+
+static void add_flags(GOptionContext *context, struct cw_run_options *options, struct typed *typed)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->folder,
+         "The folder to record into (default: cuwarden-trace-N)", "TRACE"},
+        {"no-gpu", 0, 0, G_OPTION_ARG_NONE, &options->no_gpu,
+         "Use a stand-in for CUDA, in which kernels do not run", NULL},
+        {"trace-limit", 0, 0, G_OPTION_ARG_STRING, &typed->trace_limit,
+         "Stop recording at this size; 0 for never (default: " DEFAULT_TRACE_LIMIT ")", "SIZE"},
+        {"relay", 0, 0, G_OPTION_ARG_STRING, &options->relay_text,
+         "Stream the trace to an lttng-relayd", "HOST[:PORT:PORT]"},
+        {"wait-children", 0, 0, G_OPTION_ARG_STRING, &typed->children_seconds,
+         "Wait this long for children that outlive the program (default: " DEFAULT_CHILDREN_SECONDS
+         ")",
+         "SECONDS"},
+        {0}};
+    g_option_context_add_main_entries(context, entries, NULL);
+    for (enum cw_library_option option = 0; option < CW_OPTION_COUNT; option++)
+        if (has_own_flag(option))
+            add_library_flag(context, option, options, typed);
+    g_option_context_add_group(context, cw_outputs_group(&options->outputs));
+}
+
+static bool cw_parse_size(const char *text, uint64_t *size)
+{
+    static const char units[] = "KMGT";
+    char *end;
+    *size = g_ascii_strtoull(text, &end, 10);
+    const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+    if (unit)
+        *size <<= 10 * (unit - units + 1);
+    return g_ascii_isdigit(*text) && !end[unit != NULL];
+}
+
+static bool read_seconds(const char *text, double *seconds)
+{
+    char *end;
+    *seconds = g_ascii_strtod(text, &end);
+    bool is_number = end != text && (!*end || strcmp(end, "s") == 0) && *seconds >= 0;
+    *seconds = MIN(*seconds, G_MAXINT);
+    return is_number;
+}
+
+static bool read_values(struct cw_run_options *options, const struct typed *typed)
+{
+    for (size_t i = 0; i < CW_OPTION_COUNT; i++)
+        if (typed->switches[i])
+            options->library[i] = g_strdup(is_on_by_default(&library_options[i]) ? "0" : "1");
+
+    const char *limit = typed->trace_limit ? typed->trace_limit : DEFAULT_TRACE_LIMIT;
+    const char *wait = typed->children_seconds ? typed->children_seconds : DEFAULT_CHILDREN_SECONDS;
+    if (!cw_parse_size(limit, &options->trace_limit))
+        cw_say("--trace-limit takes a size such as 500M or 2G, not '%s'", limit);
+    else if (!read_seconds(wait, &options->children_seconds))
+        cw_say("--wait-children takes a number of seconds, not '%s'", wait);
+    else if (options->relay_text && !cw_relay_parse(options->relay_text, &options->relay))
+        cw_say("--relay takes HOST or HOST:CONTROL_PORT:DATA_PORT, not '%s'", options->relay_text);
+    else if (options->relay_text && options->library[CW_OPTION_trace])
+        cw_say("--relay and --no-trace contradict each other");
+    else if (options->folder && !*options->folder)
+        cw_say("-o needs the name of a folder");
+    else if (!options->command[0])
+        cw_say("no program to run; see `%s --help`", g_get_prgname());
+    else
+        return true;
+    return false;
+}
+
+bool cw_run_options_parse(struct cw_run_options *options, GOptionContext *context, int argc,
+                          char **argv)
+{
+    *options = (struct cw_run_options){0};
+    struct typed typed = {.texts = g_string_chunk_new(1024)};
+    add_flags(context, options, &typed);
+    /* Everything from the program's name on is the program's. */
+    g_option_context_set_strict_posix(context, TRUE);
+    bool parsed = cw_parse_options(context, &argc, &argv);
+    options->command = argv + 1;
+    parsed = parsed && read_values(options, &typed);
+    g_free(typed.trace_limit);
+    g_free(typed.children_seconds);
+    g_string_chunk_free(typed.texts);
+    return parsed;
+}
+
+/* The program may change its folder before it starts a child. */
+static void export_path(char ***environment, const char *name, const char *path)
+{
+    g_autofree char *whole = path ? cw_absolute_path(path) : NULL;
+    if (whole)
+        cw_preload_option(environment, name, whole);
+}
+
+void cw_run_options_export(const struct cw_run_options *options, char ***environment)
+{
+    for (size_t i = 0; i < CW_OPTION_COUNT; i++) {
+        if (library_options[i].type == TEXT)
+            export_path(environment, library_options[i].name, options->library[i]);
+        else if (options->library[i])
+            cw_preload_option(environment, library_options[i].name, options->library[i]);
+    }
+    export_path(environment, "suppressions", options->outputs.suppressions);
+    export_path(environment, "owners", options->outputs.owners);
+    if (options->outputs.severity)
+        cw_preload_option(environment, "severity", options->outputs.severity);
+}
+
+void cw_run_options_clear(struct cw_run_options *options)
+{
+    g_free(options->folder);
+    g_free(options->relay_text);
+    g_free(options->relay.host);
+    for (size_t i = 0; i < CW_OPTION_COUNT; i++)
+        g_free(options->library[i]);
+    cw_outputs_clear(&options->outputs);
+}
