@@ -71,6 +71,7 @@ static bool read_verdict_options(struct cw_outputs *outputs, GError **error)
         return cw_refuse(error, "--error-exitcode takes a number from 0 to 255, not '%s'",
                          outputs->error_exitcode);
     outputs->failure_status = (int)status;
+    policy->fail_on = status ? policy->fail_on : CW_FAIL_NEVER;
     policy->allow_incomplete = outputs->allow_incomplete;
     policy->allow_no_cuda = outputs->allow_no_cuda;
     policy->accept_all = outputs->paths[CW_OUTPUT_BASELINE];

@@ -126,7 +126,7 @@ int cw_outputs_conclude(struct cw_outputs *outputs, const char *const *folders, 
                         enum cw_telling telling)
 {
     g_autoptr(GError) error = NULL;
-    struct cw_request request = {.paths = folders,
+    struct cw_request request = {.paths = folders, .owners = outputs->owners,
                                  .questions =
                                      outputs->paths[CW_OUTPUT_HTML] ? CW_ASK_PAGE : CW_ASK_ADVICE};
     struct cw_summary *summary = cw_summarize(&request, &error);

@@ -36,8 +36,7 @@ static char *next_line(char **rest)
     *end = '\0';
     /* A lambda's name has a # in it, but never after a space. */
     for (char *at = line; at < end; at++)
-        if ((*at == ' ' || *at == '\t') && at[1] == '#')
-            *at = '\0';
+        if (*at == '#' && at > line && (strchr(" \t", at[-1]) || (at > line + 1 && !memcmp(at - 2, "\xc2\xa0", 2)))) *at = '\0';
     line = cw_trim(line);
     return *line == '#' ? line + strlen(line) : line;
 }

@@ -84,18 +84,15 @@ bool cw_budgets_parse(json_t *budgets, const char *list, GError **error)
     return true;
 }
 
-bool cw_budgets_check(json_t *budgets, const json_t *summary)
+void cw_budgets_check(json_t *budgets, const json_t *summary)
 {
-    bool any = false;
     CW_EACH (budget, budgets) {
         uint64_t value = 0;
         measure(cw_text_at(budget, "name"), summary, &value);
         cw_set_number(budget, "value", value);
         json_object_set_new(budget, "exceeded",
                             json_boolean(value > cw_number_at(budget, "limit")));
-        any |= cw_flag_at(budget, "exceeded");
     }
-    return any;
 }
 
 char *cw_budget_text(const json_t *budget)

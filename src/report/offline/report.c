@@ -37,7 +37,7 @@ static bool has(const char *folder, const char *name)
     return !access(path, F_OK);
 }
 
-static bool read_run_file(struct loading *loading, const char *folder, GError **error)
+static bool read_run_file(struct loading *loading, const char *folder, bool *recorded, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     json_t *run = cw_run_file_read(folder, &cause);
@@ -53,6 +53,7 @@ static bool read_run_file(struct loading *loading, const char *folder, GError **
         if (json_is_string(gap))
             cw_add_sentence(loading->gaps, "%s", json_string_value(gap));
     json_object_del(run, "gaps");
+*recorded = cw_flag_at(run, "traced") && !*cw_text_at(run, "relay");
     if (cw_text_is(run, "state", "running"))
         cw_add_sentence(loading->gaps,
                         "The run in %s is still in progress, or cuwarden was killed.", folder);
@@ -60,6 +61,20 @@ static bool read_run_file(struct loading *loading, const char *folder, GError **
         cw_add_sentence(loading->gaps, "A journal is missing from %s: the disk may have been full.",
                         folder);
     json_array_append_new(json_object_get(loading->report, "runs"), run);
+    return true;
+}
+
+static bool read_run(struct loading *loading, const char *folder, GError **error)
+{
+    bool recorded = false;
+    g_autoptr(json_t) journals = cw_journals_new();
+    if ((has(folder, CW_RUN_FILE) && !read_run_file(loading, folder, &recorded, error)) || !cw_journals_read_folder(journals, folder, loading->gaps, error))
+        return false;
+    const char *id;
+    json_t *journal;
+    json_object_foreach (journals, id, journal)
+        json_object_set_new(journal, "recorded", json_boolean(recorded));
+    json_object_update_recursive(loading->journals, journals);
     return true;
 }
 
@@ -71,8 +86,7 @@ static bool find_runs(struct loading *loading, const char *folder, int depth, GE
     if (real && !g_hash_table_add(loading->visited, real))
         return true;
     if (is_run)
-        return (!has(folder, CW_RUN_FILE) || read_run_file(loading, folder, error)) &&
-               cw_journals_read_folder(loading->journals, folder, loading->gaps, error);
+        return read_run(loading, folder, error);
     g_autoptr(GDir) listing = depth < SEARCH_DEPTH ? g_dir_open(folder, 0, NULL) : NULL;
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -149,8 +163,7 @@ static bool add_traced_process(struct loading *loading, const struct cw_process_
     const char *id = json_object_iter_key(json_object_iter(carried));
     json_t *journal =
         id ? json_object_get(loading->journals, id) : journal_with_pid(loading->journals, process);
-    if (journal)
-        json_object_set_new(journal, "traced", cw_totals_json(&process->totals));
+    if (journal) json_object_update_new(journal, json_pack("{so sb}", "traced", cw_totals_json(&process->totals), "trace_ended", process->ended));
     else if (process->totals.calls)
         cw_add_sentence(
             loading->gaps,
@@ -171,11 +184,10 @@ static bool add_facts(struct loading *loading, const struct cw_trace_facts *fact
                         (const char *)facts->notes->pdata[i]);
     if (facts->lost_events && !(facts->gaps && facts->gaps->len))
         cw_add_sentence(loading->gaps, "The trace lost %s.", CW_COUNT(facts->lost_events, "event"));
-    CW_EACH (run, json_object_get(loading->report, "runs"))
-        if (cw_flag_at(run, "traced") && !*cw_text_at(run, "relay") && !facts->process_count &&
-            json_object_size(loading->journals))
-            cw_add_sentence(loading->gaps,
-                            "The run was recorded, but its trace is missing or empty.");
+    const char *id;
+    json_t *journal;
+    json_object_foreach (loading->journals, id, journal)
+        json_object_set_new(journal, "trace_read", json_true());
     cw_set_number(json_object_get(loading->report, "summary"), "lost_events", facts->lost_events);
     json_object_set(loading->report, "advice", facts->advice);
     return true;
@@ -201,18 +213,28 @@ static void describe_runs(json_t *report)
                         "This ran on the stand-in, not on a GPU: kernels did not run.");
 }
 
+static void compare_with_trace(json_t *process, const json_t *journal, json_t *gaps)
+{
+    json_t *summary = json_object_get(process, "summary"), *traced = json_object_get(journal, "traced");
+    bool ended = !cw_text_is(process, "ending", "cut-off") && !cw_text_is(process, "ending", "running");
+    g_autofree char *label = cw_process_label(process);
+    json_object_del(traced, "copies_in_caches");
+    if (!ended && cw_number_at(traced, "calls") > cw_number_at(summary, "calls"))
+        json_object_update(summary, traced);
+    else if (ended && traced && !cw_flag_at(journal, "trace_ended"))
+        cw_add_sentence(gaps, "The trace stops before %s ended; its findings and totals are whole.", label);
+    else if (ended && !traced && cw_flag_at(journal, "recorded"))
+        cw_add_sentence(gaps, "The trace has nothing of %s; its findings and totals are whole.", label);
+}
+
 void cw_report_build(json_t *report, const json_t *journals, struct cw_policy *policy)
 {
     json_t *processes = json_object_get(report, "processes"), *journal;
     const char *id;
     json_object_foreach ((json_t *)journals, id, journal) {
         json_t *process = cw_journal_replay(journal, json_object_get(report, "gaps"));
-        json_t *summary = json_object_get(process, "summary"),
-               *traced = json_object_get(journal, "traced");
-        json_object_del(traced, "copies_in_caches");
-        if (cw_number_at(traced, "calls") > cw_number_at(summary, "calls") &&
-            (cw_text_is(process, "ending", "cut-off") || cw_text_is(process, "ending", "running")))
-            json_object_update(summary, traced);
+        if (cw_flag_at(journal, "trace_read"))
+            compare_with_trace(process, journal, json_object_get(report, "gaps"));
         cw_set_text(process, "id", id);
         json_array_append_new(processes, process);
     }

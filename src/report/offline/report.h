@@ -12,7 +12,8 @@ enum {
 struct cw_process_facts {
     int pid;
     const char *host;
-    struct cw_totals totals;
+    bool ended; /* its end marker is in the trace */
+struct cw_totals totals;
     const GPtrArray *journal; /* the lines that the trace carries */
 };
 

@@ -1,0 +1,5 @@
+cw_unit_test(patterns_test cw_reporter)
+cw_unit_test(origins_test cw_debuginfo)
+cw_unit_test(budgets_test cw_report)
+cw_unit_test(reporter_test cw_reporter)
+cw_program_tests(program)

@@ -1,0 +1,228 @@
+/* The reporter as a guest: what it writes, and what it leaves alone. */
+#include "report/reporter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <glob.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/unit.h"
+
+static char folder[64], mirrored[1 << 16], contents[1 << 16];
+static int real_stderr;
+static const struct cw_snapshot nothing;
+
+static void mirror(const char *line)
+{
+    size_t used = strlen(mirrored);
+    snprintf(mirrored + used, sizeof mirrored - used, "%s\n", line);
+}
+
+static const struct cw_stack *stack_of(uint32_t id)
+{
+    static const struct cw_script_frame frames[] = {{"load", "/home/a.py", 3},
+                                                    {"empty", "/x/site-packages/torch/b.py", 4}};
+    static const struct cw_stack stacks[] = {{.script_count = 1, .script = frames},
+                                             {.script_count = 1, .script = frames + 1}};
+    return &stacks[id - 1];
+}
+
+static void redirect_stderr(const char *path)
+{
+    int file = open(path, O_WRONLY | O_CREAT, 0600);
+    assert_true(file >= 0 && dup2(file, STDERR_FILENO) >= 0);
+    close(file);
+}
+
+static int enter_folder(void **state)
+{
+    (void)state;
+    snprintf(folder, sizeof folder, "/tmp/reporter-test-XXXXXX");
+    mirrored[0] = '\0';
+    real_stderr = dup(STDERR_FILENO);
+    if (!mkdtemp(folder) || chdir(folder))
+        return -1;
+    redirect_stderr("stderr");
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *walk)
+{
+    (void)file, (void)type, (void)walk;
+    return remove(path);
+}
+
+static int leave_folder(void **state)
+{
+    (void)state;
+    dup2(real_stderr, STDERR_FILENO);
+    close(real_stderr);
+    return chdir("/") || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static const char *read_file(const char *pattern)
+{
+    glob_t found;
+    assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+    int file = open(found.gl_pathv[0], O_RDONLY);
+    ssize_t size = read(file, contents, sizeof contents - 1);
+    contents[size > 0 ? size : 0] = '\0';
+    close(file);
+    globfree(&found);
+    return contents;
+}
+
+static struct cw_reporter *start(const char *run_folder)
+{
+    char error[256];
+    struct cw_reporter_config config = {.folder = run_folder, .stack = stack_of, .mirror = mirror};
+    struct cw_reporter *reporter = cw_reporter_open(&config, error, sizeof error);
+    assert_non_null(reporter);
+    cw_reporter_begin(reporter);
+    return reporter;
+}
+
+static const struct cw_finding *finding_of(enum cw_rule rule, uint32_t stack)
+{
+    static struct cw_finding finding;
+    finding.stack = stack;
+    cw_finding_set(&finding, rule, "words");
+    return &finding;
+}
+
+static void a_repeat_is_only_counted(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start("run");
+    struct cw_receipt first = cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    cw_reporter_status(reporter, first.id, 1, "cudaErrorInvalidValue");
+    size_t written = strlen(mirrored);
+    struct cw_receipt again = cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    assert_true(first.first && !again.first && again.id == first.id);
+    assert_int_equal(strlen(mirrored), written);
+    assert_int_equal(cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY), 1);
+    cw_reporter_close(reporter);
+
+    assert_string_equal(
+        read_file("stderr"),
+        "cuwarden: error: double-free: words\n"
+        "    at load /home/a.py:3\n"
+        "  CUDA returned cudaErrorInvalidValue.  More: cuwarden explain double-free\n");
+    assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);
+    assert_non_null(strstr(mirrored, "\"counts\":[{\"id\":1,\"count\":2}]"));
+}
+
+static void a_held_finding_is_printed_only_if_it_stands(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start(NULL);
+    cw_reporter_withdraw(reporter, cw_reporter_hold(reporter, finding_of(CW_RULE_API_FAILURE, 1)));
+    cw_reporter_hold(reporter, finding_of(CW_RULE_API_FAILURE, 2));
+    assert_string_equal(read_file("stderr"), "");
+    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY);
+    cw_reporter_close(reporter);
+    assert_non_null(strstr(read_file("stderr"), "b.py:4"));
+    assert_null(strstr(contents, "a.py"));
+    assert_non_null(strstr(contents, "0 errors, 1 warning in"));
+}
+
+static void a_librarys_block_is_a_holding_and_no_leak(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start(NULL);
+    assert_false(cw_reporter_finding(reporter, finding_of(CW_RULE_LEAK, 2)).counts);
+    const struct cw_holding holdings[] = {{2, CW_MEMORY_DEVICE, 0, {1, 2048}},
+                                          {2, CW_MEMORY_MAPPING, 0, {1, 2048}},
+                                          {1, CW_MEMORY_DEVICE, 0, {1, 1}}};
+    struct cw_snapshot snapshot = {.holdings = holdings, .holding_count = 3};
+    assert_int_equal(cw_reporter_finish(reporter, &snapshot, CW_ENDED_NORMALLY), 0);
+    cw_reporter_close(reporter);
+    assert_non_null(strstr(read_file("stderr"), "Still held: 2.0 KiB by PyTorch ("));
+}
+
+static void errno_descriptors_and_signals_stay_as_they_were(void **state)
+{
+    (void)state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    dup2(ends[1], STDERR_FILENO);
+    close(ends[0]);
+    close(ends[1]);
+    errno = EDOM;
+    struct cw_reporter *reporter = start("run");
+    cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    cw_reporter_progress(reporter, &nothing);
+    assert_int_equal(errno, EDOM);
+    assert_int_equal(fcntl(ends[0], F_GETFD), -1);
+    sigset_t signals;
+    sigprocmask(SIG_BLOCK, NULL, &signals);
+    assert_false(sigismember(&signals, SIGPIPE));
+    cw_reporter_close(reporter);
+}
+
+static void a_file_that_took_stderrs_number_is_left_alone(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start("run");
+    redirect_stderr("results");
+    assert_int_equal(chdir("/"), 0);
+    cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    cw_reporter_close(reporter);
+    assert_int_equal(chdir(folder), 0);
+    assert_string_equal(read_file("results"), "");
+    assert_non_null(strstr(read_file("run/journal/*.jsonl"), "double-free"));
+}
+
+static void lines_that_did_not_fit_are_written_later(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start("run");
+    struct rlimit usual, tight;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    tight = (struct rlimit){strlen(mirrored) + 20, usual.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &tight);
+    cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_int_equal(strlen(read_file("run/journal/*.jsonl")), tight.rlim_cur);
+    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY);
+    cw_reporter_close(reporter);
+    assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);
+    assert_non_null(strstr(read_file("stderr"), "cannot write the journal"));
+}
+
+static void a_journal_that_cannot_start_removes_the_marker(void **state)
+{
+    (void)state;
+    assert_true(!mkdir("run", 0700) && !mkdir("run/journal", 0700));
+    int marker = creat("run/journal/intact", 0600);
+    close(marker);
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){marker, usual.rlim_max});
+    cw_reporter_close(start("run"));
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_int_equal(access("run/journal/intact", F_OK), -1);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, enter_folder, leave_folder)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(a_repeat_is_only_counted),
+        TEST(a_held_finding_is_printed_only_if_it_stands),
+        TEST(a_librarys_block_is_a_holding_and_no_leak),
+        TEST(errno_descriptors_and_signals_stay_as_they_were),
+        TEST(a_file_that_took_stderrs_number_is_left_alone),
+        TEST(lines_that_did_not_fit_are_written_later),
+        TEST(a_journal_that_cannot_start_removes_the_marker),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
