@@ -16,7 +16,8 @@ static void clear_run(struct run *run)
 static bool load(const char *path, struct run *run, GError **error)
 {
     const char *const paths[] = {path, NULL};
-    struct cw_summary *summary = cw_summarize(&(struct cw_request){.paths = paths, .questions = CW_ASK_MEMORY | CW_ASK_TRANSFERS}, error);
+    struct cw_summary *summary = cw_summarize(
+        &(struct cw_request){.paths = paths, .questions = CW_ASK_MEMORY | CW_ASK_TRANSFERS}, error);
     if (!summary)
         return false;
     run->report = cw_load_report(paths, summary, NULL, error);
@@ -38,7 +39,8 @@ static json_t *compare(const char *first, const char *second, GError **error)
     struct run a = {0}, b = {0};
     json_t *diff = NULL;
     if (load(first, &a, error) && load(second, &b, error))
-        diff = cw_diff(&(struct cw_diff_side){a.report, a.at_peak, a.transfers}, &(struct cw_diff_side){b.report, b.at_peak, b.transfers});
+        diff = cw_diff(&(struct cw_diff_side){a.report, a.at_peak, a.transfers},
+                       &(struct cw_diff_side){b.report, b.at_peak, b.transfers});
     clear_run(&a);
     clear_run(&b);
     return diff;
@@ -50,7 +52,8 @@ int cw_command_diff(int argc, char **argv)
     gboolean allow_incomplete = false;
     const GOptionEntry entries[] = {
         {"json", 0, 0, G_OPTION_ARG_FILENAME, &json, "Write the changes as JSON", "FILE"},
-        {"allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allow_incomplete, "Exit with 0 although part of a run was not seen", NULL},
+        {"allow-incomplete", 0, 0, G_OPTION_ARG_NONE, &allow_incomplete,
+         "Exit with 0 although part of a run was not seen", NULL},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("BEFORE AFTER");
@@ -62,7 +65,8 @@ int cw_command_diff(int argc, char **argv)
         return cw_fail("diff needs the folders of two runs; see `cuwarden diff --help`");
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) diff = !json || cw_can_create(json, &error) ? compare(argv[1], argv[2], &error) : NULL;
+    g_autoptr(json_t) diff =
+        !json || cw_can_create(json, &error) ? compare(argv[1], argv[2], &error) : NULL;
     if (!diff || (json && !cw_write_json(json, diff, &error)))
         return cw_fail("%s", error->message);
     FILE *out = g_strcmp0(json, "-") ? stdout : stderr;

@@ -9,8 +9,8 @@ json_t *cw_load_report(const char *const *paths, const struct cw_summary *summar
         g_new(struct cw_process_facts, summary->processes->len);
     for (guint i = 0; i < summary->processes->len; i++) {
         const struct cw_traced_process *traced = summary->processes->pdata[i];
-        processes[i] =
-            (struct cw_process_facts){traced->pid, traced->host, traced->ended, traced->totals, traced->journal};
+        processes[i] = (struct cw_process_facts){traced->pid, traced->host, traced->ended,
+                                                 traced->totals, traced->journal};
     }
     struct cw_trace_facts facts = {
         .traces = summary->traces,

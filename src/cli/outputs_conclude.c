@@ -65,8 +65,7 @@ static bool write_files(const struct cw_outputs *outputs, const struct cw_summar
     return written;
 }
 
-static void print_next_command(FILE *out, const json_t *report, const struct cw_summary *summary,
-                               const char *folder)
+static void print_next_command(FILE *out, const json_t *report, const char *folder)
 {
     const json_t *totals = json_object_get(report, "summary");
     const char *command = "report", *purpose = "the findings in full";
@@ -74,8 +73,6 @@ static void print_next_command(FILE *out, const json_t *report, const struct cw_
         bool copies = cw_transfer_total(totals, "count");
         command = copies ? "transfers" : "leaks";
         purpose = copies ? "copies over time; `leaks` shows memory" : "memory over time";
-        if (!summary->traces)
-            return;
     }
     g_autofree char *quoted = g_shell_quote(folder);
     bool plain = !folder[strspn(folder, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./")];
@@ -93,8 +90,9 @@ static void tell(const struct cw_text *text, const json_t *report, const struct 
         cw_print_closing(text, report, telling == CW_TELL_BRIEFLY);
     cw_advice_print(text->out, summary->advice,
                     telling == CW_TELL_ALL ? ADVICE_IN_REPORT : ADVICE_IN_CLOSING);
-    if (telling != CW_TELL_ALL && json_array_size(json_object_get(report, "processes")))
-        print_next_command(text->out, report, summary, folder);
+    /* Without a trace, the folder may be a temporary one. */
+    if (telling != CW_TELL_ALL && summary->processes->len)
+        print_next_command(text->out, report, folder);
     fflush(text->out);
 }
 
@@ -126,7 +124,8 @@ int cw_outputs_conclude(struct cw_outputs *outputs, const char *const *folders, 
                         enum cw_telling telling)
 {
     g_autoptr(GError) error = NULL;
-    struct cw_request request = {.paths = folders, .owners = outputs->owners,
+    struct cw_request request = {.paths = folders,
+                                 .owners = outputs->owners,
                                  .questions =
                                      outputs->paths[CW_OUTPUT_HTML] ? CW_ASK_PAGE : CW_ASK_ADVICE};
     struct cw_summary *summary = cw_summarize(&request, &error);

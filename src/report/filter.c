@@ -66,14 +66,21 @@ bool cw_filter_read_suppressions(struct cw_filter *filter, const char *path, cha
     return true;
 }
 
+bool cw_pattern_matches_json(const char *pattern, const json_t *frame)
+{
+    return cw_pattern_matches_frame(pattern, cw_text_at(frame, "function"),
+                                    cw_text_at(frame, "file"), cw_text_at(frame, "module"));
+}
+
 static bool suppresses(const struct cw_pattern *pattern, const json_t *finding)
 {
     if (strcmp(pattern->name, "*") != 0 &&
         strcasecmp(pattern->name, cw_text_at(finding, "rule")) != 0)
         return false;
+    if (*pattern->text == '@')
+        return cw_pattern_matches_json(pattern->text + 1, json_object_get(finding, "site"));
     CW_EACH (frame, json_object_get(finding, "stack"))
-        if (cw_pattern_matches_frame(pattern->text, cw_text_at(frame, "function"),
-                                     cw_text_at(frame, "file"), cw_text_at(frame, "module")))
+        if (cw_pattern_matches_json(pattern->text, frame))
             return true;
     return !strcmp(pattern->text, "*");
 }

@@ -20,5 +20,6 @@ bool cw_filter_read_suppressions(struct cw_filter *filter, const char *path, cha
 /* Sets the finding's "severity", and "suppressed_by" if a suppression matches its stack. */
 void cw_filter_apply(struct cw_filter *filter, json_t *finding);
 bool cw_finding_is_muted(const json_t *finding);
+bool cw_pattern_matches_json(const char *pattern, const json_t *frame);
 
 void cw_filter_clear(struct cw_filter *filter);

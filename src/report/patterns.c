@@ -36,7 +36,9 @@ static char *next_line(char **rest)
     *end = '\0';
     /* A lambda's name has a # in it, but never after a space. */
     for (char *at = line; at < end; at++)
-        if (*at == '#' && at > line && (strchr(" \t", at[-1]) || (at > line + 1 && !memcmp(at - 2, "\xc2\xa0", 2)))) *at = '\0';
+        if (*at == '#' && at > line &&
+            (strchr(" \t", at[-1]) || (at > line + 1 && !memcmp(at - 2, "\xc2\xa0", 2))))
+            *at = '\0';
     line = cw_trim(line);
     return *line == '#' ? line + strlen(line) : line;
 }
@@ -84,9 +86,12 @@ bool cw_patterns_parse(struct cw_patterns *patterns, const char *bytes, size_t s
         colons += bytes[i] == ':';
     patterns->storage = strndup(bytes, size);
     patterns->items = calloc(colons, sizeof *patterns->items);
+    if (!patterns->storage || !patterns->items) {
+        snprintf(error, error_size, "cannot read %s: out of memory", path);
+        cw_patterns_clear(patterns);
+        return false;
+    }
     char cause[160] = "";
-    if (!patterns->storage || !patterns->items)
-        snprintf(cause, sizeof cause, "out of memory");
     unsigned number = 0;
     for (char *rest = patterns->storage; rest && !*cause;) {
         char *line = next_line(&rest);

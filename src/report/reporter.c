@@ -193,10 +193,9 @@ static bool print_start(struct cw_reporter *reporter, json_t *finding)
 {
     if (reporter->journal.folder && !reporter->console.log_file &&
         reporter->printed++ >= PRINTED_MAX) {
-        cw_reporter_note(
-            reporter,
-            "There are more findings than are printed here; `cuwarden report` has them all.",
-            false);
+        cw_reporter_note(reporter,
+                         "There are more findings than are printed here; the report has them all.",
+                         false);
         return false;
     }
     const struct cw_text *text = cw_console_start(&reporter->console);

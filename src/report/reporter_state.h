@@ -44,7 +44,8 @@ struct cw_visit {
 };
 struct cw_visit cw_visit_begin(void);
 void cw_visit_end(const struct cw_visit *visit);
-#define CW_VISIT __attribute__((cleanup(cw_visit_end))) struct cw_visit visit = cw_visit_begin()
+#define CW_VISIT \
+    __attribute__((cleanup(cw_visit_end), unused)) struct cw_visit visit = cw_visit_begin()
 
 /* Takes the record over. */
 void cw_reporter_record(struct cw_reporter *reporter, const char *type, json_t *record);

@@ -8,7 +8,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char error[256] = "";
     struct cw_policy policy = {0};
-    if (!cw_patterns_parse(&policy.owners, (const char *)data, size, "input", "library", error, sizeof error) && !*error)
+    if (!cw_patterns_parse(&policy.owners, (const char *)data, size, "input", "library", error,
+                           sizeof error) &&
+        !*error)
         abort();
     g_autofree char *name = g_strndup((const char *)data, size);
     struct cw_frame frame = {.function = name, .module = "/opt/libpool.so"};

@@ -7,9 +7,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char error[256] = "";
     struct cw_filter filter = {0};
-    if (!cw_patterns_parse(&filter.suppressions, (const char *)data, size, "input", "rule", error, sizeof error) && !*error)
+    if (!cw_patterns_parse(&filter.suppressions, (const char *)data, size, "input", "rule", error,
+                           sizeof error) &&
+        !*error)
         abort();
-    json_t *finding = json_pack("{ss s[{ss ss}]}", "rule", "leak", "stack", "function", "Pool::grow(int)", "file", "/src/pool.cu");
+    json_t *finding = json_pack("{ss s[{ss ss}]}", "rule", "leak", "stack", "function",
+                                "Pool::grow(int)", "file", "/src/pool.cu");
     cw_filter_apply(&filter, finding);
     bool used = false;
     for (size_t i = 0; i < filter.suppressions.count; i++)

@@ -63,6 +63,12 @@ def test_a_suppression_matches_a_function_file_or_library(trace, line):
     assert parsed["notes"] == [f"{trace}/s:3: unused suppression double-free:load"]
 
 
+@pytest.mark.parametrize("line, status", [("leak:@load", 0), ("leak:@main", 1), ("leak:step", 1)])
+def test_a_suppression_can_be_tied_to_the_site(trace, line, status):
+    (trace / "s").write_text(line)
+    assert report(trace, "--suppressions", trace / "s")[0].returncode == status
+
+
 def test_a_wrong_suppression_gets_its_file_and_line(trace):
     (trace / "s").write_text("leak:load\nleek:load\n")
     done, _ = report(trace, "--suppressions", trace / "s")
@@ -74,7 +80,7 @@ def test_written_suppressions_accept_the_run_and_never_replace_the_file_in_use(t
     done, parsed = report(trace, "--suppressions", trace / "s", "--fail-on", "warning")
     assert (done.returncode, len(parsed["suppressed"]), parsed["notes"]) == (0, 2, [])
     done, _ = report(trace, "--suppressions", trace / "s", "--write-suppressions", trace / "s")
-    assert done.returncode == 125 and "leak:^load()$" in (trace / "s").read_text()
+    assert done.returncode == 125 and "leak:@^load()$" in (trace / "s").read_text()
 
 
 def test_only_the_innermost_frame_gives_a_leak_to_an_owner(trace):

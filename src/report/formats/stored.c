@@ -35,6 +35,7 @@ static void add_literal(GString *pattern, const char *text)
     }
 }
 
+/* For the site alone: a line for a leak in main must not hide every leak beneath it. */
 static char *suppression_for(const json_t *finding)
 {
     const json_t *site = json_object_get(finding, "site");
@@ -45,7 +46,7 @@ static char *suppression_for(const json_t *finding)
     name = strcmp(name, "<module>") ? name : cw_file_name(cw_text_at(site, "file"));
     GString *line = g_string_new("");
     add_literal(line, cw_text_at(finding, "rule"));
-    g_string_append(line, *name ? ":^" : ":*");
+    g_string_append(line, *name ? ":@^" : ":*");
     add_literal(line, name);
     g_string_append(line, *name ? "$" : "");
     return g_string_free(line, false);
@@ -54,8 +55,9 @@ static char *suppression_for(const json_t *finding)
 void cw_format_suppressions(FILE *out, const struct cw_rendering *rendering)
 {
     fprintf(out,
-            "# For `cuwarden run --suppressions`. A line hides its rule wherever a frame of the\n"
-            "# stack matches, callees included. Keep only what you accept.\nversion: %d\n",
+            "# For `cuwarden run --suppressions`. Keep only what you accept.\n"
+            "# With @ a line covers a function's own calls; without, its callees' too.\n"
+            "version: %d\n",
             CW_PATTERNS_VERSION);
     g_autoptr(json_t) findings = unsuppressed(rendering->report);
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -11,6 +11,7 @@
 
 enum {
     CLOSING_FINDINGS = 10,
+    CLOSING_IN_FULL = 30,
     CLOSING_SENTENCES = 8,
     NAMED_MAX = 8,
     PROCESSES_SHOWN = 16,
@@ -242,7 +243,7 @@ void cw_print_closing(const struct cw_text *text, const json_t *report, bool bri
 {
     const json_t *findings = json_object_get(report, "findings");
     size_t shown = MIN(json_array_size(findings), CLOSING_FINDINGS);
-    for (size_t i = 0; i < shown && !brief; i++)
+    for (size_t i = 0; i < MIN(json_array_size(findings), CLOSING_IN_FULL) && !brief; i++)
         if (!was_printed_here(cw_text_at(json_array_get(findings, i), "printed_to")))
             cw_print_merged_finding(text, report, json_array_get(findings, i));
     print_sentences(text, report, "notes", true);

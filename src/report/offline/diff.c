@@ -20,7 +20,8 @@ static uint64_t figure(const json_t *row, int side, const char *member)
 
 static json_t *new_row(const char *what)
 {
-    return json_pack("{so s{si si} s{si si}}", "what", cw_json_text(what), sides[0], "count", 0, "bytes", 0, sides[1], "count", 0, "bytes", 0);
+    return json_pack("{so s{si si} s{si si}}", "what", cw_json_text(what), sides[0], "count", 0,
+                     "bytes", 0, sides[1], "count", 0, "bytes", 0);
 }
 
 static void add(json_t *row, int side, uint64_t count, uint64_t bytes)
@@ -29,11 +30,14 @@ static void add(json_t *row, int side, uint64_t count, uint64_t bytes)
     cw_add_number(json_object_get(row, sides[side]), "bytes", bytes);
 }
 
-static void add_by_site(json_t *rows, int side, const json_t *items, const char *what, const char *count)
+static void add_by_site(json_t *rows, int side, const json_t *items, const char *what,
+                        const char *count)
 {
     CW_EACH (item, items) {
         json_t *site = json_object_get(item, "site");
-        g_autofree char *key = g_strjoin("\n", cw_text_at(item, what), cw_text_at(item, "call"), cw_text_at(site, "function"), cw_file_name(cw_text_at(site, "file")), NULL);
+        g_autofree char *key =
+            g_strjoin("\n", cw_text_at(item, what), cw_text_at(item, "call"),
+                      cw_text_at(site, "function"), cw_file_name(cw_text_at(site, "file")), NULL);
         if (!json_object_get(rows, key))
             json_object_set_new(rows, key, new_row(cw_text_at(item, what)));
         json_t *row = json_object_get(rows, key);
@@ -62,12 +66,14 @@ static void keep_if_changed(json_t *changes, json_t *row)
 {
     if (!distance(row, "count") && !distance(row, "bytes"))
         return;
-    bool was = figure(row, 0, "count") || figure(row, 0, "bytes"), is = figure(row, 1, "count") || figure(row, 1, "bytes");
+    bool was = figure(row, 0, "count") || figure(row, 0, "bytes"),
+         is = figure(row, 1, "count") || figure(row, 1, "bytes");
     cw_set_text(row, "change", !was ? "new" : !is ? "gone" : "changed");
     json_array_append(changes, row);
 }
 
-static json_t *compare_sites(const json_t *before, const json_t *after, const char *what, const char *count)
+static json_t *compare_sites(const json_t *before, const json_t *after, const char *what,
+                             const char *count)
 {
     if (!before || !after)
         return json_null();
@@ -82,7 +88,8 @@ static json_t *compare_sites(const json_t *before, const json_t *after, const ch
     return changes;
 }
 
-static void compare_total(json_t *changes, const char *what, const json_t *before, const json_t *after, const char *count, const char *bytes)
+static void compare_total(json_t *changes, const char *what, const json_t *before,
+                          const json_t *after, const char *count, const char *bytes)
 {
     g_autoptr(json_t) row = new_row(what);
     add(row, 0, cw_number_at(before, count), cw_number_at(before, bytes));
@@ -104,10 +111,12 @@ static json_t *compare_totals(const json_t *before, const json_t *after)
     json_t *changes = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
         compare_total(changes, totals[i][0], before, after, totals[i][1], totals[i][2]);
-    compare_total(changes, "allocations", json_object_get(before, "allocations"), json_object_get(after, "allocations"), "count", "bytes");
+    compare_total(changes, "allocations", json_object_get(before, "allocations"),
+                  json_object_get(after, "allocations"), "count", "bytes");
     for (int direction = 0; direction < CW_DIRECTION_COUNT; direction++) {
         const char *id = cw_direction_id(direction);
-        compare_total(changes, id, json_object_get(json_object_get(before, "transfers"), id), json_object_get(json_object_get(after, "transfers"), id), "count", "bytes");
+        compare_total(changes, id, json_object_get(json_object_get(before, "transfers"), id),
+                      json_object_get(json_object_get(after, "transfers"), id), "count", "bytes");
     }
     return changes;
 }
@@ -118,11 +127,16 @@ json_t *cw_diff(const struct cw_diff_side *before, const struct cw_diff_side *af
     for (int side = 0; side < 2; side++)
         CW_EACH (gap, json_object_get((side ? after : before)->report, "gaps"))
             cw_add_sentence(gaps, "%s run: %s", side ? "Second" : "First", json_string_value(gap));
-    return json_pack("{si sb so so so so so}", "version", VERSION, "complete", !json_array_size(gaps), "gaps", gaps,
-        "totals", compare_totals(json_object_get(before->report, "summary"), json_object_get(after->report, "summary")),
-        "findings", compare_sites(json_object_get(before->report, "findings"), json_object_get(after->report, "findings"), "rule", "count"),
-        "at_peak", compare_sites(before->at_peak, after->at_peak, "kind", "blocks"),
-        "transfers", compare_sites(before->transfers, after->transfers, "direction", "count"));
+    return json_pack("{si sb so so so so so}", "version", VERSION, "complete",
+                     !json_array_size(gaps), "gaps", gaps, "totals",
+                     compare_totals(json_object_get(before->report, "summary"),
+                                    json_object_get(after->report, "summary")),
+                     "findings",
+                     compare_sites(json_object_get(before->report, "findings"),
+                                   json_object_get(after->report, "findings"), "rule", "count"),
+                     "at_peak", compare_sites(before->at_peak, after->at_peak, "kind", "blocks"),
+                     "transfers",
+                     compare_sites(before->transfers, after->transfers, "direction", "count"));
 }
 
 static void print_row(const struct cw_text *text, const json_t *row)
@@ -130,9 +144,12 @@ static void print_row(const struct cw_text *text, const json_t *row)
     g_autoptr(GString) change = g_string_new("");
     uint64_t before = figure(row, 0, "bytes"), after = figure(row, 1, "bytes");
     if (before != after)
-        g_string_append_printf(change, "%s -> %s (%c%s)", CW_SIZE(before), CW_SIZE(after), after > before ? '+' : '-', CW_SIZE(distance(row, "bytes")));
+        g_string_append_printf(change, "%s -> %s (%c%s)", CW_SIZE(before), CW_SIZE(after),
+                               after > before ? '+' : '-', CW_SIZE(distance(row, "bytes")));
     if (distance(row, "count"))
-        g_string_append_printf(change, "%s%s -> %s", change->len ? ", count " : "count ", CW_NUMBER(figure(row, 0, "count")), CW_NUMBER(figure(row, 1, "count")));
+        g_string_append_printf(change, "%s%s -> %s", change->len ? ", count " : "count ",
+                               CW_NUMBER(figure(row, 0, "count")),
+                               CW_NUMBER(figure(row, 1, "count")));
     g_autofree char *what = g_strdelimit(g_strdup(cw_text_at(row, "what")), "_", ' ');
     bool has_site = json_object_get(row, "call");
     fprintf(text->out, "  %-*s", has_site ? 9 : 0, has_site ? cw_text_at(row, "change") : "");
@@ -149,11 +166,17 @@ static void print_row(const struct cw_text *text, const json_t *row)
 
 void cw_print_diff(const struct cw_text *text, const json_t *diff)
 {
-    static const char *const sections[][2] = {{"totals", "Totals"}, {"findings", "Findings"}, {"at_peak", "Live at the peak"}, {"transfers", "Transfers"}};
+    static const char *const sections[][2] = {{"totals", "Totals"},
+                                              {"findings", "Findings"},
+                                              {"at_peak", "Live at the peak"},
+                                              {"transfers", "Transfers"}};
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         const json_t *rows = json_object_get(diff, sections[i][0]);
         size_t count = json_array_size(rows);
-        fprintf(text->out, "%s%s\n", sections[i][1], count ? ":" : json_is_null(rows) ? ": not compared, since a run has no trace" : ": no change");
+        fprintf(text->out, "%s%s\n", sections[i][1],
+                count                ? ":"
+                : json_is_null(rows) ? ": not compared, since a run has no trace"
+                                     : ": no change");
         for (size_t row = 0; row < MIN(count, ROWS_SHOWN); row++)
             print_row(text, json_array_get(rows, row));
         if (count > ROWS_SHOWN)

@@ -37,7 +37,8 @@ static bool has(const char *folder, const char *name)
     return !access(path, F_OK);
 }
 
-static bool read_run_file(struct loading *loading, const char *folder, bool *recorded, GError **error)
+static bool read_run_file(struct loading *loading, const char *folder, bool *recorded,
+                          GError **error)
 {
     g_autoptr(GError) cause = NULL;
     json_t *run = cw_run_file_read(folder, &cause);
@@ -53,7 +54,7 @@ static bool read_run_file(struct loading *loading, const char *folder, bool *rec
         if (json_is_string(gap))
             cw_add_sentence(loading->gaps, "%s", json_string_value(gap));
     json_object_del(run, "gaps");
-*recorded = cw_flag_at(run, "traced") && !*cw_text_at(run, "relay");
+    *recorded = cw_flag_at(run, "traced") && !*cw_text_at(run, "relay");
     if (cw_text_is(run, "state", "running"))
         cw_add_sentence(loading->gaps,
                         "The run in %s is still in progress, or cuwarden was killed.", folder);
@@ -68,7 +69,8 @@ static bool read_run(struct loading *loading, const char *folder, GError **error
 {
     bool recorded = false;
     g_autoptr(json_t) journals = cw_journals_new();
-    if ((has(folder, CW_RUN_FILE) && !read_run_file(loading, folder, &recorded, error)) || !cw_journals_read_folder(journals, folder, loading->gaps, error))
+    if ((has(folder, CW_RUN_FILE) && !read_run_file(loading, folder, &recorded, error)) ||
+        !cw_journals_read_folder(journals, folder, loading->gaps, error))
         return false;
     const char *id;
     json_t *journal;
@@ -163,7 +165,10 @@ static bool add_traced_process(struct loading *loading, const struct cw_process_
     const char *id = json_object_iter_key(json_object_iter(carried));
     json_t *journal =
         id ? json_object_get(loading->journals, id) : journal_with_pid(loading->journals, process);
-    if (journal) json_object_update_new(journal, json_pack("{so sb}", "traced", cw_totals_json(&process->totals), "trace_ended", process->ended));
+    if (journal)
+        json_object_update_new(journal,
+                               json_pack("{so sb}", "traced", cw_totals_json(&process->totals),
+                                         "trace_ended", process->ended));
     else if (process->totals.calls)
         cw_add_sentence(
             loading->gaps,
@@ -215,16 +220,20 @@ static void describe_runs(json_t *report)
 
 static void compare_with_trace(json_t *process, const json_t *journal, json_t *gaps)
 {
-    json_t *summary = json_object_get(process, "summary"), *traced = json_object_get(journal, "traced");
-    bool ended = !cw_text_is(process, "ending", "cut-off") && !cw_text_is(process, "ending", "running");
+    json_t *summary = json_object_get(process, "summary"),
+           *traced = json_object_get(journal, "traced");
+    bool ended =
+        !cw_text_is(process, "ending", "cut-off") && !cw_text_is(process, "ending", "running");
     g_autofree char *label = cw_process_label(process);
     json_object_del(traced, "copies_in_caches");
     if (!ended && cw_number_at(traced, "calls") > cw_number_at(summary, "calls"))
         json_object_update(summary, traced);
     else if (ended && traced && !cw_flag_at(journal, "trace_ended"))
-        cw_add_sentence(gaps, "The trace stops before %s ended; its findings and totals are whole.", label);
+        cw_add_sentence(gaps, "The trace stops before %s ended; its findings and totals are whole.",
+                        label);
     else if (ended && !traced && cw_flag_at(journal, "recorded"))
-        cw_add_sentence(gaps, "The trace has nothing of %s; its findings and totals are whole.", label);
+        cw_add_sentence(gaps, "The trace has nothing of %s; its findings and totals are whole.",
+                        label);
 }
 
 void cw_report_build(json_t *report, const json_t *journals, struct cw_policy *policy)

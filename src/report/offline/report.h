@@ -13,7 +13,7 @@ struct cw_process_facts {
     int pid;
     const char *host;
     bool ended; /* its end marker is in the trace */
-struct cw_totals totals;
+    struct cw_totals totals;
     const GPtrArray *journal; /* the lines that the trace carries */
 };
 
