@@ -2,8 +2,12 @@
 #include "standin/driver/memory.h"
 #include "standin/driver/stream.h"
 
+enum {
+    STACK_LIMIT = 64
+};
+
 static _Thread_local struct {
-    CUcontext below[64];
+    CUcontext below[STACK_LIMIT];
     size_t depth;
 } stack;
 
@@ -104,7 +108,7 @@ ENTRY(cuDevicePrimaryCtxGetState, CUdevice device, unsigned *flags, int *active)
 
 static int push(CUcontext context)
 {
-    ALLOCATED(stack.depth < COUNT(stack.below));
+    ALLOCATED(stack.depth < STACK_LIMIT);
     stack.below[stack.depth++] = cw_thread.context;
     cw_thread.context = context;
     return CUDA_SUCCESS;

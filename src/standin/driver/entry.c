@@ -4,11 +4,11 @@
 #include "standin/driver/stream.h"
 #include "standin/statuses.h"
 
-_Thread_local struct cw_thread cw_thread;
+QUICK_THREAD_LOCAL struct cw_thread cw_thread;
 struct cw_device cw_devices[CW_MAX_DEVICES];
 int cw_device_count;
 size_t cw_device_memory;
-pthread_mutex_t cw_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+pthread_mutex_t cw_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static atomic_int driver_status = CUDA_ERROR_NOT_INITIALIZED;
 static int settings_status;

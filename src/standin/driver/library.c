@@ -4,6 +4,7 @@
 
 #include "standin/driver/library.h"
 #include "standin/driver/memory.h"
+#include "standin/driver/stream.h"
 
 // A variable's memory in one life of one context.
 struct instance {
@@ -105,6 +106,7 @@ ENTRY(cuModuleLoadDataEx, CUmodule *module, const void *code, UNUSED unsigned co
 ENTRY(cuLibraryUnload, CUlibrary library)
 {
     ENTER(NEEDS_OWN_THREAD);
+    cw_wait_for_context(cw_thread.context);
     REQUIRE_HANDLE(library, CW_LIBRARY);
     destroy_library(library);
     return CUDA_SUCCESS;
@@ -173,6 +175,7 @@ static int place_variable(CUlibrary library, const struct cw_image_variable *var
                           CUdeviceptr *address)
 {
     // A managed variable is the same for every context, and outlives them.
+    CUdevice device = cw_thread.context->device;
     CUcontext context = variable->managed ? NULL : cw_thread.context;
     uint64_t life = context ? context->id : 0;
     for (const struct instance *instance = library->instances; instance;
@@ -184,9 +187,8 @@ static int place_variable(CUlibrary library, const struct cw_image_variable *var
     }
     struct cw_block *block;
     struct instance *instance = malloc(sizeof *instance);
-    if (!instance ||
-        cw_block_new(context ? CW_VARIABLE : CW_MANAGED_VARIABLE, cw_thread.context->device,
-                     context, cw_at_least_one(variable->size), &block)) {
+    if (!instance || cw_block_new(context ? CW_VARIABLE : CW_MANAGED_VARIABLE, device, context,
+                                  cw_at_least_one(variable->size), &block)) {
         free(instance);
         return CUDA_ERROR_OUT_OF_MEMORY;
     }

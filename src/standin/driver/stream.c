@@ -153,10 +153,11 @@ static int add_callback(CUstream handle, CUstreamCallback function, void *data, 
     struct callback *callback = malloc(sizeof *callback);
     ALLOCATED(callback);
     *callback = (struct callback){function, handle, data};
-    int status = launch_host_function(handle, call_back, callback);
+    cw_work work = {.type = CU_GRAPH_NODE_TYPE_HOST, .host = {call_back, callback}};
+    int status = cw_submit(stream, &work);
     if (status)
         free(callback);
-    return status;
+    return status; // NOLINT(clang-analyzer-unix.Malloc): call_back frees it
 }
 
 PTSZ(cuLaunchHostFunc, (CUstream stream, CUhostFn function, void *data),

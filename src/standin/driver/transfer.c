@@ -146,7 +146,7 @@ struct cw_block *cw_copy_block(const CUDA_MEMCPY3D *copy, bool source)
 
 int cw_stage_source(CUDA_MEMCPY3D *copy, void **snapshot)
 {
-    if (is_empty(copy) || cw_copy_block(copy, true))
+    if (is_empty(copy) || copy->srcMemoryType == CU_MEMORYTYPE_ARRAY || cw_copy_block(copy, true))
         return CUDA_SUCCESS;
     struct side from = SIDE(copy, src);
     TRY(place(&from, copy->WidthInBytes, copy->Height, copy->Depth, CU_MEM_ACCESS_FLAGS_PROT_READ));

@@ -15,6 +15,11 @@ struct side {
 #define ARRAY(array_, x_, y_) \
     ((struct side){.array = (array_), .x = (x_), .y = (y_), .is_array = true})
 
+// Calls the blocking or the asynchronous driver function, as `stream` says.
+#define SUBMIT(blocking, asynchronous, ...)                  \
+    (stream == BLOCKING ? (int)DRIVER(blocking)(__VA_ARGS__) \
+                        : (int)DRIVER(asynchronous)(__VA_ARGS__, stream))
+
 static int memory_types(kind_t kind, bool to_array, bool from_array, CUmemorytype *to,
                         CUmemorytype *from)
 {
@@ -63,8 +68,7 @@ static int copy_2d(struct side to, struct side from, size_t width, size_t height
     SET_POINTER(&copy, src, from.pointer);
     SET_POINTER(&copy, dst, to.pointer);
     if (to.is_array || from.is_array)
-        return stream == BLOCKING ? DRIVER(cuMemcpy3D)(&copy)
-                                  : DRIVER(cuMemcpy3DAsync)(&copy, stream);
+        return SUBMIT(cuMemcpy3D, cuMemcpy3DAsync, &copy);
     CUDA_MEMCPY2D flat = {.srcMemoryType = copy.srcMemoryType,
                           .srcHost = copy.srcHost,
                           .srcDevice = copy.srcDevice,
@@ -75,28 +79,22 @@ static int copy_2d(struct side to, struct side from, size_t width, size_t height
                           .dstPitch = to.pitch,
                           .WidthInBytes = width,
                           .Height = height};
-    return stream == BLOCKING ? DRIVER(cuMemcpy2DUnaligned)(&flat)
-                              : DRIVER(cuMemcpy2DAsync)(&flat, stream);
+    return SUBMIT(cuMemcpy2DUnaligned, cuMemcpy2DAsync, &flat);
 }
 
 static int copy_1d(void *to, const void *from, size_t size, kind_t kind, cudaStream_t stream)
 {
-    bool blocking = stream == BLOCKING;
     if (!size)
         return cudaSuccess;
     switch (kind) {
     case cudaMemcpyHostToDevice:
-        return blocking ? DRIVER(cuMemcpyHtoD)(ADDRESS(to), from, size)
-                        : DRIVER(cuMemcpyHtoDAsync)(ADDRESS(to), from, size, stream);
+        return SUBMIT(cuMemcpyHtoD, cuMemcpyHtoDAsync, ADDRESS(to), from, size);
     case cudaMemcpyDeviceToHost:
-        return blocking ? DRIVER(cuMemcpyDtoH)(to, ADDRESS(from), size)
-                        : DRIVER(cuMemcpyDtoHAsync)(to, ADDRESS(from), size, stream);
+        return SUBMIT(cuMemcpyDtoH, cuMemcpyDtoHAsync, to, ADDRESS(from), size);
     case cudaMemcpyDeviceToDevice:
-        return blocking ? DRIVER(cuMemcpyDtoD)(ADDRESS(to), ADDRESS(from), size)
-                        : DRIVER(cuMemcpyDtoDAsync)(ADDRESS(to), ADDRESS(from), size, stream);
+        return SUBMIT(cuMemcpyDtoD, cuMemcpyDtoDAsync, ADDRESS(to), ADDRESS(from), size);
     case cudaMemcpyDefault:
-        return blocking ? DRIVER(cuMemcpy)(ADDRESS(to), ADDRESS(from), size)
-                        : DRIVER(cuMemcpyAsync)(ADDRESS(to), ADDRESS(from), size, stream);
+        return SUBMIT(cuMemcpy, cuMemcpyAsync, ADDRESS(to), ADDRESS(from), size);
     default:
         return copy_2d(MEMORY(to, size), MEMORY(from, size), size, 1, kind, stream);
     }
@@ -129,10 +127,8 @@ static int copy_peer(void *to, int to_device, const void *from, int from_device,
         return cudaSuccess;
     TRY(cw_primary_context(to_device, &to_context));
     TRY(cw_primary_context(from_device, &from_context));
-    return stream == BLOCKING
-               ? DRIVER(cuMemcpyPeer)(ADDRESS(to), to_context, ADDRESS(from), from_context, size)
-               : DRIVER(cuMemcpyPeerAsync)(ADDRESS(to), to_context, ADDRESS(from), from_context,
-                                           size, stream);
+    return SUBMIT(cuMemcpyPeer, cuMemcpyPeerAsync, ADDRESS(to), to_context, ADDRESS(from),
+                  from_context, size);
 }
 
 // A run of bytes in an array is the rest of one row, some whole rows, and the start of another.
@@ -215,7 +211,7 @@ static int copy_3d(const struct cudaMemcpy3DParms *copy, cudaStream_t stream)
 {
     CUDA_MEMCPY3D own;
     TRY(cw_to_driver_copy(copy, &own));
-    return stream == BLOCKING ? DRIVER(cuMemcpy3D)(&own) : DRIVER(cuMemcpy3DAsync)(&own, stream);
+    return SUBMIT(cuMemcpy3D, cuMemcpy3DAsync, &own);
 }
 
 static int copy_3d_peer(const struct cudaMemcpy3DPeerParms *copy, cudaStream_t stream)
@@ -231,16 +227,14 @@ static int copy_3d_peer(const struct cudaMemcpy3DPeerParms *copy, cudaStream_t s
                           &own.plain));
     TRY(cw_primary_context(copy->srcDevice, &own.peer.srcContext));
     TRY(cw_primary_context(copy->dstDevice, &own.peer.dstContext));
-    return stream == BLOCKING ? DRIVER(cuMemcpy3DPeer)(&own.peer)
-                              : DRIVER(cuMemcpy3DPeerAsync)(&own.peer, stream);
+    return SUBMIT(cuMemcpy3DPeer, cuMemcpy3DPeerAsync, &own.peer);
 }
 
 static int fill_1d(void *to, int value, size_t size, cudaStream_t stream)
 {
     if (!size)
         return cudaSuccess;
-    return stream == BLOCKING ? DRIVER(cuMemsetD8)(ADDRESS(to), value, size)
-                              : DRIVER(cuMemsetD8Async)(ADDRESS(to), value, size, stream);
+    return SUBMIT(cuMemsetD8, cuMemsetD8Async, ADDRESS(to), value, size);
 }
 
 static int fill_2d(void *to, size_t pitch, int value, size_t width, size_t height,
@@ -248,9 +242,7 @@ static int fill_2d(void *to, size_t pitch, int value, size_t width, size_t heigh
 {
     if (!width || !height)
         return cudaSuccess;
-    return stream == BLOCKING
-               ? DRIVER(cuMemsetD2D8)(ADDRESS(to), pitch, value, width, height)
-               : DRIVER(cuMemsetD2D8Async)(ADDRESS(to), pitch, value, width, height, stream);
+    return SUBMIT(cuMemsetD2D8, cuMemsetD2D8Async, ADDRESS(to), pitch, value, width, height);
 }
 
 static int fill_3d(struct cudaPitchedPtr to, int value, struct cudaExtent extent,

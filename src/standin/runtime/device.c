@@ -43,8 +43,9 @@ static int set_peer_access(int device, bool enable, unsigned flags)
 {
     CUcontext peer;
     TRY(cw_primary_context(device, &peer));
-    return enable ? DRIVER(cuCtxEnablePeerAccess)(peer, flags)
-                  : DRIVER(cuCtxDisablePeerAccess)(peer);
+    if (enable)
+        return DRIVER(cuCtxEnablePeerAccess)(peer, flags);
+    return DRIVER(cuCtxDisablePeerAccess)(peer);
 }
 
 CALL_WITHOUT_CONTEXT(cudaGetDeviceCount, (int *count), DRIVER(cuDeviceGetCount)(count))

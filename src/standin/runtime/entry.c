@@ -6,7 +6,7 @@
 #include "standin/runtime/runtime.h"
 #include "standin/statuses.h"
 
-_Thread_local struct cw_caller cw_caller;
+QUICK_THREAD_LOCAL struct cw_caller cw_caller;
 
 static __typeof__(cuGetProcAddress) *get_function;
 static int driver_status;
@@ -17,20 +17,17 @@ static CUresult unavailable(void)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-void *cw_driver_function(void *_Atomic found[2], const char *identifier)
+void *cw_look_up(void *_Atomic found[2], const char *identifier)
 {
     bool per_thread = cw_caller.per_thread_stream;
-    void *function = found[per_thread];
-    if (!function) {
-        char name[64]; // without a version, which cuda.h lets a few names carry
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(identifier, "_"), identifier);
-        get_function(name, &function, CW_DRIVER_VERSION,
-                     per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
-                                : CU_GET_PROC_ADDRESS_DEFAULT,
-                     NULL);
-        found[per_thread] = function = function ? function : (void *)unavailable;
-    }
-    return function;
+    void *function = NULL;
+    char name[64]; // without the version that the identifier may carry
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(identifier, "_"), identifier);
+    get_function(name, &function, CW_DRIVER_VERSION,
+                 per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                            : CU_GET_PROC_ADDRESS_DEFAULT,
+                 NULL);
+    return found[per_thread] = function ? function : (void *)unavailable;
 }
 
 static void open_driver(void)

@@ -68,7 +68,7 @@ EXPORT void __cudaUnregisterFatBinary(void **handle)
     struct binary *binary = (struct binary *)handle;
     take_lock();
     struct symbol *waiting = unplaced;
-    for (struct symbol *symbol = binary->symbols; symbol; symbol = symbol->next) {
+    for (struct symbol *symbol = binary->symbols; symbol && symbols; symbol = symbol->next) {
         HASH_DEL(symbols, symbol);
         if (waiting)
             LL_DELETE2(waiting, symbol, next_unplaced);

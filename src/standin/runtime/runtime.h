@@ -16,16 +16,17 @@ enum cw_runtime_needs {
     NEEDS_CONTEXT,
 };
 
-extern _Thread_local struct cw_caller {
+extern QUICK_THREAD_LOCAL struct cw_caller {
     int last_error, device;
     bool per_thread_stream;
 } cw_caller;
 
 // A driver function, in the form that suits the calling entry point. Each use looks it up once.
-#define DRIVER(name)                                          \
-    __extension__({                                           \
-        static void *_Atomic found[2];                        \
-        (__typeof__(name) *)cw_driver_function(found, #name); \
+#define DRIVER(name)                                                    \
+    __extension__({                                                     \
+        static void *_Atomic found[2];                                  \
+        void *known = found[cw_caller.per_thread_stream];               \
+        (__typeof__(name) *)(known ? known : cw_look_up(found, #name)); \
     })
 
 #define DEFINE(identifier, needs, per_thread, parameters, result) \
@@ -65,7 +66,7 @@ extern _Thread_local struct cw_caller {
 extern const int cw_runtime_version;
 
 // entry.c
-void *cw_driver_function(void *_Atomic found[2], const char *identifier);
+void *cw_look_up(void *_Atomic found[2], const char *identifier);
 int cw_begin(enum cw_runtime_needs needs, bool per_thread_stream);
 cudaError_t cw_finish(int status);
 int cw_primary_context(int device, CUcontext *context);

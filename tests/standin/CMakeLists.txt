@@ -1,0 +1,8 @@
+cw_unit_test(test_standin_devices cw_cuda_headers cw_standin_runtime13 cw_standin_driver)
+cw_unit_test(test_standin_kernels cw_cuda_headers cw_standin_runtime13 cw_standin_driver)
+cw_unit_test(test_standin_layers cw_cuda_headers cw_standin_runtime13 cw_standin_driver)
+cw_unit_test(test_standin_runtime12 cw_cuda_headers cw_standin_runtime12 cw_standin_driver)
+cw_unit_test(test_standin_stress cw_cuda_headers cw_standin_runtime13 cw_standin_driver
+             Threads::Threads)
+set_tests_properties(test_standin_stress PROPERTIES LABELS "unit;threads")
+cw_program_tests(program)
