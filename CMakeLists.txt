@@ -13,7 +13,7 @@ endif()
 include(cmake/Settings.cmake)
 include(cmake/Fuzz.cmake)
 
-foreach(part src/model tracepoints src/report analyzers src/shim src/process src/strict src/hooks
+foreach(part src/model tracepoints src/report analyzers src/shim src/driver src/process src/strict src/hooks
              src/standin src/cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})

@@ -264,7 +264,7 @@ enum cw_verdict cw_check_bounds(const struct cw_check *check, const struct cw_mo
         cw_finding_add(check->finding, 0,
                        "CUDA takes only copies that lie within one registered range, or outside "
                        "all of them.");
-    cw_describe_block(check->finding, NULL, block);
+    cw_describe_block(check->finding, resolved->side->symbol_name, block);
     /* Behind these lies memory that may be the program's too, so CUDA has the last word. */
     bool open_ended = block->kind == CW_MEMORY_REGISTERED || block->kind == CW_MEMORY_MAPPING ||
                       block->kind == CW_MEMORY_GRAPHICS || check->op->kind == CW_OP_USE;

@@ -87,7 +87,7 @@ static void end_if_child(struct cw_block *block, void *data)
 {
     const struct ending *ending = data;
     /* Views of views are found by their root, so that this walk never nests. */
-    if (is_view(block) && block->parent == ending->parent && block->kind != CW_MEMORY_EXTERNAL) {
+    if (is_view(block) && block->parent == ending->parent) {
         block->dependents = 0;
         end_block(ending, block, true);
     }
@@ -302,7 +302,9 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
     }
     if (op->frees_children && is_done(op))
         end_children(&ending, op->address);
-    struct cw_block *block = op->freeing ? block_to_free(model, op) : NULL;
+    struct cw_block *block = block_to_free(model, op);
+    if (block && block->life == CW_FREED && op->outcome == CW_UNLOADING)
+        cw_blame(model, block); /* the runtime ended its context before this destructor ran */
     if (!block || block->serial != op->freeing || block->life == CW_FREED)
         return;
     if (!is_done(op)) {

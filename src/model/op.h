@@ -61,7 +61,8 @@ struct cw_side {
     enum cw_whereabouts whereabouts;
     int device;
     uint64_t expected_block; /* a graph's node: the serial of the block it was built on */
-    uint64_t symbol;         /* a symbol's device address, once the runtime has looked it up */
+    const char *symbol_name;
+    uint64_t symbol; /* a symbol's device address, once the runtime has looked it up */
 };
 
 #define CW_KIND_BIT(kind) (1U << CW_MEMORY_##kind)

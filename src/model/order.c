@@ -30,17 +30,12 @@ static void settle(struct cw_order *order, const uint64_t *clock, int lane_count
     }
 }
 
-static bool same_key(struct cw_stream_key a, struct cw_stream_key b)
-{
-    return a.handle == b.handle && a.context == b.context && a.thread == b.thread;
-}
-
 int cw_order_find(struct cw_order *order, struct cw_stream_key key)
 {
-    if (order->lane_count && same_key(order->lanes[order->last_found].key, key))
+    if (order->lane_count && cw_same_stream(order->lanes[order->last_found].key, key))
         return order->last_found;
     for (int i = 0; i < order->lane_count; i++) {
-        if (same_key(order->lanes[i].key, key))
+        if (cw_same_stream(order->lanes[i].key, key))
             return order->last_found = i;
     }
     return CW_NO_LANE;

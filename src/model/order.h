@@ -17,6 +17,11 @@ struct cw_stream_key {
     uint32_t thread;
 };
 
+static inline bool cw_same_stream(struct cw_stream_key a, struct cw_stream_key b)
+{
+    return a.handle == b.handle && a.context == b.context && a.thread == b.thread;
+}
+
 struct cw_stream_facts {
     uint64_t context;
     int device;

@@ -11,6 +11,7 @@
 _Atomic(const struct cw_core *) cw_core;
 
 static char folder[PATH_MAX];
+static pid_t loaded_in;
 static void (*next_exit)(int);
 
 /* LD_PRELOAD may hold a relative path or a link, and the program may change its folder later. */
@@ -28,10 +29,15 @@ static void beside(const char *name, char *path, size_t size)
     snprintf(path, size, "%s%s", folder, name);
 }
 
+static bool is_forked(void)
+{
+    return loaded_in && loaded_in != getpid();
+}
+
 /* No lock: dlopen has one, and a second would deadlock with a constructor that calls CUDA. */
 const struct cw_core *cw_open_core(void)
 {
-    static const struct cw_shim shim = {cw_binding, cw_wrap, cw_libc_dlsym, beside};
+    static const struct cw_shim shim = {cw_binding, cw_wrap, cw_libc_dlsym, beside, is_forked};
     static atomic_bool failed;
     if (failed)
         return NULL;
@@ -65,6 +71,7 @@ __attribute__((constructor)) static void at_load(void)
 {
     int saved_errno = errno;
     find_folder();
+    loaded_in = getpid();
     on_exit(after_destructors, NULL);
     /* These may next be needed in a signal handler or a vfork, where dlsym is not safe. */
     next_exit = CW_NEXT(_exit);

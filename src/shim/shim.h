@@ -26,6 +26,8 @@ struct cw_shim {
     void *(*lookup)(void *library, const char *symbol);
     /* The path of a library that is installed beside this one. */
     void (*beside)(const char *name, char *path, size_t size);
+    /* Whether this process came from a fork with no exec. */
+    bool (*is_forked)(void);
 };
 
 enum {

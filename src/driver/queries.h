@@ -1,0 +1,25 @@
+/* Questions to the driver, in the model's terms. None of them changes what the program sees, and
+ * none may be asked with a lock held. */
+#pragma once
+
+#include "model/order.h"
+
+/* False if the program has no driver open. */
+bool cw_driver_open(void *(*lookup)(void *library, const char *symbol));
+
+/* 0 if the thread has none. */
+uint64_t cw_current_context(void);
+int cw_current_device(void);
+
+enum cw_whereabouts cw_locate(uint64_t address, int *device);
+struct cw_stream_facts cw_describe_stream(uint64_t stream);
+
+/* No stream is asked about unless some capture is under way. */
+void cw_count_captures(int change);
+bool cw_is_capturing(uint64_t stream);
+
+bool cw_device_memory(uint64_t *free_bytes, uint64_t *total_bytes);
+
+/* `runtime` says whose names and numbers `status` is in. */
+enum cw_outcome cw_classify(int status, const char **hint);
+const char *cw_status_name(int status, bool runtime);

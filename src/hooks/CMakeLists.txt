@@ -1,0 +1,11 @@
+set(cupti_places ${CUWARDEN_CUDA_ROOT} ${CUWARDEN_CUDA_ROOT}/extras/CUPTI)
+find_path(CUWARDEN_CUPTI_INCLUDE cupti.h HINTS ${cupti_places} PATH_SUFFIXES include REQUIRED)
+find_library(CUWARDEN_CUPTI cupti HINTS ${cupti_places} PATH_SUFFIXES lib64 lib REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(cuwarden-core SHARED ${sources})
+target_include_directories(cuwarden-core SYSTEM PRIVATE ${CUWARDEN_CUPTI_INCLUDE})
+target_compile_definitions(cuwarden-core PRIVATE CUWARDEN_CUPTI="${CUWARDEN_CUPTI}")
+target_link_libraries(cuwarden-core PRIVATE cw_process cw_cuda_headers)
+cw_private_library(cuwarden-core)
+add_dependencies(cuwarden-core cuwarden-preload cuwarden-trace)

@@ -1,0 +1,153 @@
+/* Building graphs, by hand and by capture. */
+#include <stdlib.h>
+
+#include "driver/queries.h"
+#include "hooks/graph_nodes.h"
+#include "hooks/ops.h"
+#include "process/process.h"
+
+CW_HOOK(cuGraphCreate, (CUgraph *, out), (unsigned, flags))
+{
+    cw_allocates(step, CW_MEMORY_GRAPH, a->out, 0);
+}
+
+CW_HOOK(cuGraphClone, (CUgraph *, out), (CUgraph, original))
+{
+    cw_allocates(step, CW_MEMORY_GRAPH, a->out, 0);
+}
+
+CW_HOOK(cudaGraphDestroy, (cudaGraph_t, graph))
+{
+    cw_frees(op, CW_MEMORY_GRAPH, 0, CW_ADDRESS(a->graph));
+}
+
+CW_HOOK(cuGraphDestroy, (CUgraph, graph))
+{
+    cw_frees(op, CW_MEMORY_GRAPH, 0, CW_ADDRESS(a->graph));
+}
+
+/* A node is checked at each launch, and here only to say why CUDA would not take it. */
+CW_CUSTOM_HOOK(cuGraphAddMemcpyNode, (CUgraphNode *, out), (CUgraph, graph),
+               (const CUgraphNode *, after), (size_t, count), (const CUDA_MEMCPY3D *, copy),
+               (CUcontext, context))
+{
+    int status = cw_forward(entry);
+    struct cw_step step;
+    cw_node_copies(&step, a->copy);
+    return status ? cw_account(entry, &step, status) : status;
+}
+
+CW_CUSTOM_HOOK(cuGraphAddMemsetNode, (CUgraphNode *, out), (CUgraph, graph),
+               (const CUgraphNode *, after), (size_t, count),
+               (const CUDA_MEMSET_NODE_PARAMS *, fill), (CUcontext, context))
+{
+    int status = cw_forward(entry);
+    struct cw_step step;
+    cw_node_fills(&step, a->fill);
+    return status ? cw_account(entry, &step, status) : status;
+}
+
+static int add_node(const struct cw_entry *entry, const CUgraphNodeParams *parameters)
+{
+    bool moves_graph = parameters && parameters->type == CU_GRAPH_NODE_TYPE_GRAPH &&
+                       parameters->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
+    struct cw_step step = {0};
+    if (moves_graph) {
+        cw_frees(&step.op, CW_MEMORY_GRAPH, 0, CW_ADDRESS(parameters->graph.graph));
+        return cw_perform(entry, &step, 1);
+    }
+    int status = cw_forward(entry);
+    if (status && parameters && cw_node_from_parameters(&step, parameters) && step.op.kind)
+        cw_account(entry, &step, status);
+    return status;
+}
+
+CW_CUSTOM_HOOK_LOOSE(cuGraphAddNode, (CUgraphNode *, out), (CUgraph, graph),
+                     (const CUgraphNode *, after), (size_t, count),
+                     (CUgraphNodeParams *, parameters))
+{
+    return add_node(entry, a->parameters);
+}
+
+CW_CUSTOM_HOOK(cuGraphAddNode_v2, (CUgraphNode *, out), (CUgraph, graph),
+               (const CUgraphNode *, after), (const CUgraphEdgeData *, edges), (size_t, count),
+               (CUgraphNodeParams *, parameters))
+{
+    return add_node(entry, a->parameters);
+}
+
+/* The captures under way, under the model's lock. */
+struct capture {
+    struct cw_stream_key stream;
+    bool into_given_graph; /* whose end makes no new graph */
+    struct capture *next;
+};
+
+static struct capture *captures;
+
+static int begin_capture(const struct cw_entry *entry, CUstream stream, bool into_given_graph)
+{
+    struct capture *capture = malloc(sizeof *capture);
+    cw_count_captures(1);
+    int status = cw_forward(entry);
+    if (status)
+        cw_count_captures(-1);
+    if (status || !capture) {
+        free(capture);
+        return status;
+    }
+    struct cw_stream_key key = cw_stream_key(cw_stream_of(entry, stream));
+    cw_lock();
+    *capture = (struct capture){key, into_given_graph, captures};
+    captures = capture;
+    cw_unlock();
+    return status;
+}
+
+CW_CUSTOM_HOOK_LOOSE(cuStreamBeginCapture, (CUstream, stream))
+{
+    return begin_capture(entry, a->stream, false);
+}
+
+CW_CUSTOM_HOOK(cuStreamBeginCapture_v2, (CUstream, stream), (CUstreamCaptureMode, mode))
+{
+    return begin_capture(entry, a->stream, false);
+}
+
+CW_CUSTOM_HOOK(cuStreamBeginCaptureToGraph, (CUstream, stream), (CUgraph, graph),
+               (const CUgraphNode *, after), (const CUgraphEdgeData *, edges), (size_t, count),
+               (CUstreamCaptureMode, mode))
+{
+    return begin_capture(entry, a->stream, true);
+}
+
+static struct capture *take_capture(struct cw_stream_key key)
+{
+    cw_lock();
+    struct capture **link = &captures;
+    while (*link && !cw_same_stream((*link)->stream, key))
+        link = &(*link)->next;
+    struct capture *capture = *link;
+    if (capture)
+        *link = capture->next;
+    cw_unlock();
+    return capture;
+}
+
+CW_CUSTOM_HOOK(cuStreamEndCapture, (CUstream, stream), (CUgraph *, out))
+{
+    uint64_t stream = cw_stream_of(entry, a->stream);
+    int status = cw_forward(entry);
+    struct capture *capture =
+        status && cw_is_capturing(stream) ? NULL : take_capture(cw_stream_key(stream));
+    if (!capture)
+        return status;
+    cw_count_captures(-1);
+    if (!status && a->out && !capture->into_given_graph) {
+        struct cw_step step = {.op.device = CW_NO_DEVICE};
+        cw_allocates(&step, CW_MEMORY_GRAPH, a->out, 0);
+        cw_account(entry, &step, status);
+    }
+    free(capture);
+    return status;
+}

@@ -1,0 +1,123 @@
+#include "hooks/ops.h"
+
+void cw_defect(struct cw_op *op, enum cw_rule rule, const char *text)
+{
+    op->defect_rule = rule;
+    op->defect = text;
+}
+
+void cw_allocates(struct cw_step *step, enum cw_memory kind, const void *out, uint64_t bytes)
+{
+    struct cw_op *op = &step->op;
+    op->kind = CW_OP_ALLOC;
+    op->memory = kind;
+    op->bytes = bytes;
+    step->address_out = out;
+    if (!out)
+        cw_defect(op, CW_RULE_INVALID_POINTER,
+                  "is given a null pointer to store its result in: pass the pointer's address");
+}
+
+void cw_allocates_in_context(struct cw_step *step, enum cw_memory kind, const void *out,
+                             uint64_t bytes)
+{
+    cw_allocates(step, kind, out, bytes);
+    step->in_context = true;
+}
+
+void cw_frees(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t address)
+{
+    op->kind = CW_OP_FREE;
+    op->memory = kind;
+    op->frees = 1U << kind | also;
+    op->address = address;
+}
+
+void cw_frees_and_waits(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t address)
+{
+    cw_frees(op, kind, also, address);
+    op->joins_all = true;
+}
+
+void cw_frees_children(struct cw_op *op, uint64_t parent)
+{
+    op->kind = CW_OP_FREE;
+    op->memory = CW_MEMORY_ARRAY_VIEW;
+    op->frees_children = op->may_be_probe = true;
+    op->address = parent;
+}
+
+void cw_uses(struct cw_op *op, uint64_t address, uint64_t bytes)
+{
+    op->kind = CW_OP_USE;
+    op->to.region = cw_at(CW_ANYWHERE, address);
+    op->extent = cw_linear(bytes);
+}
+
+void cw_on_stream(struct cw_op *op, const void *stream)
+{
+    op->async = true;
+    op->stream = (uint64_t)stream;
+}
+
+void cw_copies(struct cw_op *op, struct cw_region to, struct cw_region from,
+               struct cw_extent extent)
+{
+    op->kind = CW_OP_COPY;
+    op->to.region = to;
+    op->from.region = from;
+    op->extent = extent;
+}
+
+static void place_side(struct cw_op *op, struct cw_region *region, bool on_host)
+{
+    if (region->place == CW_ANYWHERE)
+        region->place = on_host ? CW_ON_HOST : CW_ON_DEVICE;
+    else if (on_host)
+        cw_defect(
+            op, CW_RULE_WRONG_DIRECTION,
+            region->place == CW_IN_ARRAY
+                ? "is given a kind that puts its array on the host; arrays are on the device"
+                : "is given a kind that puts its symbol on the host; symbols are on the device");
+}
+
+void cw_with_kind(struct cw_op *op, enum cudaMemcpyKind kind)
+{
+    if ((unsigned)kind > cudaMemcpyDefault)
+        cw_defect(op, CW_RULE_WRONG_DIRECTION, "is given a kind that is no cudaMemcpyKind");
+    if ((unsigned)kind >= cudaMemcpyDefault)
+        return;
+    op->kind_stated = true;
+    place_side(op, &op->to.region, kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost);
+    place_side(op, &op->from.region,
+               kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice);
+}
+
+/* A count that wraps when it is turned into bytes must still look absurd. */
+static uint64_t in_bytes(uint64_t count, unsigned size)
+{
+    return count > INT64_MAX / 4 ? count : count * size;
+}
+
+void cw_fills(struct cw_op *op, uint64_t address, uint64_t value, uint64_t count, unsigned size)
+{
+    op->kind = CW_OP_FILL;
+    op->to.region = cw_at(CW_ON_DEVICE, address);
+    op->extent = cw_linear(in_bytes(count, size));
+    op->value = (int32_t)value;
+    if (size > 1 && address % size)
+        cw_defect(op, CW_RULE_INVALID_POINTER,
+                  "is given a pointer that is not a multiple of its value's size");
+}
+
+void cw_fills_2d(struct cw_op *op, uint64_t address, uint64_t pitch, uint64_t value, uint64_t width,
+                 uint64_t height, unsigned size)
+{
+    cw_fills(op, address, value, width, size);
+    op->shaped = true;
+    op->to.region.pitch = pitch;
+    op->extent.height = height;
+    if (size > 1 && pitch % size && height > 1)
+        cw_defect(op, CW_RULE_BAD_PITCH,
+                  "is given a pitch that is not a multiple of its value's size");
+}

@@ -1,0 +1,55 @@
+/* The state of the watched process, and its life from the first CUDA call to the exit.
+ *
+ * Lock order: the reporter's lock, then the model's. Neither is held across a call into CUDA. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "model/model.h"
+#include "process/options.h"
+#include "shim/shim.h"
+
+struct cw_process {
+    const struct cw_shim *shim;
+    struct cw_options options;
+    atomic_bool watching; /* from a successful cuInit to the exit, and never in a forked child */
+    pid_t pid;
+    pthread_mutex_t lock; /* over the model and the trace */
+    struct cw_model model;
+};
+
+extern struct cw_process cw_process;
+
+struct cw_thread {
+    uint32_t id;
+    uint32_t range;        /* the innermost open range, or 0 */
+    enum cw_call named;    /* the runtime call that the driver calls below it are named after */
+    struct cw_step *outer; /* the call in progress; calls inside it are only forwarded */
+    bool inside;
+};
+
+extern _Thread_local struct cw_thread cw_thread;
+
+uint32_t cw_thread_id(void);
+
+static inline void cw_lock(void)
+{
+    pthread_mutex_lock(&cw_process.lock);
+}
+
+static inline void cw_unlock(void)
+{
+    pthread_mutex_unlock(&cw_process.lock);
+}
+
+/* Nanoseconds on CLOCK_MONOTONIC. */
+uint64_t cw_now(void);
+
+/* The program has initialised CUDA. */
+void cw_process_start(void);
+
+/* For struct cw_core. */
+int cw_process_exited(int status);
+void cw_process_exited_abruptly(void);
