@@ -20,6 +20,8 @@ foreach(part src/model tracepoints src/report analyzers src/shim src/driver src/
   endif()
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(CUWARDEN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

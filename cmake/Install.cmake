@@ -21,8 +21,8 @@ write_basic_package_version_file(cuwardenConfigVersion.cmake COMPATIBILITY AnyNe
 install(FILES cmake/cuwardenConfig.cmake cmake/cuwardenAddTest.cmake
               ${PROJECT_BINARY_DIR}/cuwardenConfigVersion.cmake DESTINATION ${package_folder})
 
-install(DIRECTORY docs examples TYPE DOC OPTIONAL PATTERN __pycache__ EXCLUDE)
-install(FILES README.md TYPE DOC OPTIONAL)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -13,6 +13,7 @@
 #include "cli/record/recorder.h"
 #include "cli/system.h"
 #include "model/words.h"
+#include "process/cupti_places.h"
 #include "report/text.h"
 #include "tracepoints/events.h"
 
@@ -171,12 +172,28 @@ static void check_shared_memory(struct doctor *doctor)
              CW_SIZE(buffers.process_bytes));
 }
 
+static void check_cupti(struct doctor *doctor)
+{
+    static const char *const places[] = {CW_CUPTI_PLACES};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        void *library = dlopen(places[i], RTLD_LAZY);
+        Dl_info found;
+        if (library && dladdr(dlsym(library, "cuptiSubscribe"), &found)) {
+            tell(doctor, WORKS, "CUPTI", NULL, "%s", found.dli_fname);
+            return;
+        }
+    }
+    tell(doctor, LIMITED, "CUPTI",
+         "Put its folder in LD_LIBRARY_PATH, or link programs with `-cudart shared`.",
+         "it was not found, so with a static runtime only the driver's calls are checked");
+}
+
 static void tell_link(struct doctor *doctor, const struct cw_executable *program)
 {
     switch (program->link) {
     case CW_LINKS_STATIC_RUNTIME:
         tell(doctor, WORKS, "program", "For --no-gpu, link it with `-cudart shared`.",
-             "it links the CUDA runtime statically; CUPTI names its calls");
+             "it links the CUDA runtime statically, and its calls are seen through CUPTI");
         break;
     case CW_LINKS_SHARED_RUNTIME:
         tell(doctor, WORKS, "program", NULL, "it links the shared CUDA runtime, %s",
@@ -231,6 +248,7 @@ int cw_command_doctor(int argc, char **argv)
     check_shared_memory(&doctor);
     check_babeltrace(&doctor);
     check_driver(&doctor);
+    check_cupti(&doctor);
     if (path)
         check_program(&doctor, path, &program);
     g_free(doctor.libraries);

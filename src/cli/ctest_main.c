@@ -41,12 +41,7 @@ static bool translate(const struct sanitizer_options *asked, struct cw_run_optio
         return false;
     }
     if (g_strcmp0(asked->leak_check, "no") == 0) {
-        g_autoptr(GStrvBuilder) severities = g_strv_builder_new();
-        g_auto(GStrv) given = options->outputs.severities;
-        if (given)
-            g_strv_builder_addv(severities, (const char **)given);
-        g_strv_builder_add(severities, "leak=off");
-        options->outputs.severities = g_strv_builder_end(severities);
+        cw_run_options_add_severities(options, "leak=off");
     } else if (asked->leak_check && strcmp(asked->leak_check, "full") != 0) {
         cw_say("--leak-check takes full or no, not '%s'", asked->leak_check);
         return false;

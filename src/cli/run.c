@@ -10,14 +10,12 @@
 #include "cli/launch/program.h"
 #include "cli/launch/run_folder.h"
 #include "cli/record/recorder.h"
+#include "report/console.h"
 #include "report/offline/run_file.h"
 
 struct run {
     struct cw_run_options *options;
-    struct {
-        bool quiet, strict, guard_pages, trace;
-        const char *log_file;
-    } library; /* as the program will read them */
+    struct cw_options library; /* as the program will read them */
     char **environment;
     struct cw_rank rank;
     struct cw_run_folder folder;
@@ -34,23 +32,43 @@ static void give_to_rank(const struct cw_rank *rank, char **path)
     *path = shared ? cw_rank_file(rank, shared) : NULL;
 }
 
+static bool read_library_options(struct run *run)
+{
+    char error[PATH_MAX];
+    cw_options_clear(&run->library);
+    bool good = cw_options_parse(
+        &run->library, g_environ_getenv(run->environment, "CUWARDEN_OPTIONS"), error, sizeof error);
+    if (!good)
+        cw_say("%s", error);
+    return good;
+}
+
+static bool can_write_log(const char *log_file)
+{
+    char error[PATH_MAX];
+    struct cw_console console;
+    bool good = cw_console_open(&console, log_file, false, error, sizeof error);
+    cw_console_close(&console);
+    if (!good)
+        cw_say("%s", error);
+    return good;
+}
+
+/* Every mistake in the options is found now, not by each process once the program is under way. */
 static bool prepare_environment(struct run *run)
 {
     struct cw_run_options *options = run->options;
+    if (!read_library_options(run))
+        return false;
+    cw_run_options_inherit(options, &run->library);
     for (int i = 0; i < CW_OUTPUT_COUNT; i++)
         give_to_rank(&run->rank, &options->outputs.paths[i]);
     give_to_rank(&run->rank, &options->library[CW_OPTION_log_file]);
     if (!cw_outputs_check(&options->outputs))
         return false;
     cw_run_options_export(options, &run->environment);
-    char **set = options->library;
-    run->library.quiet = set[CW_OPTION_quiet];
-    run->library.trace = !set[CW_OPTION_trace];
-    run->library.log_file = set[CW_OPTION_log_file];
-    run->library.guard_pages = set[CW_OPTION_guard_pages] || set[CW_OPTION_guard_start];
-    run->library.strict =
-        run->library.guard_pages || set[CW_OPTION_strict] || set[CW_OPTION_check_each_launch];
-    return cw_preload_libraries(&run->environment, run->library.strict, options->no_gpu);
+    return read_library_options(run) && can_write_log(run->library.log_file) &&
+           cw_preload_libraries(&run->environment, run->library.strict, options->no_gpu);
 }
 
 /* Without a trace there is nothing to come back to, unless the user names a folder. */
@@ -212,6 +230,7 @@ int cw_run(struct cw_run_options *options)
     int status = prepare_environment(&run) && prepare_folder(&run) ? record_and_report(&run)
                                                                    : CW_EXIT_FAILED;
     cw_run_folder_clear(&run.folder);
+    cw_options_clear(&run.library);
     g_strfreev(run.environment);
     g_free(run.gaps[0]);
     return status;

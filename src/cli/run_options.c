@@ -105,15 +105,16 @@ static void add_flags(GOptionContext *context, struct cw_run_options *options, s
     g_option_context_add_group(context, cw_outputs_group(&options->outputs));
 }
 
-static bool cw_parse_size(const char *text, uint64_t *size)
+static bool read_size(const char *text, uint64_t *size)
 {
     static const char units[] = "KMGT";
     char *end;
     *size = g_ascii_strtoull(text, &end, 10);
     const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
-    if (unit)
-        *size <<= 10 * (unit - units + 1);
-    return g_ascii_isdigit(*text) && !end[unit != NULL];
+    uint64_t factor = unit ? UINT64_C(1) << 10 * (unit - units + 1) : 1;
+    end += unit != NULL;
+    return g_ascii_isdigit(*text) && g_uint64_checked_mul(size, *size, factor) &&
+           (!*end || !g_ascii_strcasecmp(end, "B") || !g_ascii_strcasecmp(end, "iB"));
 }
 
 static bool read_seconds(const char *text, double *seconds)
@@ -133,7 +134,7 @@ static bool read_values(struct cw_run_options *options, const struct typed *type
 
     const char *limit = typed->trace_limit ? typed->trace_limit : DEFAULT_TRACE_LIMIT;
     const char *wait = typed->children_seconds ? typed->children_seconds : DEFAULT_CHILDREN_SECONDS;
-    if (!cw_parse_size(limit, &options->trace_limit))
+    if (!read_size(limit, &options->trace_limit))
         cw_say("--trace-limit takes a size such as 500M or 2G, not '%s'", limit);
     else if (!read_seconds(wait, &options->children_seconds))
         cw_say("--wait-children takes a number of seconds, not '%s'", wait);
@@ -165,6 +166,31 @@ bool cw_run_options_parse(struct cw_run_options *options, GOptionContext *contex
     g_free(typed.children_seconds);
     g_string_chunk_free(typed.texts);
     return parsed;
+}
+
+static void inherit(char **option, const char *value)
+{
+    if (!*option)
+        *option = g_strdup(value);
+}
+
+void cw_run_options_inherit(struct cw_run_options *options, const struct cw_options *users)
+{
+    inherit(&options->library[CW_OPTION_log_file], users->log_file);
+    inherit(&options->outputs.suppressions, users->suppressions);
+    inherit(&options->outputs.owners, users->owners);
+    if (users->severity)
+        cw_run_options_add_severities(options, users->severity);
+}
+
+void cw_run_options_add_severities(struct cw_run_options *options, const char *list)
+{
+    g_autoptr(GStrvBuilder) lists = g_strv_builder_new();
+    g_auto(GStrv) given = options->outputs.severities;
+    g_strv_builder_add(lists, list);
+    if (given)
+        g_strv_builder_addv(lists, (const char **)given);
+    options->outputs.severities = g_strv_builder_end(lists);
 }
 
 /* The program may change its folder before it starts a child. */

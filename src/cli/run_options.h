@@ -3,6 +3,7 @@
 
 #include "cli/outputs.h"
 #include "cli/record/relay.h"
+#include "process/options.h"
 
 enum cw_library_option {
 #define CW_OPTION(name, type, fallback, meaning) CW_OPTION_##name,
@@ -27,6 +28,13 @@ struct cw_run_options {
  * Either way, end with cw_run_options_clear. */
 bool cw_run_options_parse(struct cw_run_options *options, GOptionContext *context, int argc,
                           char **argv);
+
+/* Takes over the files and severities of the user's CUWARDEN_OPTIONS where no flag gives them, so
+ * that the report applies the same as the processes. */
+void cw_run_options_inherit(struct cw_run_options *options, const struct cw_options *users);
+
+/* Adds `rule=level,...`, which gives way to --severity. */
+void cw_run_options_add_severities(struct cw_run_options *options, const char *list);
 
 /* Appends the library's options to the environment's CUWARDEN_OPTIONS. */
 void cw_run_options_export(const struct cw_run_options *options, char ***environment);
