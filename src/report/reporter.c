@@ -143,19 +143,20 @@ void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object)
     }
 }
 
-static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_finding *finding)
+static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_finding *finding,
+                                bool held)
 {
     /* Test fixtures end every scope at one place, so there the words tell mistakes apart. */
     bool by_words = !finding->stack || finding->rule == CW_RULE_SCOPE_VIOLATION;
     struct cw_mistake fresh = {
         .key = {finding->rule, finding->severity, finding->call, finding->stack,
-                by_words ? cw_hash(finding->message, strlen(finding->message)) : 0},
+                by_words ? cw_hash(finding->message, strlen(finding->message)) : 0, held},
         .receipt = {HASH_COUNT(reporter->mistakes) + 1, true, true, finding->severity},
     };
     struct cw_mistake *mistake;
     HASH_FIND(hh, reporter->mistakes, &fresh.key, sizeof fresh.key, mistake);
     if (mistake) {
-        mistake->receipt.first = false;
+        mistake->receipt.first = !mistake->count;
     } else if ((mistake = malloc(sizeof *mistake))) {
         *mistake = fresh;
         HASH_ADD(hh, reporter->mistakes, key, sizeof fresh.key, mistake);
@@ -213,7 +214,7 @@ struct cw_receipt cw_reporter_finding(struct cw_reporter *reporter,
     CW_VISIT;
     if (finding->rule == CW_RULE_LEAK && cw_reporter_exact_owner(reporter, finding->stack))
         return (struct cw_receipt){.severity = finding->severity};
-    struct cw_mistake *mistake = count(reporter, finding);
+    struct cw_mistake *mistake = count(reporter, finding, false);
     if (!mistake) {
         reporter->journal.lines++; /* leaves a gap, so that the run does not pass as clean */
         return (struct cw_receipt){0, false, true, finding->severity};
@@ -240,7 +241,7 @@ void cw_reporter_status(struct cw_reporter *reporter, uint32_t id, int status, c
         cw_reporter_record(reporter, "answer",
                            json_pack("{sI so}", "id", (json_int_t)id, "status", answer));
     }
-    if (mistake->held || !mistake->unfinished)
+    if (mistake->key.held || !mistake->unfinished)
         return;
     const struct cw_text *text = cw_console_start(&reporter->console);
     if (text) {
@@ -251,25 +252,17 @@ void cw_reporter_status(struct cw_reporter *reporter, uint32_t id, int status, c
     mistake->unfinished = NULL;
 }
 
-static void record_count(struct cw_reporter *reporter, const struct cw_mistake *mistake)
-{
-    json_t *json = json_object();
-    cw_mistake_set_counts(mistake, json);
-    cw_reporter_record(reporter, "count", json);
-}
-
 uint32_t cw_reporter_hold(struct cw_reporter *reporter, const struct cw_finding *finding)
 {
     CW_VISIT;
-    struct cw_mistake *mistake = count(reporter, finding);
+    struct cw_mistake *mistake = count(reporter, finding, true);
     if (!mistake)
         return 0;
     if (mistake->receipt.first) {
-        mistake->held = true;
+        mistake->answered = false;
+        json_decref(mistake->unfinished);
         mistake->unfinished = describe(reporter, mistake, finding);
         cw_reporter_record(reporter, "finding", json_incref(mistake->unfinished));
-    } else if (mistake->count == 1) {
-        record_count(reporter, mistake);
     }
     return mistake->receipt.id;
 }
@@ -278,8 +271,9 @@ void cw_reporter_withdraw(struct cw_reporter *reporter, uint32_t id)
 {
     CW_VISIT;
     struct cw_mistake *mistake = find(reporter, id);
-    if (mistake && mistake->held && mistake->count) {
+    if (mistake && mistake->key.held && mistake->count) {
         mistake->count = 0;
-        record_count(reporter, mistake);
+        cw_reporter_record(reporter, "count",
+                           json_pack("{sI si}", "id", (json_int_t)id, "count", 0));
     }
 }

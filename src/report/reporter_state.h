@@ -11,10 +11,11 @@
 struct cw_mistake {
     struct {
         uint32_t rule, severity, call, stack, message;
+        uint32_t held; /* apart from the same finding once it is certain */
     } key;
     struct cw_receipt receipt;
     uint64_t count, bytes, blocks;
-    bool held, answered;
+    bool answered;
     json_t *unfinished; /* the finding, until all its text is printed */
     UT_hash_handle hh, by_id;
 };

@@ -102,7 +102,7 @@ static void print_held(struct cw_reporter *reporter)
 {
     for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
          mistake = mistake->hh.next) {
-        bool stands = mistake->held && mistake->count && mistake->receipt.counts;
+        bool stands = mistake->key.held && mistake->count && mistake->receipt.counts;
         const struct cw_text *text = stands ? cw_console_start(&reporter->console) : NULL;
         if (text) {
             cw_print_finding(text, mistake->unfinished);

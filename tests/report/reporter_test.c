@@ -133,6 +133,19 @@ static void a_held_finding_is_printed_only_if_it_stands(void **state)
     assert_non_null(strstr(contents, "0 errors, 1 warning in"));
 }
 
+static void a_withdrawal_does_not_touch_the_same_finding_told_for_certain(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start(NULL);
+    const struct cw_finding *finding = finding_of(CW_RULE_DOUBLE_FREE, 1);
+    cw_reporter_withdraw(reporter, cw_reporter_hold(reporter, finding));
+    assert_true(cw_reporter_finding(reporter, finding).first);
+    cw_reporter_withdraw(reporter, cw_reporter_hold(reporter, finding));
+    assert_int_equal(cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY), 1);
+    cw_reporter_close(reporter);
+    assert_non_null(strstr(mirrored, "\"counts\":[]"));
+}
+
 static void a_librarys_block_is_a_holding_and_no_leak(void **state)
 {
     (void)state;
@@ -218,6 +231,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(a_repeat_is_only_counted),
         TEST(a_held_finding_is_printed_only_if_it_stands),
+        TEST(a_withdrawal_does_not_touch_the_same_finding_told_for_certain),
         TEST(a_librarys_block_is_a_holding_and_no_leak),
         TEST(errno_descriptors_and_signals_stay_as_they_were),
         TEST(a_file_that_took_stderrs_number_is_left_alone),

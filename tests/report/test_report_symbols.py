@@ -1,0 +1,65 @@
+"""Stacks in words, however the program was built."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import compile_program, execute, run
+
+SOURCE = Path(__file__).with_name("frames.cu")
+LINES = [n + 1 for n, line in enumerate(SOURCE.read_text().splitlines()) if "// in " in line]
+
+
+def stack_of(done):
+    (leak,) = done.findings
+    return leak["stack"]
+
+
+@pytest.fixture
+def program(tmp_path):
+    return Path(shutil.copy(compile_program(SOURCE), tmp_path))
+
+
+@pytest.mark.parametrize("flags", [[], ["-O2"]])
+def test_only_the_users_frames_with_inlined_ones_expanded(tmp_path, flags):
+    stack = stack_of(run(tmp_path, [compile_program(SOURCE, *flags)]))
+    assert [(frame["file"], frame["line"]) for frame in stack] == [(str(SOURCE), n) for n in LINES]
+    assert stack[0]["function"] == "store::Image::reserve(int)"
+    assert stack[2]["function"] == "store::load(store::Image&, int)"
+
+
+def test_without_a_line_table_names_are_given_and_the_remedy_once(tmp_path, program):
+    execute(["strip", "--strip-debug", program], check=True)
+    done = run(tmp_path, [program])
+    assert [frame["function"] for frame in stack_of(done)][1:] == [
+        "store::load(store::Image&, int)",
+        "main",
+    ]
+    assert done.stderr.count("nvcc -g") == 1
+
+
+def test_a_separate_debug_file_is_found(tmp_path, program):
+    execute(["objcopy", "--only-keep-debug", program, f"{program}.debug"], check=True)
+    execute(["objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program], check=True)
+    assert [frame["line"] for frame in stack_of(run(tmp_path, [program]))] == LINES
+
+
+def test_a_program_that_was_replaced_shows_no_wrong_line(tmp_path, program):
+    other = shutil.copy(compile_program(SOURCE, "-O2"), tmp_path / "other")
+    done = run(tmp_path, [program, other])
+    lines = [frame["line"] for frame in stack_of(done)]
+    assert lines == LINES or (not any(lines) and "offsets only" in done.stderr)
+
+
+def test_libdw_is_loaded_only_for_a_finding(tmp_path, program):
+    correct = compile_program(Path(__file__).with_name("correct.cpp"))
+    for command, loaded in (correct, False), (program, True):
+        done = run(tmp_path, ["env", "LD_DEBUG=files", command])
+        assert ("libdw.so" in done.stderr) == loaded
+
+
+def test_an_owners_file_reaches_the_process(tmp_path, program):
+    (tmp_path / "owners").write_text("Image store:^store::Image::\n")
+    done = run(tmp_path, [program], "--owners", "owners", cwd=tmp_path)
+    assert (done.status, "error:" in done.stderr) == (0, False)
+    assert done.summary["libraries"] == [{"name": "Image store", "bytes": 100, "blocks": 1}]
