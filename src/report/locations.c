@@ -1,5 +1,6 @@
 #include "report/locations.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ struct address {
 struct cw_known_module {
     const char *path, *build_id;
     struct cw_binary *binary; /* NULL if it is gone or has changed */
+    const char *trouble;      /* why, until that is told */
     struct address *addresses;
     struct cw_known_module *next;
 };
@@ -50,7 +52,7 @@ static void note(const struct cw_locations *locations, const char *subject, cons
         locations->config.note(locations->config.data, text);
 }
 
-static struct cw_binary *open_binary(struct cw_locations *locations, const struct cw_module *module)
+static void open_binary(struct cw_locations *locations, struct cw_known_module *module)
 {
     const struct cw_debuginfo *debuginfo = locations->config.debuginfo();
     if (!debuginfo) {
@@ -58,19 +60,17 @@ static struct cw_binary *open_binary(struct cw_locations *locations, const struc
             note(locations, "libcuwarden-symbols.so",
                  "or libdw cannot be loaded, so stacks show offsets only.");
         locations->told_of_library = true;
-        return NULL;
+        return;
     }
     struct stat file;
     time_t until = locations->config.recorded_until;
     bool changed =
         until && !*module->build_id && !stat(module->path, &file) && file.st_mtime > until;
-    struct cw_binary *binary =
-        changed ? NULL : debuginfo->open(module->path, module->build_id, &changed);
-    if (!binary)
-        note(locations, module->path,
-             changed ? "has been rebuilt since it was loaded, so its frames show offsets only."
-                     : "is gone or cannot be read, so its frames show offsets only.");
-    return binary;
+    module->binary = changed ? NULL : debuginfo->open(module->path, module->build_id, &changed);
+    if (!module->binary)
+        module->trouble =
+            changed ? "has been rebuilt since it was loaded, so its frames show offsets only."
+                    : "is gone or cannot be read, so its frames show offsets only.";
 }
 
 static struct cw_known_module *find_module(struct cw_locations *locations,
@@ -83,8 +83,9 @@ static struct cw_known_module *find_module(struct cw_locations *locations,
         known = known->next;
     if (known || !path || !build_id || !(known = malloc(sizeof *known)))
         return known;
-    *known = (struct cw_known_module){path, build_id, open_binary(locations, module), NULL,
-                                      locations->modules};
+    *known =
+        (struct cw_known_module){.path = path, .build_id = build_id, .next = locations->modules};
+    open_binary(locations, known);
     return locations->modules = known;
 }
 
@@ -133,6 +134,53 @@ static void add_frame(void *data, const char *function, const char *file, uint32
     free(path);
 }
 
+struct key {
+    char text[24];
+};
+
+static struct key key_of(uint64_t offset)
+{
+    struct key key;
+    snprintf(key.text, sizeof key.text, "0x%" PRIx64, offset);
+    return key;
+}
+
+static void recall(struct lookup *lookup, struct cw_known_module *module)
+{
+    const json_t *names = json_object_get(lookup->locations->recalled, module->build_id);
+    CW_EACH (frame, json_object_get(names, key_of(lookup->address->offset).text))
+        add_frame(lookup, json_string_value(json_object_get(frame, "function")),
+                  json_string_value(json_object_get(frame, "file")),
+                  (uint32_t)cw_number_at(frame, "line"));
+    if (lookup->address->count)
+        return;
+    add_frame(lookup, NULL, NULL, 0);
+    if (module->trouble)
+        note(lookup->locations, module->path, module->trouble);
+    module->trouble = NULL;
+}
+
+json_t *cw_locations_names(const struct cw_locations *locations)
+{
+    json_t *names = json_object();
+    for (const struct cw_known_module *module = locations->modules; module; module = module->next) {
+        if (!module->binary || !*module->build_id)
+            continue;
+        for (const struct address *address = module->addresses; address;
+             address = address->hh.next) {
+            json_t *frames = json_array();
+            for (size_t i = 0; i < address->count; i++) {
+                struct cw_frame frame = address->frames[i];
+                frame.module = NULL;
+                json_array_append_new(frames, cw_frame_json(&frame));
+            }
+            json_object_set_new(cw_object_at(names, module->build_id), key_of(address->offset).text,
+                                frames);
+        }
+    }
+    return names;
+}
+
 size_t cw_locations_at(struct cw_locations *locations, const struct cw_native_frame *native,
                        const struct cw_frame **frames)
 {
@@ -152,7 +200,7 @@ size_t cw_locations_at(struct cw_locations *locations, const struct cw_native_fr
         if (module->binary)
             locations->config.debuginfo()->locate(module->binary, offset, add_frame, &lookup);
         else
-            add_frame(&lookup, NULL, NULL, 0);
+            recall(&lookup, module);
         HASH_ADD(hh, module->addresses, offset, sizeof offset, address);
     }
     *frames = address->frames;
@@ -190,6 +238,7 @@ void cw_locations_clear(struct cw_locations *locations)
             locations->config.debuginfo()->close(module->binary);
         free_addresses(module->addresses);
     }
+    json_decref(locations->recalled);
     struct cw_kept_text *kept = locations->texts;
     HASH_CLEAR(hh, locations->texts);
     for (struct cw_kept_text *next; kept; kept = next) {

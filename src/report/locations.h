@@ -8,6 +8,7 @@ struct cw_locations {
     struct cw_symbols_config config;
     struct cw_known_module *modules;
     struct cw_kept_text *texts;
+    json_t *recalled; /* see cw_symbols_recall */
     bool told_of_lines, told_of_library;
 };
 
@@ -17,6 +18,8 @@ size_t cw_locations_at(struct cw_locations *locations, const struct cw_native_fr
 
 /* Says, once, how to get line numbers, if that is all that this frame lacks. */
 void cw_locations_miss_line(struct cw_locations *locations, const struct cw_frame *frame);
+
+json_t *cw_locations_names(const struct cw_locations *locations);
 
 /* A copy that lasts as long as the cache; NULL for NULL. */
 const char *cw_locations_keep(struct cw_locations *locations, const char *text);

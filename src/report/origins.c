@@ -158,3 +158,11 @@ bool cw_frame_is_third_party(const struct cw_frame *frame)
     return path_in(third_party_files, frame->file) || path_in(third_party_files, frame->module) ||
            (!frame->script && function_in(third_party_functions, frame->function));
 }
+
+bool cw_frame_json_is_foreign(const json_t *frame)
+{
+    struct cw_frame known = {.function = cw_text_at(frame, "function"),
+                             .file = cw_text_at(frame, "file"),
+                             .module = cw_text_at(frame, "module")};
+    return json_object_get(frame, "library") || cw_frame_is_third_party(&known);
+}

@@ -20,5 +20,8 @@ const char *cw_default_owner(const struct cw_frame *frame);
 /* Whether it is the standard library of its language, the toolkit, or an installed package. */
 bool cw_frame_is_third_party(const struct cw_frame *frame);
 
+/* The same of a frame in a report, which also knows the libraries. */
+bool cw_frame_json_is_foreign(const json_t *frame);
+
 /* A demangled name without its return type, template arguments and parameters: a part of it. */
 const char *cw_function_stem(const char *function, size_t *length);

@@ -175,6 +175,30 @@ struct cw_frames *cw_symbols_frames(struct cw_symbols *symbols, const struct cw_
     return out;
 }
 
+void cw_symbols_learn(struct cw_symbols *symbols, const struct cw_stack *stack)
+{
+    for (size_t i = 0; i < stack->native_count; i++) {
+        const struct cw_module *module = stack->native[i].module;
+        struct cw_frame frame = {.module = module ? module->path : NULL};
+        const struct cw_frame *found;
+        if (module && cw_module_origin(frame.module) == CW_FROM_ELSEWHERE &&
+            !cw_frame_is_third_party(&frame) && !cw_default_owner(&frame))
+            cw_locations_at(&symbols->locations, &stack->native[i], &found);
+    }
+}
+
+json_t *cw_symbols_names(const struct cw_symbols *symbols)
+{
+    return cw_locations_names(&symbols->locations);
+}
+
+void cw_symbols_recall(struct cw_symbols *symbols, json_t *names)
+{
+    if (!symbols->locations.recalled)
+        symbols->locations.recalled = json_object();
+    json_object_update_recursive(symbols->locations.recalled, names);
+}
+
 json_t *cw_frame_json(const struct cw_frame *frame)
 {
     if (!frame)

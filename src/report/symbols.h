@@ -53,6 +53,12 @@ struct cw_frames *cw_symbols_frames(struct cw_symbols *symbols, const struct cw_
  * misses a library that is linked statically. */
 const char *cw_symbols_owner(struct cw_symbols *symbols, const struct cw_stack *stack);
 
+/* A trace has only addresses, and the user's binaries get rebuilt. So `run` looks up their part of
+ * every stack, and keeps the names, by build id, for when a binary is gone. */
+void cw_symbols_learn(struct cw_symbols *symbols, const struct cw_stack *stack);
+json_t *cw_symbols_names(const struct cw_symbols *symbols);
+void cw_symbols_recall(struct cw_symbols *symbols, json_t *names);
+
 /* {"function", "file", "line", "module", "offset", "library"}, or null; and an array of them. */
 json_t *cw_frame_json(const struct cw_frame *frame);
 json_t *cw_frames_json(const struct cw_frames *frames);

@@ -11,8 +11,7 @@
 #include "report/patterns.h"
 
 enum {
-    FRAMES_FROM_SITE = 8,
-    FRAMES_BEFORE_SITE = 3,
+    STACK_LINES = 10,
     FUNCTION_WIDTH = 100,
     LIBRARIES_SHOWN = 6
 };
@@ -104,22 +103,32 @@ void cw_print_frame(const struct cw_text *text, const json_t *frame)
     }
 }
 
+static size_t foreign_run(const json_t *stack, size_t first)
+{
+    size_t end = first;
+    while (end < json_array_size(stack) && cw_frame_json_is_foreign(json_array_get(stack, end)))
+        end++;
+    return end - first;
+}
+
+/* Other people's frames are folded, except the innermost, and left off the outer end. */
 void cw_print_stack(const struct cw_text *text, const json_t *stack, const json_t *site)
 {
-    size_t count = json_array_size(stack), own = 0;
-    while (own < count && !json_equal(json_array_get(stack, own), site))
-        own++;
-    own = own == count ? 0 : own;
-    for (size_t i = 0; i < count; i++) {
+    bool fold = !cw_frame_json_is_foreign(site);
+    size_t count = json_array_size(stack);
+    for (size_t i = 0, lines = 0; i < count; lines++) {
+        size_t foreign = i && fold ? foreign_run(stack, i) : 0;
+        if (i + foreign == count)
+            break;
         fputs(i ? "       " : "    at ", text->out);
-        if (i == 1 && own > FRAMES_BEFORE_SITE) {
-            fprintf(text->out, "... %s\n", CW_COUNT(own - 1, "library frame"));
-            i = own - 1;
-        } else if (i == own + FRAMES_FROM_SITE && i + 1 < count) {
+        if (foreign > 1) {
+            fprintf(text->out, "... %s\n", CW_COUNT(foreign, "library frame"));
+            i += foreign;
+        } else if (lines >= STACK_LINES && i + 1 < count) {
             fprintf(text->out, "... %s\n", CW_COUNT(count - i, "more frame"));
             break;
         } else {
-            cw_print_frame(text, json_array_get(stack, i));
+            cw_print_frame(text, json_array_get(stack, i++));
             fputc('\n', text->out);
         }
     }

@@ -80,6 +80,7 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *unit)
 struct chain {
     Dwarf_Die calls[INLINED_MAX]; /* the function, then what is inlined in it, outermost first */
     int count;
+    bool thorough; /* also look for the function inside classes and other functions */
 };
 
 /* dwarf_getscopes misses functions that are defined inside namespaces, classes and functions. */
@@ -97,9 +98,10 @@ static bool descend(Dwarf_Die *parent, uint64_t address, struct chain *chain, in
             descend(&child, address, chain, depth + 1);
             return true;
         }
-        bool may_hold_code = tag == DW_TAG_namespace || tag == DW_TAG_module ||
-                             tag == DW_TAG_subprogram || tag == DW_TAG_structure_type ||
-                             tag == DW_TAG_class_type;
+        bool may_hold_code =
+            tag == DW_TAG_namespace || tag == DW_TAG_module ||
+            (chain->thorough && (tag == DW_TAG_subprogram || tag == DW_TAG_structure_type ||
+                                 tag == DW_TAG_class_type));
         if ((tag == DW_TAG_lexical_block || (may_hold_code && !chain->count)) &&
             descend(&child, address, chain, depth + 1))
             return true;
@@ -164,7 +166,9 @@ static void locate(struct cw_binary *binary, uint64_t address, cw_location_visit
             place.file = dwarf_linesrc(row, NULL, NULL);
         Dwarf_Files *files = NULL;
         dwarf_getsrcfiles(&unit, &files, NULL);
-        descend(&unit, address, &chain, 0);
+        chain.thorough = !descend(&unit, address, &chain, 0);
+        if (chain.thorough)
+            descend(&unit, address, &chain, 0);
         for (int i = chain.count - 1; i > 0; i--) {
             Dwarf_Die *call = &chain.calls[i];
             report(name_of(call), place, visit, data);

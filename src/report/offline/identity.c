@@ -16,12 +16,16 @@ static char *hash_of(GString *text)
     return hash;
 }
 
+/* Other people's frames do not count: they change with their versions. */
 static const json_t *near_frame(const json_t *finding, size_t index)
 {
-    const json_t *stack = json_object_get(finding, "stack");
-    CW_EACH (frame, stack)
-        if (json_equal(frame, json_object_get(finding, "site")))
-            return index < CW_NEAR_FRAMES ? json_array_get(stack, frame_index + index) : NULL;
+    size_t found = 0;
+    CW_EACH (frame, json_object_get(finding, "stack")) {
+        bool counts = found ? !cw_frame_json_is_foreign(frame)
+                            : json_equal(frame, json_object_get(finding, "site"));
+        if (counts && found++ == index)
+            return index < CW_NEAR_FRAMES ? frame : NULL;
+    }
     return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "model/words.h"
 #include "report/offline/identity.h"
 #include "report/offline/journals.h"
+#include "report/offline/names_file.h"
 #include "report/records.h"
 
 enum {
@@ -107,8 +108,15 @@ static void name_holdings(json_t *report)
     struct cw_symbols_config config = {
         .debuginfo = cuwarden_debuginfo, .note = add_note, .data = report};
     CW_EACH (process, json_object_get(report, "processes"))
-        config.recorded_until = MAX(config.recorded_until, (time_t)cw_number_at(process, "time"));
+        if (json_object_get(process, "holdings"))
+            config.recorded_until =
+                MAX(config.recorded_until, (time_t)cw_number_at(process, "time"));
+    if (!config.recorded_until)
+        return;
     struct cw_symbols *symbols = cw_symbols_open(&config, error, sizeof error);
+    CW_EACH (run, json_object_get(report, "runs"))
+        if (symbols)
+            cw_names_file_read(cw_text_at(run, "path"), symbols);
     CW_EACH (process, json_object_get(report, "processes")) {
         CW_EACH (holding, json_object_get(process, "holdings")) {
             struct cw_frames *frames =
