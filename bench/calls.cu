@@ -1,0 +1,105 @@
+// Reads the name of a workload from each line of stdin, runs a burst of it, and prints the
+// microseconds that one iteration took. With no input it only starts CUDA and exits.
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#define CHECK(call)                                                                                \
+    do {                                                                                           \
+        if (cudaError_t status = (call))                                                           \
+            fprintf(stderr, "%s: %s\n", #call, cudaGetErrorName(status)), exit(1);                 \
+    } while (0)
+
+__global__ void saxpy(float *y, const float *x, int count)
+{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count)
+        y[i] += 2 * x[i];
+}
+
+const int LARGE = 16 << 20, SMALL_BYTES = 4096;
+cudaStream_t stream;
+float *x, *y, *pinned;
+
+void launch()
+{
+    saxpy<<<1, 32, 0, stream>>>(y, x, 32);
+}
+
+// Kernels that fill the device, with a wait after every few, as in a solver's loop.
+void kernels()
+{
+    for (int i = 0; i < 4; i++)
+        saxpy<<<LARGE / 256, 256, 0, stream>>>(y, x, LARGE);
+    CHECK(cudaStreamSynchronize(stream));
+}
+
+void malloc_free()
+{
+    void *block;
+    CHECK(cudaMalloc(&block, SMALL_BYTES));
+    CHECK(cudaFree(block));
+}
+
+void pool()
+{
+    void *block;
+    CHECK(cudaMallocAsync(&block, SMALL_BYTES, stream));
+    CHECK(cudaFreeAsync(block, stream));
+}
+
+void upload()
+{
+    CHECK(cudaMemcpyAsync(y, pinned, SMALL_BYTES, cudaMemcpyHostToDevice, stream));
+}
+
+const struct {
+    const char *name;
+    void (*run)();
+    int iterations;
+} workloads[] = {{"launch", launch, 5000},
+                 {"kernels", kernels, 50},
+                 {"malloc", malloc_free, 3000},
+                 {"pool", pool, 5000},
+                 {"upload", upload, 3000}};
+
+double burst(void (*run)(), int iterations)
+{
+    auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < iterations; i++)
+        run();
+    CHECK(cudaStreamSynchronize(stream));
+    std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
+    return took.count() / iterations;
+}
+
+int main()
+{
+    char name[64];
+    CHECK(cudaFree(nullptr));
+    if (scanf("%63s", name) != 1)
+        return 0;
+
+    // These two keep the driver from giving its memory back between iterations.
+    void *neighbour, *pool_neighbour;
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaMalloc(&neighbour, SMALL_BYTES));
+    CHECK(cudaMallocAsync(&pool_neighbour, SMALL_BYTES, stream));
+    CHECK(cudaMalloc(&x, LARGE * sizeof *x));
+    CHECK(cudaMalloc(&y, LARGE * sizeof *y));
+    CHECK(cudaMemset(x, 0, LARGE * sizeof *x));
+    CHECK(cudaMallocHost(&pinned, SMALL_BYTES));
+    do {
+        for (const auto &workload : workloads) {
+            if (strcmp(workload.name, name))
+                continue;
+            burst(workload.run, workload.iterations / 10);
+            printf("%f\n", burst(workload.run, workload.iterations));
+            fflush(stdout);
+        }
+    } while (scanf("%63s", name) == 1);
+    CHECK(cudaFreeHost(pinned));
+    for (void *block : {neighbour, pool_neighbour, (void *)x, (void *)y})
+        CHECK(cudaFree(block));
+}
