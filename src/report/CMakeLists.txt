@@ -7,9 +7,10 @@ add_library(cw_reporter STATIC ${sources})
 target_link_libraries(cw_reporter PUBLIC cw_model PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS})
 
 # The command links this. A watched program opens the shared form when it first needs a symbol.
-add_library(cw_debuginfo STATIC debuginfo/debuginfo.c debuginfo/elf_file.c)
+file(GLOB sources CONFIGURE_DEPENDS debuginfo/*.c)
+add_library(cw_debuginfo STATIC ${sources})
 target_link_libraries(cw_debuginfo PUBLIC cw_reporter PRIVATE PkgConfig::LIBDW supc++)
-add_library(cuwarden-symbols SHARED debuginfo/debuginfo.c debuginfo/elf_file.c)
+add_library(cuwarden-symbols SHARED ${sources})
 target_link_libraries(cuwarden-symbols PRIVATE PkgConfig::LIBDW supc++)
 cw_private_library(cuwarden-symbols)
 add_dependencies(cw_reporter cuwarden-symbols)

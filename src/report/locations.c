@@ -213,8 +213,7 @@ void cw_locations_miss_line(struct cw_locations *locations, const struct cw_fram
         if (known->path == frame->module && known->binary && !locations->told_of_lines) {
             locations->told_of_lines = true;
             note(locations, cw_file_name(known->path),
-                 "has no line numbers. To get them, build it with -g (nvcc -g), which does not "
-                 "slow it, and do not strip it.");
+                 "has no line numbers; build it with -g to get them (nvcc -g does not slow it).");
         }
     }
 }

@@ -194,9 +194,9 @@ static bool print_start(struct cw_reporter *reporter, json_t *finding)
 {
     if (reporter->journal.folder && !reporter->console.log_file &&
         reporter->printed++ >= PRINTED_MAX) {
-        cw_reporter_note(reporter,
-                         "There are more findings than are printed here; the report has them all.",
-                         false);
+        if (reporter->printed == PRINTED_MAX + 1)
+            print_note(reporter, "Further findings are not printed; the report has them all.",
+                       false);
         return false;
     }
     const struct cw_text *text = cw_console_start(&reporter->console);

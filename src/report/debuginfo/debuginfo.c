@@ -6,17 +6,14 @@
 #include <string.h>
 
 #include "report/debuginfo/elf_file.h"
+#include "report/debuginfo/units.h"
 
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
-
-enum {
-    INLINED_MAX = 64,
-    NESTING_MAX = 256
-};
 
 struct cw_binary {
     struct cw_elf_file file, debug, shared_debug;
     Dwarf *dwarf;
+    struct cw_unit *units;
     struct cw_elf_function *functions;
     size_t function_count;
 };
@@ -26,6 +23,7 @@ static void close_binary(struct cw_binary *binary)
     cw_elf_close(&binary->file);
     cw_elf_close(&binary->debug);
     cw_elf_close(&binary->shared_debug);
+    cw_units_free(binary->units);
     free(binary->functions);
     free(binary);
 }
@@ -64,49 +62,6 @@ static const char *symbol_at(const struct cw_binary *binary, uint64_t address)
     const struct cw_elf_function *function = bsearch(
         &address, binary->functions, binary->function_count, sizeof *function, against_function);
     return function ? function->name : NULL;
-}
-
-/* Clang writes no address index, so the units are asked in turn. */
-static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *unit)
-{
-    if (dwarf_addrdie(dwarf, address, unit))
-        return true;
-    for (Dwarf_CU *next = NULL; !dwarf_get_units(dwarf, next, &next, NULL, NULL, unit, NULL);)
-        if (dwarf_haspc(unit, address) > 0)
-            return true;
-    return false;
-}
-
-struct chain {
-    Dwarf_Die calls[INLINED_MAX]; /* the function, then what is inlined in it, outermost first */
-    int count;
-    bool thorough; /* also look for the function inside classes and other functions */
-};
-
-/* dwarf_getscopes misses functions that are defined inside namespaces, classes and functions. */
-static bool descend(Dwarf_Die *parent, uint64_t address, struct chain *chain, int depth)
-{
-    Dwarf_Die child;
-    if (depth == NESTING_MAX || dwarf_child(parent, &child))
-        return false;
-    do {
-        int tag = dwarf_tag(&child);
-        bool is_call = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-        if (is_call && dwarf_haspc(&child, address) > 0) {
-            if (chain->count < INLINED_MAX)
-                chain->calls[chain->count++] = child;
-            descend(&child, address, chain, depth + 1);
-            return true;
-        }
-        bool may_hold_code =
-            tag == DW_TAG_namespace || tag == DW_TAG_module ||
-            (chain->thorough && (tag == DW_TAG_subprogram || tag == DW_TAG_structure_type ||
-                                 tag == DW_TAG_class_type));
-        if ((tag == DW_TAG_lexical_block || (may_hold_code && !chain->count)) &&
-            descend(&child, address, chain, depth + 1))
-            return true;
-    } while (!dwarf_siblingof(&child, &child));
-    return false;
 }
 
 static const char *text_attribute(Dwarf_Die *die, unsigned name)
@@ -157,26 +112,22 @@ static void locate(struct cw_binary *binary, uint64_t address, cw_location_visit
 {
     const char *symbol = symbol_at(binary, address);
     struct place place = {0};
-    struct chain chain = {.count = 0};
-    Dwarf_Die unit;
-    if (binary->dwarf && find_unit(binary->dwarf, address, &unit)) {
-        Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
-        place.folder = text_attribute(&unit, DW_AT_comp_dir);
+    struct cw_calls calls = {.count = 0};
+    if (binary->dwarf && cw_find_calls(binary->dwarf, &binary->units, address, &calls)) {
+        Dwarf_Line *row = dwarf_getsrc_die(&calls.unit, address);
+        place.folder = text_attribute(&calls.unit, DW_AT_comp_dir);
         if (row && !dwarf_lineno(row, &place.line))
             place.file = dwarf_linesrc(row, NULL, NULL);
         Dwarf_Files *files = NULL;
-        dwarf_getsrcfiles(&unit, &files, NULL);
-        chain.thorough = !descend(&unit, address, &chain, 0);
-        if (chain.thorough)
-            descend(&unit, address, &chain, 0);
-        for (int i = chain.count - 1; i > 0; i--) {
-            Dwarf_Die *call = &chain.calls[i];
+        dwarf_getsrcfiles(&calls.unit, &files, NULL);
+        for (int i = calls.count - 1; i > 0; i--) {
+            Dwarf_Die *call = &calls.dies[i];
             report(name_of(call), place, visit, data);
             place.file = dwarf_filesrc(files, number_attribute(call, DW_AT_call_file), NULL, NULL);
             place.line = (int)number_attribute(call, DW_AT_call_line);
         }
     }
-    report(symbol || !chain.count ? symbol : name_of(&chain.calls[0]), place, visit, data);
+    report(symbol || !calls.count ? symbol : name_of(&calls.dies[0]), place, visit, data);
 }
 
 const struct cw_debuginfo *cuwarden_debuginfo(void)

@@ -8,6 +8,7 @@
 #include "report/offline/budgets.h"
 #include "report/offline/journals.h"
 #include "report/offline/merge.h"
+#include "report/origins.h"
 
 enum {
     CLOSING_FINDINGS = 10,
@@ -45,7 +46,10 @@ static void print_spread(FILE *out, const json_t *report, const json_t *finding)
                  *own = json_object_get(finding, "processes");
     size_t total = json_array_size(all), count = json_array_size(own);
     if (count == total) {
-        fprintf(out, "in all %zu processes", total);
+        if (total == 2)
+            fputs("in both processes", out);
+        else
+            fprintf(out, "in all %zu processes", total);
         return;
     }
     fputs(2 * count <= total ? "only in " : "in ", out);
@@ -87,6 +91,30 @@ void cw_print_merged_finding(const struct cw_text *text, const json_t *report,
     cw_print_finding_end(text, finding);
 }
 
+/* A line that was inlined twice has two offsets. */
+static bool is_same_place(const json_t *a, const json_t *b)
+{
+    uint64_t line = cw_number_at(a, "line");
+    return line ? line == cw_number_at(b, "line") && cw_text_is(a, "file", cw_text_at(b, "file"))
+                : json_equal(a, b);
+}
+
+/* Findings that one helper function makes look alike differ in a caller. */
+static const json_t *telling_caller(const json_t *findings, const json_t *finding)
+{
+    const json_t *stack = json_object_get(finding, "stack");
+    CW_EACH (other, findings) {
+        if (other == finding || !cw_text_is(other, "rule", cw_text_at(finding, "rule")) ||
+            !is_same_place(json_object_get(other, "site"), json_object_get(finding, "site")))
+            continue;
+        CW_EACH (frame, stack)
+            if (!cw_frame_json_is_foreign(frame) &&
+                !is_same_place(frame, json_array_get(json_object_get(other, "stack"), frame_index)))
+                return json_equal(frame, json_object_get(finding, "site")) ? NULL : frame;
+    }
+    return NULL;
+}
+
 static void print_headline(const struct cw_text *text, const json_t *report, const json_t *finding)
 {
     fprintf(text->out, "  %-12s", cw_text_is(finding, "severity", "error") ? "Error:" : "Warning:");
@@ -96,6 +124,11 @@ static void print_headline(const struct cw_text *text, const json_t *report, con
     if (json_is_object(json_object_get(finding, "site"))) {
         fputs(" at ", text->out);
         cw_print_frame(text, json_object_get(finding, "site"));
+    }
+    const json_t *caller = telling_caller(json_object_get(report, "findings"), finding);
+    if (caller) {
+        fputs(", under ", text->out);
+        cw_print_frame(text, caller);
     }
     if (cw_number_at(finding, "count") > json_array_size(json_object_get(finding, "processes")))
         fprintf(text->out, ", %s times", CW_NUMBER(cw_number_at(finding, "count")));
