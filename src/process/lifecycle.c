@@ -11,6 +11,7 @@
 #include "process/modules.h"
 #include "process/out_of_memory.h"
 #include "process/process.h"
+#include "process/python.h"
 #include "process/stacks.h"
 #include "process/tracing.h"
 
@@ -102,6 +103,7 @@ static void start(void)
     cw_findings_start(*options_error ? options_error : NULL);
     if (problem)
         cw_note(false, "no trace is recorded: %s", problem);
+    cw_python_search(NULL);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     on_exit(note_exit_status, NULL);
     if (cw_process.options.folder)

@@ -11,10 +11,12 @@
 
 #include "model/table.h"
 #include "process/modules.h"
+#include "process/python.h"
 
 enum {
     FRAMES_MAX = 64,
-    RECENT = 64
+    RECENT = 64,
+    SHARED = 1 << 15
 };
 
 /* Stacks are told apart by a 64-bit hash alone: with 2^18 of them, two collide once in 2^29 runs.
@@ -33,10 +35,14 @@ static _Atomic(struct entry *) by_id[CW_STACKS_MAX];
 static uint32_t last_id;
 static atomic_uint unloads;
 
-static _Thread_local struct {
-    uint64_t hash;
+/* What a stack is known by before it has been looked into. */
+struct shortcut {
+    uint64_t key;
     uint32_t id, unloads;
-} recent[RECENT];
+};
+
+static _Thread_local struct shortcut recent[RECENT];
+static struct shortcut shared[SHARED]; /* for stacks with script frames; under the lock */
 
 const struct cw_stack *cw_stack_get(uint32_t id)
 {
@@ -44,13 +50,13 @@ const struct cw_stack *cw_stack_get(uint32_t id)
     return entry ? &entry->stack : NULL;
 }
 
-static struct entry *build(uint64_t hash, void *const *addresses, size_t count)
+static struct entry *build(void *const *addresses, size_t count, size_t script_count)
 {
-    struct entry *entry = calloc(1, sizeof *entry + count * sizeof *entry->frames);
+    struct entry *entry = calloc(1, sizeof *entry + count * sizeof *entry->frames +
+                                        script_count * sizeof *entry->stack.script);
     if (!entry)
         return NULL;
     const struct cw_module *own = cw_module_at((uint64_t)&by_hash);
-    entry->hash = hash;
     entry->stack.native = entry->frames;
     for (size_t i = 0; i < count; i++) {
         struct cw_native_frame frame = {cw_module_at((uint64_t)addresses[i] - 1),
@@ -70,6 +76,7 @@ static uint32_t find_or_add(uint64_t hash, struct entry *fresh, bool *full)
     *full = last_id == CW_STACKS_MAX - 1;
     if (!entry && fresh && !*full) {
         entry = fresh;
+        entry->hash = hash;
         entry->id = ++last_id;
         by_id[entry->id] = entry;
         HASH_ADD(hh, by_hash, hash, sizeof hash, entry);
@@ -80,22 +87,89 @@ static uint32_t find_or_add(uint64_t hash, struct entry *fresh, bool *full)
     return entry ? entry->id : 0;
 }
 
+/* The number of frames before the interpreter's first. */
+static size_t count_inside_python(const struct cw_stack *stack)
+{
+    size_t count = 0;
+    while (count < stack->native_count && !cw_is_python_module(stack->native[count].module))
+        count++;
+    return count;
+}
+
+static uint32_t native_id(uint64_t hash, void *const *addresses, size_t count)
+{
+    bool full;
+    uint32_t id = find_or_add(hash, NULL, &full);
+    if (id || full)
+        return id;
+    struct entry *fresh = build(addresses, count, 0);
+    size_t inside = fresh ? count_inside_python(&fresh->stack) : 0;
+    /* A program may open its interpreter after CUDA has started, or out of the global scope. */
+    if (fresh && inside < fresh->stack.native_count)
+        cw_python_search(fresh->frames[inside].module);
+    return find_or_add(hash, fresh, &full);
+}
+
+/* One line of a script is one stack, though the interpreter changes its own way there as it warms
+ * up, and though the line may be compiled many times. */
+static uint32_t add_scripted(void *const *addresses, size_t count,
+                             const struct cw_python_stack *python)
+{
+    struct entry *fresh = build(addresses, count, python->count);
+    if (!fresh)
+        return 0;
+    struct cw_stack *stack = &fresh->stack;
+    struct cw_script_frame *script = (struct cw_script_frame *)(fresh->frames + count);
+    stack->script = script;
+    stack->script_count = cw_python_name(python, script);
+    uint64_t hash = XXH3_64bits(stack->native, count_inside_python(stack) * sizeof *stack->native);
+    for (size_t i = 0; i < stack->script_count; i++) {
+        uint64_t parts[] = {(uint64_t)script[i].function, (uint64_t)script[i].file, script[i].line};
+        hash = XXH3_64bits_withSeed(parts, sizeof parts, hash);
+    }
+    bool full;
+    return find_or_add(hash, fresh, &full);
+}
+
+static uint32_t scripted_id(struct shortcut wanted, void *const *addresses, size_t count,
+                            const struct cw_python_stack *python)
+{
+    pthread_mutex_lock(&lock);
+    struct shortcut known = shared[wanted.key % SHARED];
+    pthread_mutex_unlock(&lock);
+    if (known.key == wanted.key && known.unloads == wanted.unloads)
+        return known.id;
+    wanted.id = add_scripted(addresses, count, python);
+    pthread_mutex_lock(&lock);
+    shared[wanted.key % SHARED] = wanted;
+    pthread_mutex_unlock(&lock);
+    return wanted.id;
+}
+
+static uint32_t identify(void *const *addresses, size_t count)
+{
+    uint64_t key = XXH3_64bits(addresses, count * sizeof *addresses);
+    struct cw_python_stack python;
+    python.count = 0;
+    if (cw_python_found) {
+        cw_python_walk(&python);
+        key += python.count ? XXH3_64bits(python.frames, python.count * sizeof *python.frames) : 0;
+    }
+    struct shortcut *slot = &recent[key % RECENT];
+    if (slot->key == key && slot->unloads == unloads)
+        return slot->id;
+    bool had_python = cw_python_found;
+    *slot = (struct shortcut){key, 0, unloads};
+    slot->id = python.count ? scripted_id(*slot, addresses, count, &python)
+                            : native_id(key, addresses, count);
+    return had_python == cw_python_found ? slot->id : identify(addresses, count);
+}
+
 uint32_t cw_stack_capture(void)
 {
     void *addresses[FRAMES_MAX];
     int depth = unw_backtrace(addresses, FRAMES_MAX);
-    size_t count = depth > 0 ? (size_t)depth : 0;
-    uint64_t hash = XXH3_64bits(addresses, count * sizeof *addresses);
-    __typeof__(*recent) *slot = &recent[hash % RECENT];
-    if (slot->hash != hash || slot->unloads != unloads) {
-        bool full;
-        slot->unloads = unloads;
-        slot->hash = hash;
-        slot->id = find_or_add(hash, NULL, &full);
-        if (!slot->id && !full)
-            slot->id = find_or_add(hash, build(hash, addresses, count), &full);
-    }
-    return slot->id;
+    return identify(addresses, depth > 0 ? (size_t)depth : 0);
 }
 
 void cw_stacks_start(void)
