@@ -16,3 +16,8 @@ add_executable(cuwarden main.c)
 target_link_libraries(cuwarden PRIVATE cw_cli)
 add_executable(cuwarden-ctest ctest_main.c)
 target_link_libraries(cuwarden-ctest PRIVATE cw_cli)
+
+# Whoever builds a command gets the libraries that it preloads.
+foreach(command cuwarden cuwarden-ctest)
+  add_dependencies(${command} cuwarden-core cw_standin)
+endforeach()

@@ -105,18 +105,6 @@ static void add_flags(GOptionContext *context, struct cw_run_options *options, s
     g_option_context_add_group(context, cw_outputs_group(&options->outputs));
 }
 
-static bool read_size(const char *text, uint64_t *size)
-{
-    static const char units[] = "KMGT";
-    char *end;
-    *size = g_ascii_strtoull(text, &end, 10);
-    const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
-    uint64_t factor = unit ? UINT64_C(1) << 10 * (unit - units + 1) : 1;
-    end += unit != NULL;
-    return g_ascii_isdigit(*text) && g_uint64_checked_mul(size, *size, factor) &&
-           (!*end || !g_ascii_strcasecmp(end, "B") || !g_ascii_strcasecmp(end, "iB"));
-}
-
 static bool read_seconds(const char *text, double *seconds)
 {
     char *end;
@@ -134,7 +122,7 @@ static bool read_values(struct cw_run_options *options, const struct typed *type
 
     const char *limit = typed->trace_limit ? typed->trace_limit : DEFAULT_TRACE_LIMIT;
     const char *wait = typed->children_seconds ? typed->children_seconds : DEFAULT_CHILDREN_SECONDS;
-    if (!read_size(limit, &options->trace_limit))
+    if (!cw_parse_size(limit, &options->trace_limit))
         cw_say("--trace-limit takes a size such as 500M or 2G, not '%s'", limit);
     else if (!read_seconds(wait, &options->children_seconds))
         cw_say("--wait-children takes a number of seconds, not '%s'", wait);

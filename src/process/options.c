@@ -46,21 +46,26 @@ static const char *read_NUMBER(void *field, const char *value)
     return NULL;
 }
 
-static const char *read_SIZE(void *field, const char *value)
+bool cw_parse_size(const char *text, uint64_t *size)
 {
-    static const char units[] = "KkMmGgTt", expected[] = "a size such as 4096, 64M or 2G";
+    static const char units[] = "KkMmGgTt";
     uint64_t number;
     char *rest;
-    if (!read_digits(value, &number, &rest))
-        return expected;
+    if (!read_digits(text, &number, &rest))
+        return false;
     const char *unit = *rest ? strchr(units, *rest) : NULL;
     int shift = unit ? 10 * (int)((unit - units) / 2 + 1) : 0;
     rest += unit != NULL;
     if ((*rest && strcasecmp(rest, "B") != 0 && strcasecmp(rest, "iB") != 0) ||
         number > UINT64_MAX >> shift)
-        return expected;
-    *(uint64_t *)field = number << shift;
-    return NULL;
+        return false;
+    *size = number << shift;
+    return true;
+}
+
+static const char *read_SIZE(void *field, const char *value)
+{
+    return cw_parse_size(value, field) ? NULL : "a size such as 4096, 64M or 2G";
 }
 
 static const struct option {

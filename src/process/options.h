@@ -19,3 +19,6 @@ struct cw_options {
  * cannot. A value may be in quotes, a backslash escapes the next character, and later ones win. */
 bool cw_options_parse(struct cw_options *options, const char *text, char *error, size_t error_size);
 void cw_options_clear(struct cw_options *options);
+
+/* Reads 4096, 64M or 2GiB; the units are powers of 1,024. */
+bool cw_parse_size(const char *text, uint64_t *size);

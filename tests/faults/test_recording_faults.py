@@ -82,7 +82,9 @@ def test_the_disk_fills(tmp_path):
 
 
 def test_a_daemon_that_cannot_start_costs_only_the_trace(tmp_path):
-    broken = {"LTTNG_CONSUMERD64_BIN": str(tmp_path / "missing")}
-    broken["LTTNG_SESSION_CONFIG_XSD_PATH"] = str(tmp_path / "missing")
-    with Job(tmp_path, [workload(), *AFTERWARDS], env=broken) as job:
-        assert_checked_but_incomplete(job, "lttng-sessiond did not start")
+    broken = {"LTTNG_SESSION_CONFIG_XSD_PATH": str(tmp_path / "missing")}
+    with Job(tmp_path, [workload(), "overflow"], env=broken) as job:
+        assert job.finish() == 1
+        assert "without a trace: lttng-sessiond did not start" in job.stderr
+        assert rules_of(job.report) == ["out-of-bounds"]
+        job.assert_nothing_is_left()

@@ -21,7 +21,7 @@ enum {
     LONG_PATIENCE = 20000,
 
     START_SECONDS = 90,
-    FLUSH_SECONDS = 20,
+    ANSWER_SECONDS = 20,
     FASTEST_WRITING = 1 << 20, /* bytes a millisecond */
     DISK_RESERVE = 256 << 20   /* for the program's own files, and the journals */
 };
@@ -145,12 +145,23 @@ static bool drain(const struct keeper *keeper, int patience)
     return true;
 }
 
+static void check_session(struct keeper *keeper)
+{
+    alarm(ANSWER_SECONDS);
+    if (!cw_session_is_recording())
+        keeper->cause = g_strdup("the LTTng session daemon died or stopped answering");
+    alarm(0);
+}
+
 /* Once the program has ended. False if survivors are still being recorded. */
 static bool finish(struct keeper *keeper)
 {
     bool drained = drain(keeper, keeper->survivors ? SHORT_PATIENCE : LONG_PATIENCE);
-    keeper->cause = find_death(keeper);
-    if (!drained && !keeper->cause && !keeper->survivors)
+    if ((keeper->cause = find_death(keeper)))
+        return true;
+    if (drained)
+        check_session(keeper);
+    else if (!keeper->survivors)
         keeper->cause = g_strdup_printf("LTTng had not written the last events after %d s",
                                         LONG_PATIENCE / 1000);
     return drained || keeper->cause;
@@ -189,13 +200,13 @@ static void flush(struct keeper *keeper)
         drain(keeper, SHORT_PATIENCE);
         return;
     }
-    alarm(FLUSH_SECONDS);
+    alarm(ANSWER_SECONDS);
     if (cw_session_stop())
         while (cw_session_is_writing())
             poll(NULL, 0, DRAIN_NAP);
     if (alarm(0) == 0 && !keeper->cause)
         keeper->cause = g_strdup_printf("the relay had not confirmed the last events after %d s",
-                                        FLUSH_SECONDS);
+                                        ANSWER_SECONDS);
 }
 
 /* Neither the terminal nor a signal to the whole job may stop it from cleaning up. */
@@ -220,7 +231,7 @@ void cw_keeper_main(int link, const char *home, const struct cw_recording *recor
     if (!keeper.cause) {
         answer(&keeper);
         watch(&keeper);
-        if (keeper.cause || recording->relay)
+        if (keeper.cause ? !keeper.finishing : recording->relay != NULL)
             flush(&keeper);
     }
     cw_daemon_end(&keeper.daemon);

@@ -103,6 +103,14 @@ char *cw_session_start(const char *home, const char *relay_url, struct cw_buffer
                        : g_strdup_printf("LTTng refused the session: %s", lttng_strerror(status));
 }
 
+bool cw_session_is_recording(void)
+{
+    struct lttng_session *sessions = NULL;
+    bool recording = lttng_list_sessions(&sessions) > 0 && sessions->enabled;
+    free(sessions);
+    return recording;
+}
+
 bool cw_session_stop(void)
 {
     return lttng_stop_tracing_no_wait(SESSION) >= 0;

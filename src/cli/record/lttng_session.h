@@ -18,6 +18,9 @@ struct cw_buffers cw_plan_buffers(unsigned cpus, uint64_t free_shared_memory, un
  * Returns NULL, or the cause of failure. */
 char *cw_session_start(const char *home, const char *relay_url, struct cw_buffers buffers);
 
+/* False also for a daemon that has been told to end, and still lives. */
+bool cw_session_is_recording(void);
+
 /* Stops recording and flushes the buffers, without waiting for them to be written. */
 bool cw_session_stop(void);
 

@@ -27,6 +27,7 @@ static char *await_answer(const struct cw_recorder *recorder)
     if (size == sizeof answer)
         return answer.cause[0] ? g_strdup(answer.cause) : NULL;
     cw_tree_remove(recorder->home);
+    cw_tree_take(recorder->folder);
     return g_strdup("cuwarden's recording process was killed");
 }
 
@@ -42,6 +43,7 @@ static void forget(struct cw_recorder *recorder, bool keeper_ends)
     close(recorder->link);
     recorder->link = -1;
     g_clear_pointer(&recorder->home, g_free);
+    g_clear_pointer(&recorder->folder, g_free);
 }
 
 static bool start_keeper(struct cw_recorder *recorder, const struct cw_recording *recording)
@@ -62,6 +64,7 @@ char *cw_recorder_start(struct cw_recorder *recorder, const struct cw_recording 
     *recorder = (struct cw_recorder){.link = -1};
     if (mkdir(recording->folder, 0700) != 0)
         return g_strdup_printf("cannot create %s: %s", recording->folder, g_strerror(errno));
+    recorder->folder = g_strdup(recording->folder);
     recorder->home = cw_make_scratch_folder();
     char *cause;
     if (!recorder->home) {

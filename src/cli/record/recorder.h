@@ -22,6 +22,7 @@ struct cw_recording {
 
 struct cw_recorder {
     char *home; /* the program's LTTNG_HOME */
+    char *folder;
     pid_t keeper;
     int link; /* to the keeper; readable once the recording has ended early */
 };
