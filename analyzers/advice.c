@@ -9,7 +9,7 @@ enum {
     LEAST_CALLS = 32
 };
 
-/* The message reads "COUNT NOUNs of BYTES in all FAULT". */
+/* The message reads "COUNT NOUNs (BYTES) FAULT". */
 static const struct {
     const char *id, *noun, *fault, *remedy;
 } kinds[CW_WASTE_COUNT] = {
@@ -21,11 +21,12 @@ static const struct {
                          "Gather the data and copy it once, or use cudaMemcpy2D for rows and "
                          "cudaMemcpyBatchAsync for scattered pieces."},
     [CW_ALLOCATION_CHURN] = {"allocation-churn", "allocation",
-                             "replaced blocks that the same line had freed",
+                             "replaced blocks from the same line that had been freed",
                              "Allocate once outside the loop and reuse the block, or take device "
                              "memory from a pool with cudaMallocAsync."},
     [CW_OVERWRITTEN_UPLOAD] =
-        {"overwritten-upload", "upload", "got overwritten before any kernel or copy could read it",
+        {"overwritten-upload", "upload",
+         "got overwritten before any kernel or copy could read the data",
          "Leave out this upload, or make it only when its data will be used."},
     [CW_UNUSED_BLOCK] = {"unused-block", "block", "saw no copy, fill or kernel",
                          "Leave out the allocation, or make it when it is first needed."},
@@ -119,9 +120,9 @@ static void take_waste(struct cw_advice *advice, const struct cw_waste_watch *wa
         json_object_update(item, site->members);
     }
     add_saving(item, watch, habits, waste);
-    g_autofree char *message = g_strdup_printf(
-        "%s of %s in all %s", CW_COUNT(cw_number_at(item, "count"), kinds[waste].noun),
-        CW_SIZE(cw_number_at(item, "bytes")), kinds[waste].fault);
+    g_autofree char *message =
+        g_strdup_printf("%s (%s) %s", CW_COUNT(cw_number_at(item, "count"), kinds[waste].noun),
+                        CW_SIZE(cw_number_at(item, "bytes")), kinds[waste].fault);
     cw_set_text(item, "message", message);
 }
 

@@ -2,10 +2,11 @@
 
 #include "analyzers/lanes.h"
 #include "analyzers/memory.h"
+#include "analyzers/sites.h"
 #include "analyzers/timeline.h"
 #include "analyzers/transfers.h"
 #include "analyzers/values.h"
-#include "report/symbols.h"
+#include "report/offline/names_file.h"
 
 /* Those of one process; NULL where the question was not asked. */
 struct analyses {
@@ -79,6 +80,8 @@ static void end_process(struct cw_process *process, void *data)
         cw_advice_end(&analysis->advice, analyses->waste, normal ? &kernels : NULL);
     if (analyses->timeline)
         cw_timeline_end(analyses->timeline);
+    if (analysis->request->keep_names_in)
+        cw_call_sites_learn(process->sites);
 }
 
 static void take_note(void *notes, const char *text)
@@ -174,6 +177,8 @@ struct cw_summary *cw_analysis_finish(struct cw_analysis *analysis)
         summary->transfers = cw_transfers_finish(analysis->transfers);
     if (analysis->timeline)
         cw_timeline_finish(analysis->timeline);
+    if (analysis->request->keep_names_in && summary->processes->len)
+        cw_names_file_write(analysis->request->keep_names_in, analysis->symbols);
     cw_symbols_close(analysis->symbols);
     return summary;
 }

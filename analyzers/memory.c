@@ -3,6 +3,7 @@
 #include "analyzers/history.h"
 #include "analyzers/sites.h"
 #include "analyzers/values.h"
+#include "report/offline/identity.h"
 
 /* One kind of memory on one device. */
 struct series {
@@ -15,7 +16,6 @@ struct series {
 
 /* The blocks of one kind that one stack allocates on one device. */
 struct holder {
-    uint64_t key;
     const char *call;
     const struct cw_call_site *site;
     enum cw_memory kind;
@@ -29,7 +29,7 @@ struct holder {
 struct cw_memory_analysis {
     struct cw_process *process;
     GPtrArray *series, *holders;
-    GHashTable *holders_by_key;
+    GHashTable *by_stack, *by_words; /* holders */
 };
 
 const char *cw_account_id(enum cw_account account)
@@ -61,7 +61,8 @@ struct cw_memory_analysis *cw_memory_begin(struct cw_process *process)
     analysis->process = process;
     analysis->series = g_ptr_array_new_with_free_func(free_series);
     analysis->holders = g_ptr_array_new_with_free_func(g_free);
-    analysis->holders_by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
+    analysis->by_stack = g_hash_table_new(NULL, NULL);
+    analysis->by_words = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return analysis;
 }
 
@@ -83,25 +84,41 @@ static struct series *series_of(struct cw_memory_analysis *analysis,
     return series;
 }
 
+/* An unrolled loop has several stacks that read the same, and they are one holder. */
+static struct holder *holder_by_words(struct cw_memory_analysis *analysis,
+                                      const struct cw_live_block *block)
+{
+    const struct cw_call_site *site = cw_call_site_of(analysis->process->sites, block->stack);
+    g_autofree char *stack = cw_finding_stack_key(site->members);
+    g_autofree char *words =
+        g_strdup_printf("%d %d %s %s", block->kind, block->device, block->call, stack);
+    char *key = g_compute_checksum_for_string(G_CHECKSUM_SHA1, words, -1);
+    struct holder *holder = g_hash_table_lookup(analysis->by_words, key);
+    if (!holder) {
+        holder = g_new(struct holder, 1);
+        *holder = (struct holder){.call = block->call,
+                                  .site = site,
+                                  .kind = block->kind,
+                                  .device = block->device,
+                                  .series = series_of(analysis, block)};
+        if (holder->series)
+            holder->share = cw_history_site(holder->series->history, site->label);
+        g_ptr_array_add(analysis->holders, holder);
+    }
+    g_hash_table_insert(analysis->by_words, key, holder);
+    return holder;
+}
+
 static struct holder *holder_of(struct cw_memory_analysis *analysis,
                                 const struct cw_live_block *block)
 {
-    uint64_t key =
-        block->stack | (uint64_t)block->kind << 32 | (uint64_t)(uint8_t)block->device << 40;
-    struct holder *holder = g_hash_table_lookup(analysis->holders_by_key, &key);
-    if (holder)
-        return holder;
-    holder = g_new(struct holder, 1);
-    *holder = (struct holder){.key = key,
-                              .call = block->call,
-                              .site = cw_call_site_of(analysis->process->sites, block->stack),
-                              .kind = block->kind,
-                              .device = block->device,
-                              .series = series_of(analysis, block)};
-    if (holder->series)
-        holder->share = cw_history_site(holder->series->history, holder->site->label);
-    g_ptr_array_add(analysis->holders, holder);
-    g_hash_table_add(analysis->holders_by_key, holder);
+    void *key = GSIZE_TO_POINTER(block->stack | (gsize)block->kind << 32 |
+                                 (gsize)(uint8_t)block->device << 40);
+    struct holder *holder = g_hash_table_lookup(analysis->by_stack, key);
+    if (!holder) {
+        holder = holder_by_words(analysis, block);
+        g_hash_table_insert(analysis->by_stack, key, holder);
+    }
     return holder;
 }
 
@@ -235,7 +252,8 @@ json_t *cw_memory_end(struct cw_memory_analysis *analysis, bool leaks_judged)
         json_array_append_new(usage, describe_series(analysis, analysis->series->pdata[i]));
     json_t *object = json_pack("{so}", "usage", usage);
     describe_unfreed(analysis, leaks_judged, object);
-    g_hash_table_unref(analysis->holders_by_key);
+    g_hash_table_unref(analysis->by_stack);
+    g_hash_table_unref(analysis->by_words);
     g_ptr_array_unref(analysis->holders);
     g_ptr_array_unref(analysis->series);
     g_free(analysis);

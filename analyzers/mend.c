@@ -10,6 +10,11 @@
 #include "analyzers/traces.h"
 #include "model/words.h"
 
+enum {
+    TRIES = 10,
+    PAUSE_MICROSECONDS = 5000
+};
+
 /* How each of LTTng-UST's packets starts. */
 struct __attribute__((packed)) packet {
     guint32 magic;
@@ -54,6 +59,19 @@ static struct stream examine(const char *path)
         stream.whole += packet.packet_bits / 8;
     }
     close(file);
+    return stream;
+}
+
+/* A stream that is still being written is cut only for a moment. */
+static struct stream examine_at_rest(const char *path)
+{
+    struct stream stream = examine(path);
+    for (guint64 size = 0, tries = 0;
+         stream.whole < stream.size && stream.size > size && tries < TRIES; tries++) {
+        size = stream.size;
+        g_usleep(PAUSE_MICROSECONDS);
+        stream = examine(path);
+    }
     return stream;
 }
 
@@ -141,8 +159,8 @@ static const char *mend_folder(struct cw_mended *mended, const char *folder, GPt
         const char *path = entries->pdata[i];
         if (g_file_test(path, G_FILE_TEST_IS_DIR))
             continue;
-        struct stream stream =
-            g_str_has_suffix(path, "/metadata") ? (struct stream){.path = path} : examine(path);
+        struct stream stream = g_str_has_suffix(path, "/metadata") ? (struct stream){.path = path}
+                                                                   : examine_at_rest(path);
         g_array_append_val(streams, stream);
         mended->packets += stream.packets;
         if (stream.whole == stream.size)

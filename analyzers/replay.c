@@ -59,7 +59,6 @@ static struct cw_process *begin_process(struct cw_replay *replay, const struct c
         .began = event->time,
         .clock_offset = event->clock_offset,
         .late = proper && event->sequence != 1,
-        .announcing = proper,
         .sequence = proper ? (uint32_t)event->sequence - 1 : 0,
         .blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_block),
         .ranges = g_hash_table_new_full(NULL, NULL, NULL, free_range),
@@ -155,7 +154,9 @@ static void begin_block(struct cw_process *process, struct cw_step *step)
         .selected = takes_device(process, event->device) && takes_range(process, event->range),
     };
     g_hash_table_add(process->blocks, block);
-    process->late |= process->announcing;
+    /* Blocks from before the session are told by no thread. */
+    process->late |=
+        event->role == CW_ROLE_PART && !event->thread && block->kind != CW_MEMORY_SYMBOL;
     struct cw_totals *totals = &process->record->totals;
     enum cw_account account = cw_memory_account(block->kind);
     if (account == CW_ACCOUNT_UNCOUNTED)
@@ -249,9 +250,7 @@ static void find_move(const struct cw_process *process, struct cw_step *step)
 static void take_call(struct cw_process *process, struct cw_step *step)
 {
     const struct cw_event *event = step->event;
-    process->announcing &= event->role == CW_ROLE_PART;
-    if (!process->announcing)
-        process->now = MAX(process->now, cw_process_time(process, event->start + event->duration));
+    process->now = MAX(process->now, cw_process_time(process, event->start + event->duration));
     struct cw_totals *totals = &process->record->totals;
     totals->calls += event->role == CW_ROLE_CALL;
     int32_t launches = (int32_t)((uint32_t)event->kernels - (uint32_t)totals->kernels);

@@ -57,7 +57,7 @@ struct cw_process {
     GHashTable *ranges;
     struct cw_move *moves;
     uint32_t sequence, awaited_kernels;
-    bool announcing, moves_pending;
+    bool moves_pending;
 };
 
 /* An event, and what it meant. */

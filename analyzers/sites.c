@@ -98,6 +98,22 @@ void cw_call_sites_define(struct cw_call_sites *sites, const struct cw_event *ev
     }
 }
 
+static struct cw_stack raw_stack(const struct stack *stack)
+{
+    return (struct cw_stack){stack->native->len, stack->script->len, (void *)stack->native->data,
+                             (void *)stack->script->data};
+}
+
+void cw_call_sites_learn(struct cw_call_sites *sites)
+{
+    GHashTableIter stacks;
+    g_hash_table_iter_init(&stacks, sites->stacks);
+    for (void *stack; g_hash_table_iter_next(&stacks, NULL, &stack);) {
+        struct cw_stack raw = raw_stack(stack);
+        cw_symbols_learn(sites->symbols, &raw);
+    }
+}
+
 char *cw_frame_label(const json_t *frame)
 {
     g_autofree char *folder = g_path_get_dirname(cw_text_at(frame, "file"));
@@ -117,10 +133,8 @@ const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t
     struct cw_call_site *site = &stack->site;
     if (site->members)
         return site;
-    g_autofree struct cw_frames *frames =
-        cw_symbols_frames(sites->symbols, &(struct cw_stack){stack->native->len, stack->script->len,
-                                                             (void *)stack->native->data,
-                                                             (void *)stack->script->data});
+    struct cw_stack raw = raw_stack(stack);
+    g_autofree struct cw_frames *frames = cw_symbols_frames(sites->symbols, &raw);
     site->members = json_object();
     cw_set_stack(site->members, frames);
     g_autofree char *label = cw_frame_label(json_object_get(site->members, "site"));

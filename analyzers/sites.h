@@ -20,6 +20,9 @@ void cw_call_sites_free(struct cw_call_sites *sites);
 /* Takes a module, stack or script_frame event. */
 void cw_call_sites_define(struct cw_call_sites *sites, const struct cw_event *event);
 
+/* Looks up the frames in the user's own files, so that their names can be stored. */
+void cw_call_sites_learn(struct cw_call_sites *sites);
+
 /* Never NULL: a stack that the trace lacks gives a site that says so. It lasts as `sites` does. */
 const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t stack);
 

@@ -9,9 +9,11 @@
 #include "analyzers/ctf.h"
 #include "analyzers/traces.h"
 #include "model/words.h"
+#include "report/offline/names_file.h"
 #include "report/offline/run_file.h"
 
 enum {
+    OPEN_TRIES = 10,
     PROGRESS_AFTER_MICROSECONDS = 500000,
     PROGRESS_EVERY_MICROSECONDS = 100000
 };
@@ -97,6 +99,8 @@ static void learn_of_run(struct cw_analysis *analysis, const char *trace_folder)
         *slash = '\0';
         run = is_top ? cw_run_file_read(folder, NULL) : NULL;
     }
+    if (run)
+        cw_names_file_read(folder, analysis->symbols);
     analysis->stand_in = cw_flag_at(run, "standin");
     analysis->running = cw_text_is(run, "state", "running");
 }
@@ -116,8 +120,13 @@ static bool read_trace(struct cw_analysis *analysis, const struct cw_trace *trac
     bool damaged = summary->gaps->len > first_gap;
     progress->packet = 0;
     progress->packets = mended.packets;
-    if (mended.folders->len)
+    /* Babeltrace refuses a stream that it happens to open in the middle of a write. */
+    for (int tries = analysis->running ? OPEN_TRIES : 1; tries && mended.folders->len; tries--) {
+        g_clear_pointer(&reader.failure, g_free);
         cw_ctf_read(&reader, mended.folders);
+        if (!reader.failure || progress->packet || summary->processes->len > first_process)
+            break;
+    }
     cw_mended_clear(&mended);
     cw_replay_finish(&reading.replay);
     g_autofree char *failure = reader.failure;

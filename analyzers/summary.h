@@ -22,6 +22,7 @@ struct cw_request {
     unsigned questions;            /* enum cw_question; processes, losses and gaps always come */
     struct cw_trace_filter filter; /* narrows the answers, never the totals or the gaps */
     const char *owners;            /* a file of ownership patterns, or NULL */
+    const char *keep_names_in;     /* a run's folder, to store names that outlast a rebuild */
     FILE *timeline;                /* if set, gets the events in a form that Perfetto opens */
 };
 

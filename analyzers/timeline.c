@@ -21,12 +21,17 @@ struct cw_timeline {
     int64_t clock_offset; /* of the first process, whose clock the others are shown on */
 };
 
+struct track {
+    uint64_t id;
+    uint64_t end; /* of its latest copy or fill */
+};
+
 struct cw_timeline_process {
     struct cw_timeline *timeline;
     struct cw_process *process;
     int pid;
     double shift;
-    GHashTable *tracks; /* ids, by the key of a stream or of a thread's ranges */
+    GHashTable *tracks; /* by the key of a stream or of a thread's ranges */
     uint64_t live[CW_ACCOUNT_UNCOUNTED][UINT8_MAX + 1];
 };
 
@@ -46,14 +51,14 @@ void cw_timeline_finish(struct cw_timeline *timeline)
     g_free(timeline);
 }
 
-/* Takes the object over. */
+/* Takes the object over. Track 0 stands for the whole process. */
 static void emit(struct cw_timeline_process *tracks, const char *phase, const char *name,
                  uint64_t track, json_t *object)
 {
     cw_set_text(object, "ph", phase);
     cw_set_text(object, "name", name);
     cw_set_number(object, "pid", (uint32_t)tracks->pid);
-    cw_set_number(object, "tid", track);
+    cw_set_number(object, "tid", track ? track : (uint32_t)tracks->pid);
     g_autofree char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(16));
     if (text)
         fprintf(tracks->timeline->out, "%s\n%s", tracks->timeline->written ? "," : "", text);
@@ -92,7 +97,7 @@ struct cw_timeline_process *cw_timeline_begin(struct cw_timeline *timeline,
     tracks->process = process;
     tracks->shift =
         (double)(int64_t)((uint64_t)process->clock_offset - (uint64_t)timeline->clock_offset);
-    tracks->tracks = g_hash_table_new(NULL, NULL);
+    tracks->tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     bool first_use = g_hash_table_add(timeline->pids, GINT_TO_POINTER(record->pid));
     tracks->pid = first_use ? record->pid : timeline->next_id++;
     g_autofree char *name =
@@ -108,19 +113,20 @@ void cw_timeline_end(struct cw_timeline_process *tracks)
 }
 
 /* A stream's track, or with no move that of a thread's ranges. */
-static uint64_t track_of(struct cw_timeline_process *tracks, const struct cw_move *move,
-                         uint64_t thread)
+static struct track *track_of(struct cw_timeline_process *tracks, const struct cw_move *move,
+                              uint64_t thread)
 {
     void *key = GSIZE_TO_POINTER(move ? cw_lane_key(move) : thread << 8 | RANGE_TRACK);
-    int id = GPOINTER_TO_INT(g_hash_table_lookup(tracks->tracks, key));
-    if (!id) {
-        id = tracks->timeline->next_id++;
-        g_hash_table_insert(tracks->tracks, key, GINT_TO_POINTER(id));
+    struct track *track = g_hash_table_lookup(tracks->tracks, key);
+    if (!track) {
+        track = g_new0(struct track, 1);
+        track->id = (uint64_t)tracks->timeline->next_id++;
+        g_hash_table_insert(tracks->tracks, key, track);
         g_autofree char *name =
             move ? cw_stream_name(move) : g_strdup_printf("NVTX ranges of thread %" PRIu64, thread);
-        emit_name(tracks, "thread_name", (uint64_t)id, name);
+        emit_name(tracks, "thread_name", track->id, name);
     }
-    return (uint64_t)id;
+    return track;
 }
 
 static const char *move_name(const struct cw_move *move)
@@ -147,16 +153,24 @@ static void emit_call(struct cw_timeline_process *tracks, const struct cw_step *
 static void emit_device_move(struct cw_timeline_process *tracks, const struct cw_step *step)
 {
     const struct cw_move *move = step->move;
-    uint64_t track = track_of(tracks, move, 0), flow = ++tracks->timeline->flows;
-    emit_slice(tracks, step->event, "device", move_name(move), track,
+    struct track *track = track_of(tracks, move, 0);
+    /* Perfetto drops a slice that starts inside the one before, as rounding can make it. */
+    struct cw_event span = *step->event;
+    uint64_t end_time = span.start + span.duration, flow = ++tracks->timeline->flows;
+    if (span.start <= track->end && track->end < end_time) {
+        span.start = track->end + 1;
+        span.duration = end_time - span.start;
+    }
+    track->end = end_time;
+    emit_slice(tracks, &span, "device", move_name(move), track->id,
                json_pack("{so ss}", "bytes", cw_json_number(move->bytes), "where",
                          cw_call_site_of(tracks->process->sites, move->stack)->label));
-    json_t *start = at(tracks, move->start, "flow"), *end = at(tracks, step->event->start, "flow");
+    json_t *start = at(tracks, move->start, "flow"), *end = at(tracks, span.start, "flow");
     cw_set_number(start, "id", flow);
     cw_set_number(end, "id", flow);
     cw_set_text(end, "bp", "e"); /* to the slice that encloses it */
     emit(tracks, "s", "enqueue", move->thread, start);
-    emit(tracks, "f", "enqueue", track, end);
+    emit(tracks, "f", "enqueue", track->id, end);
 }
 
 static void count_block(struct cw_timeline_process *tracks, const struct cw_step *step)
@@ -201,6 +215,6 @@ void cw_timeline_step(struct cw_timeline_process *tracks, const struct cw_step *
         emit_finding(tracks, event);
     else if (event->type == CW_ON_RANGE_SPAN &&
              (range = cw_process_range(tracks->process, event->range)))
-        emit_slice(tracks, event, "range", range->name, track_of(tracks, NULL, event->thread),
+        emit_slice(tracks, event, "range", range->name, track_of(tracks, NULL, event->thread)->id,
                    json_object());
 }

@@ -70,6 +70,27 @@ static struct cw_trace *trace_of(struct search *search, const char *metadata, si
     return trace;
 }
 
+/* Babeltrace 2.0 never returns from metadata that ends inside a packet. */
+static bool is_cut(const char *metadata, size_t size)
+{
+    struct __attribute__((packed)) {
+        guint32 magic;
+        guint8 uuid[16];
+        guint32 checksum, content_bits, packet_bits;
+        guint8 schemes[3], version[2];
+    } packet = {0};
+    for (size_t at = 0; at < size; at += packet.packet_bits / 8) {
+        size_t left = size - at;
+        memcpy(&packet, metadata + at, MIN(left, sizeof packet));
+        if (packet.magic != CW_METADATA_MAGIC)
+            return at > 0;
+        if (left < sizeof packet || packet.packet_bits / 8 > left ||
+            packet.content_bits > packet.packet_bits || packet.content_bits < 8 * sizeof packet)
+            return true;
+    }
+    return false;
+}
+
 static void take_trace(struct search *search, const char *folder, const char *metadata_path)
 {
     g_autoptr(GError) error = NULL;
@@ -84,6 +105,8 @@ static void take_trace(struct search *search, const char *folder, const char *me
         CW_ADD_GAP(search->gaps,
                    "%s is empty, so its trace cannot be read: LTTng's daemon may have been killed",
                    metadata_path);
+    else if (is_cut(text, size))
+        CW_ADD_GAP(search->gaps, "%s is cut short, so its trace cannot be read", metadata_path);
     else if (memmem(text, size, "event {", 7) && !memmem(text, size, "cuwarden:", 9))
         search->foreign++;
     else

@@ -126,6 +126,7 @@ int cw_outputs_conclude(struct cw_outputs *outputs, const char *const *folders, 
     g_autoptr(GError) error = NULL;
     struct cw_request request = {.paths = folders,
                                  .owners = outputs->owners,
+                                 .keep_names_in = telling == CW_TELL_ALL ? NULL : *folders,
                                  .questions =
                                      outputs->paths[CW_OUTPUT_HTML] ? CW_ASK_PAGE : CW_ASK_ADVICE};
     struct cw_summary *summary = cw_summarize(&request, &error);

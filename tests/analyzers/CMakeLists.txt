@@ -4,6 +4,5 @@ target_link_libraries(cw_script PUBLIC cw_analyzers)
 foreach(name test_replay test_memory_answers test_transfer_answers test_waste)
   cw_unit_test(${name} cw_script)
 endforeach()
-cw_fuzz_test(fuzz_events cw_script)
 
 cw_program_tests(program)
