@@ -212,11 +212,10 @@ static void print_transfers(FILE *out, const json_t *summary)
         copies += cw_number_at(tally, "count");
     }
     if (in_caches && copies)
-        fprintf(
-            out,
-            "  In caches:  %s of %s (%u%%) were checked only against a library's whole segment\n",
-            CW_NUMBER(in_caches), CW_COUNT(copies, "copy"),
-            in_caches >= copies ? 100 : (unsigned)(100 * (double)in_caches / (double)copies));
+        fprintf(out,
+                "  In caches:  %s of %s (%u%%), checked only against a library's whole segment\n",
+                CW_NUMBER(in_caches), CW_COUNT(copies, "copy"),
+                in_caches >= copies ? 100 : (unsigned)(100 * (double)in_caches / (double)copies));
 }
 
 void cw_print_totals(const struct cw_text *text, const json_t *summary)
