@@ -9,3 +9,12 @@ target_compile_definitions(cuwarden-core PRIVATE CUWARDEN_CUPTI="${CUWARDEN_CUPT
 target_link_libraries(cuwarden-core PRIVATE cw_process cw_cuda_headers)
 cw_private_library(cuwarden-core)
 add_dependencies(cuwarden-core cuwarden-preload cuwarden-trace)
+
+# A call crosses a dozen small files. The other users of these libraries link them the plain way.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CUWARDEN_SANITIZE)
+  foreach(target cw_model cw_driver cw_process cuwarden-core)
+    target_compile_options(${target} PRIVATE -flto -fno-plt)
+  endforeach()
+  target_compile_options(cw_model PRIVATE -ffat-lto-objects)
+  target_link_options(cuwarden-core PRIVATE -flto=auto -mtls-dialect=gnu2)
+endif()

@@ -8,6 +8,7 @@
 
 #include "hooks/hook.h"
 #include "process/findings.h"
+#include "process/modules.h"
 #include "process/process.h"
 
 enum {
@@ -156,8 +157,10 @@ static void subscribe(void)
 void cw_static_runtime_watch(const void *caller)
 {
     Dl_info module;
-    if (!cw_process.options.cupti || decided || !dladdr(caller, &module) ||
-        is_nvidias(basename(module.dli_fname)) || atomic_exchange(&decided, true))
+    if (!dladdr(caller, &module) || is_nvidias(basename(module.dli_fname)))
+        return;
+    cw_module_has_static_runtime((uint64_t)caller);
+    if (!cw_process.options.cupti || atomic_exchange(&decided, true))
         return;
     if (!is_wanted_by_others())
         subscribe();

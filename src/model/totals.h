@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "model/calls.h"
 #include "model/memory.h"
 
 struct cw_tally {

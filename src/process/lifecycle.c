@@ -145,6 +145,24 @@ static int larger_first(const struct cw_site *a, const struct cw_site *b)
     return (first < second) - (first > second);
 }
 
+static bool has_frame_in(const struct cw_site *site, bool (*test)(const struct cw_module *))
+{
+    const struct cw_stack *stack = cw_stack_get(site->holding.stack);
+    for (size_t i = 0; stack && i < stack->native_count; i++) {
+        if (stack->native[i].module && test(stack->native[i].module))
+            return true;
+    }
+    return false;
+}
+
+static void doubt_leak(struct cw_finding *finding)
+{
+    finding->severity = CW_WARNING;
+    cw_finding_add(finding, 0,
+                   "The program has destructor functions, and a free inside one cannot be seen "
+                   "through a static runtime. Link with -cudart shared to be certain.");
+}
+
 /* The reporter drops what is a library's own; a cache's growth is still the program's doing. */
 static void judge_sites(void)
 {
@@ -156,6 +174,8 @@ static void judge_sites(void)
     HASH_SORT(model->sites, larger_first);
     for (const struct cw_site *site = model->sites; site; site = site->hh.next) {
         bool leaks = !site->in_cache && cw_site_leak(site, &finding);
+        if (leaks && !site->lost.count && has_frame_in(site, cw_module_frees_unseen))
+            doubt_leak(&finding);
         if (leaks || cw_site_growth(site, model->progress, &finding))
             cw_defer(&found, &finding);
     }
@@ -189,15 +209,8 @@ static void finish(enum cw_ending ending)
 
 static bool may_yet_be_freed(const struct cw_site *site)
 {
-    const struct cw_stack *stack = cw_stack_get(site->holding.stack);
-    if (!stack || !site->holding.live.count || site->in_cache ||
-        !cw_memory_can_leak(site->holding.kind))
-        return false;
-    for (size_t i = 0; i < stack->native_count; i++) {
-        if (stack->native[i].module && cw_module_came_later(stack->native[i].module))
-            return true;
-    }
-    return false;
+    return site->holding.live.count && !site->in_cache && cw_memory_can_leak(site->holding.kind) &&
+           has_frame_in(site, cw_module_came_later);
 }
 
 /* LTTng's destructor comes right after this one, so this is the last moment for the trace. Only

@@ -18,7 +18,8 @@ struct module {
     const void *headers; /* tells it from a later library at the same address */
     char *loaded_as;
     char build_id[2 * BUILD_ID_MAX + 1];
-    bool came_later;
+    bool came_later, has_destructors;
+    atomic_bool has_static_runtime;
     atomic_bool unloaded;
     struct module *next;
 };
@@ -41,6 +42,15 @@ static void read_build_id(const struct dl_phdr_info *library, const ElfW(Phdr) *
         for (size_t i = 0; i < note->n_descsz; i++)
             snprintf(text + 2 * i, 3, "%02x", (unsigned char)value[i]);
     }
+}
+
+/* libc's start-up code and the static runtime bring one entry each. */
+static bool has_destructors(const struct dl_phdr_info *library, const ElfW(Phdr) * dynamic)
+{
+    const ElfW(Dyn) *entry = (const ElfW(Dyn) *)(library->dlpi_addr + dynamic->p_vaddr);
+    while (entry->d_tag != DT_NULL && entry->d_tag != DT_FINI_ARRAYSZ)
+        entry++;
+    return entry->d_tag != DT_NULL && entry->d_un.d_val > 2 * sizeof(void *);
 }
 
 static void measure(const struct dl_phdr_info *library, uint64_t *first, uint64_t *end)
@@ -81,10 +91,14 @@ static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end
     module->first = first;
     module->end = end;
     module->headers = library->dlpi_phdr;
-    module->came_later = came_later;
+    /* CUDA's own libraries never free the program's blocks. */
+    module->came_later = came_later && strncmp(basename(name), "libcuda", strlen("libcuda")) != 0 &&
+                         strncmp(basename(name), "libcupti", strlen("libcupti")) != 0;
     for (int i = 0; i < library->dlpi_phnum; i++) {
         if (library->dlpi_phdr[i].p_type == PT_NOTE)
             read_build_id(library, &library->dlpi_phdr[i], module->build_id);
+        if (library->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            module->has_destructors = has_destructors(library, &library->dlpi_phdr[i]);
     }
     modules = module;
 }
@@ -142,4 +156,16 @@ bool cw_module_is_unloaded(const struct cw_module *module)
 bool cw_module_came_later(const struct cw_module *module)
 {
     return ((const struct module *)module)->came_later;
+}
+
+void cw_module_has_static_runtime(uint64_t address)
+{
+    if (cw_module_at(address))
+        known_at(address)->has_static_runtime = true;
+}
+
+bool cw_module_frees_unseen(const struct cw_module *module)
+{
+    const struct module *own = (const struct module *)module;
+    return own->has_static_runtime && own->has_destructors;
 }

@@ -12,3 +12,8 @@ bool cw_modules_retire_unloaded(void);
 bool cw_module_is_unloaded(const struct cw_module *module);
 /* Whether the loader will run its destructors after cuwarden's own. */
 bool cw_module_came_later(const struct cw_module *module);
+
+void cw_module_has_static_runtime(uint64_t address);
+/* Whether it has destructor functions, which run when its static runtime has shut down and tells
+ * nobody of the calls that it refuses. */
+bool cw_module_frees_unseen(const struct cw_module *module);

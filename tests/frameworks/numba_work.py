@@ -3,6 +3,9 @@
 import numpy
 from numba import cuda
 
+# Some Numba releases still look for this alias, which NumPy has dropped.
+numpy.row_stack = numpy.vstack
+
 
 @cuda.jit
 def scale(values, factor):

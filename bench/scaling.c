@@ -1,0 +1,118 @@
+/* Workloads for bench/scaling.py. Each prints one number.
+ *
+ *   live BLOCKS          nanoseconds a call, with that many other blocks live
+ *   memory BLOCKS        bytes of heap, with that many blocks live
+ *   flat CALLS           resident KiB after that many calls
+ *   threads COUNT CALLS  nanoseconds a call, with the calls shared out among the threads
+ *   spawn                microseconds to start a child that never touches CUDA
+ */
+#include <cuda_runtime_api.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    BYTES = 256,
+    CALLS_A_ROUND = 4,
+    TIMED_CALLS = 1000000,
+    THREADS_MAX = 64,
+    SPAWNS = 300
+};
+
+static void check(cudaError_t status)
+{
+    if (status) {
+        fprintf(stderr, "%s\n", cudaGetErrorName(status));
+        exit(1);
+    }
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+static void *make_calls(void *count)
+{
+    char host[BYTES] = "";
+    for (long i = 0; i < *(long *)count; i += CALLS_A_ROUND) {
+        char *block;
+        check(cudaMalloc((void **)&block, BYTES));
+        check(cudaMemcpy(block, host, BYTES, cudaMemcpyHostToDevice));
+        check(cudaMemcpy(host, block + BYTES / 2, BYTES / 2, cudaMemcpyDeviceToHost));
+        check(cudaFree(block));
+    }
+    return NULL;
+}
+
+static double time_calls(long threads, long calls)
+{
+    pthread_t workers[THREADS_MAX];
+    long each = calls / threads;
+    double start = now();
+    for (long i = 0; i < threads; i++)
+        pthread_create(&workers[i], NULL, make_calls, &each);
+    for (long i = 0; i < threads; i++)
+        pthread_join(workers[i], NULL);
+    return (now() - start) / (double)calls;
+}
+
+static double with_live_blocks(long count, int timed)
+{
+    void **blocks = calloc((size_t)count, sizeof *blocks);
+    for (long i = 0; i < count; i++)
+        check(cudaMalloc(&blocks[i], BYTES));
+    struct mallinfo2 heap = mallinfo2();
+    double result = timed ? time_calls(1, TIMED_CALLS) : (double)(heap.uordblks + heap.hblkhd);
+    for (long i = 0; i < count; i++)
+        check(cudaFree(blocks[i]));
+    free(blocks);
+    return result;
+}
+
+static double resident_after(long calls)
+{
+    struct rusage usage;
+    make_calls(&calls);
+    getrusage(RUSAGE_SELF, &usage);
+    return (double)usage.ru_maxrss;
+}
+
+static double time_spawns(void)
+{
+    double start = now();
+    for (int i = 0; i < SPAWNS; i++) {
+        pid_t child;
+        if (posix_spawn(&child, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, environ))
+            exit(1);
+        waitpid(child, NULL, 0);
+    }
+    return (now() - start) / SPAWNS / 1000;
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    long number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+    check(cudaFree(NULL));
+    if (number > 0 && (!strcmp(name, "live") || !strcmp(name, "memory")))
+        printf("%f\n", with_live_blocks(number, !strcmp(name, "live")));
+    else if (!strcmp(name, "flat"))
+        printf("%f\n", resident_after(number));
+    else if (!strcmp(name, "threads") && argc > 3 && number > 0 && number <= THREADS_MAX)
+        printf("%f\n", time_calls(number, strtol(argv[3], NULL, 10)));
+    else if (!strcmp(name, "spawn"))
+        printf("%f\n", time_spawns());
+    else
+        return 2;
+    return 0;
+}
