@@ -10,6 +10,7 @@
 #include "cli/launch/program.h"
 #include "cli/launch/run_folder.h"
 #include "cli/record/recorder.h"
+#include "cli/system.h"
 #include "report/console.h"
 #include "report/offline/run_file.h"
 
@@ -226,6 +227,7 @@ static int record_and_report(struct run *run)
 int cw_run(struct cw_run_options *options)
 {
     struct run run = {.options = options, .environment = g_get_environ()};
+    cw_reserve_standard_descriptors();
     run.rank = cw_rank_of(run.environment);
     int status = prepare_environment(&run) && prepare_folder(&run) ? record_and_report(&run)
                                                                    : CW_EXIT_FAILED;

@@ -48,6 +48,15 @@ bool cw_process_lives(pid_t process)
     return read_parent(process, &parent);
 }
 
+void cw_reserve_standard_descriptors(void)
+{
+    int null;
+    do
+        null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    while (null >= 0 && null <= STDERR_FILENO);
+    close(null);
+}
+
 void cw_detach_descriptors(int keep)
 {
     int null = open("/dev/null", O_RDWR);

@@ -12,6 +12,9 @@ GArray *cw_children_of(pid_t parent);
 /* False for a zombie too: a container's first process may never reap it. */
 bool cw_process_lives(pid_t process);
 
+/* Keeps the numbers of closed standard descriptors from being reused. A child finds them closed. */
+void cw_reserve_standard_descriptors(void);
+
 /* For a helper process: closes every descriptor but `keep`, with /dev/null for the standard three,
  * so that it holds none of the user's pipes open. */
 void cw_detach_descriptors(int keep);

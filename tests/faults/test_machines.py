@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import execute
 from jobs import NO_PASSWD_ENTRY, Job, after_mounting, as_user, can_unshare, copy_build
-from jobs import count_events, needs_mounts, needs_root, public_folder, workload
+from jobs import count_events, needs_mounts, needs_root, public_folder, rules_of, workload
 
 NOBODY = 65534
 USERS = [pytest.param(None, id="self"), pytest.param(NO_PASSWD_ENTRY, marks=needs_root)]
@@ -48,6 +48,20 @@ def test_little_shared_memory_and_many_cpus(tmp_path):
         assert space.f_bavail * space.f_frsize > 60 << 20
         assert_recorded(job, 1000)
         assert list(job.trace.rglob("calls_127"))
+
+
+@needs_mounts
+def test_a_process_that_finds_shared_memory_full_is_still_checked(tmp_path):
+    mount = after_mounting("mount -t tmpfs -o size=64m tmpfs /dev/shm")
+    # The first process keeps its buffers while the second runs.
+    script = """
+        "$0" calls=2 wait | {
+        read -r ready; cat /dev/zero >/dev/shm/hog; "$0" overflow >&2; echo "$ready"; cat; }"""
+    with Job(tmp_path, ["sh", "-c", script, workload()], prefix=mount) as job:
+        assert job.ready().finish() == 1
+        assert rules_of(job.report) == ["out-of-bounds"]
+        assert job.report["complete"] is False
+        job.assert_nothing_is_left()
 
 
 @needs_root

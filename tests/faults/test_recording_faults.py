@@ -32,7 +32,7 @@ def has_events(trace):
         ("lttng-sessiond", signal.SIGKILL, "session daemon died"),
         ("lttng-sessiond", signal.SIGTERM, "daemon died"),
         ("lttng-consumerd", signal.SIGKILL, "consumer daemon died"),
-        ("cuwarden-keeper", signal.SIGKILL, "recording process was killed"),
+        ("trace-keeper", signal.SIGKILL, "recording process was killed"),
     ],
 )
 def test_a_daemon_dies(tmp_path, name, number, cause):
@@ -57,6 +57,14 @@ def test_the_relay_dies(tmp_path):
         job.ready()
         relay.process.kill()
         assert_checked_but_incomplete(job, "the relay was lost")
+
+
+def test_the_relay_freezes(tmp_path):
+    command = [workload(), "calls=100", "wait", "calls=1000000", "overflow"]
+    with Relay(tmp_path) as relay, Job(tmp_path, command, "--relay", relay.address) as job:
+        job.ready()
+        relay.process.send_signal(signal.SIGSTOP)
+        assert_checked_but_incomplete(job, "LTTng")
 
 
 def test_the_trace_reaches_its_limit(tmp_path):

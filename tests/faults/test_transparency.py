@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from harness import CUWARDEN, execute
-from jobs import Job
+from jobs import Job, count_events, workload
 
 COUNT_SIGNALS = """
 import os, signal, sys
@@ -48,6 +48,13 @@ def test_ctrl_c_reaches_the_program_in_its_terminal_once(tmp_path):
         screen.write(b"\x03")
         assert b"signals: 1 terminal: True" in screen.readline()
         assert os.waitpid(pid, 0)[1] == 0
+
+
+def test_a_run_without_standard_descriptors_is_recorded(tmp_path):
+    closed = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]
+    with Job(tmp_path, [workload(), "calls=50"], prefix=closed) as job:
+        assert job.finish() == 0
+        assert count_events(job.trace) > 50
 
 
 def test_input_and_output_pass_untouched(tmp_path):

@@ -36,7 +36,7 @@ static sigset_t handled_signals(void)
  * got the signal too. */
 G_GNUC_NORETURN static void be_witness(int link)
 {
-    prctl(PR_SET_NAME, "cuwarden-signal");
+    prctl(PR_SET_NAME, "signal-witness");
     cw_detach_descriptors(link);
     int number;
     while (recv(link, &number, sizeof number, 0) == sizeof number) {

@@ -213,7 +213,8 @@ static void flush(struct keeper *keeper)
 static void detach(int link)
 {
     setsid();
-    prctl(PR_SET_NAME, "cuwarden-keeper");
+    /* Not "cuwarden", so that killing the command by name spares it. */
+    prctl(PR_SET_NAME, "trace-keeper");
     cw_detach_descriptors(link);
     sigset_t all_but_alarm;
     sigfillset(&all_but_alarm);

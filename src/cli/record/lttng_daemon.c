@@ -36,7 +36,8 @@ static bool write_setting(const char *path, const char *text)
     return written;
 }
 
-/* Where root is the only id there is, as under `unshare -r`, a nested namespace renames it. */
+/* Where root is the only id there is, as under `unshare -r`, or cannot give files away, as on NFS,
+ * a namespace renames it. */
 static bool rename_root(uid_t id)
 {
     g_autofree char *users = g_strdup_printf("%u 0 1", id);
@@ -54,10 +55,10 @@ static bool leave_root(struct cw_daemon *daemon, const char *home)
     while (id < LAST_SPARE_ID && (getpwuid(id) || getgrgid(id)))
         id++;
     daemon->borrowed_id = id;
-    if (chown(home, id, id) != 0)
+    if (chown(".", id, id) != 0)
         return rename_root(id);
-    return chown(".", id, id) == 0 && setgroups(0, NULL) == 0 && setresgid(id, id, getgid()) == 0 &&
-           setresuid(id, id, 0) == 0;
+    return chown(home, id, id) == 0 && setgroups(0, NULL) == 0 &&
+           setresgid(id, id, getgid()) == 0 && setresuid(id, id, 0) == 0;
 }
 
 static void return_to_root(uid_t borrowed_id)
