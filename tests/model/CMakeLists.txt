@@ -1,0 +1,1 @@
+cw_unit_test(test_model_regions cw_model)
