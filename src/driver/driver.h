@@ -8,8 +8,14 @@
     X(cuArray3DGetDescriptor_v2)      \
     X(cuCtxGetCurrent)                \
     X(cuCtxGetDevice)                 \
+    X(cuCtxGetId)                     \
     X(cuDeviceGetAttribute)           \
     X(cuDevicePrimaryCtxGetState)     \
+    X(cuEventCreate)                  \
+    X(cuEventDestroy_v2)              \
+    X(cuEventElapsedTime)             \
+    X(cuEventQuery)                   \
+    X(cuEventRecord)                  \
     X(cuGetErrorName)                 \
     X(cuGraphChildGraphNodeGetGraph)  \
     X(cuGraphEventRecordNodeGetEvent) \
@@ -24,9 +30,11 @@
     X(cuMemGetAddressRange_v2)        \
     X(cuMemGetInfo_v2)                \
     X(cuPointerGetAttributes)         \
+    X(cuStreamCreate)                 \
     X(cuStreamGetCtx)                 \
     X(cuStreamGetFlags)               \
-    X(cuStreamIsCapturing)
+    X(cuStreamIsCapturing)            \
+    X(cuThreadExchangeStreamCaptureMode)
 
 struct cw_driver {
 #define CW_FUNCTION(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -75,6 +75,11 @@ void cw_count_captures(int change)
     captures += change;
 }
 
+bool cw_any_capture(void)
+{
+    return captures > 0;
+}
+
 bool cw_is_capturing(uint64_t stream)
 {
     CUstreamCaptureStatus status;

@@ -16,6 +16,7 @@ struct cw_stream_facts cw_describe_stream(uint64_t stream);
 
 /* No stream is asked about unless some capture is under way. */
 void cw_count_captures(int change);
+bool cw_any_capture(void);
 bool cw_is_capturing(uint64_t stream);
 
 bool cw_device_memory(uint64_t *free_bytes, uint64_t *total_bytes);

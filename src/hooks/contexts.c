@@ -6,6 +6,7 @@
 #include "driver/driver.h"
 #include "hooks/ops.h"
 #include "hooks/static_runtime.h"
+#include "process/flights.h"
 #include "process/process.h"
 
 enum {
@@ -96,9 +97,13 @@ static void ends_context(struct cw_op *op, uint64_t context)
 
 static int release(const struct cw_entry *entry, CUdevice device)
 {
+    cw_flights_pause();
     int status = cw_forward(entry), active = 1;
     unsigned flags;
-    if (status || cw_driver.cuDevicePrimaryCtxGetState(device, &flags, &active) || active)
+    bool ended =
+        !status && !cw_driver.cuDevicePrimaryCtxGetState(device, &flags, &active) && !active;
+    cw_flights_resume(ended ? primary_context(device) : 0);
+    if (!ended)
         return status;
     struct cw_step step = {0};
     ends_context(&step.op, primary_context(device));

@@ -3,6 +3,7 @@
 
 #include "driver/queries.h"
 #include "hooks/ops.h"
+#include "process/flights.h"
 #include "process/process.h"
 
 static struct cw_order *const order = &cw_process.model.order;
@@ -98,6 +99,7 @@ CW_CUSTOM_HOOK(cuStreamQuery, (CUstream, stream))
     if (enqueue(entry, a->stream, &status, &lane)) {
         cw_order_host_waited(order, lane, order->now);
         cw_unlock();
+        cw_flights_collect();
     }
     return status;
 }
@@ -112,6 +114,7 @@ static int sees_events_done(const struct cw_entry *entry, CUevent first, CUevent
     if (second)
         cw_order_host_waited_event(order, CW_ADDRESS(second), order->now);
     cw_unlock();
+    cw_flights_collect();
     return status;
 }
 

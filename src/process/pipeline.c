@@ -6,6 +6,7 @@
 #include "driver/queries.h"
 #include "process/emit.h"
 #include "process/findings.h"
+#include "process/flights.h"
 #include "process/host_memory.h"
 #include "process/out_of_memory.h"
 #include "process/process.h"
@@ -143,6 +144,8 @@ void cw_call_begin(struct cw_step *steps, size_t count)
     steps->state.began = model->order.now;
     model->order.event_waiters += steps->op.kind == CW_OP_WAIT && steps->op.address;
     cw_unlock();
+    if (cw_flights_are_followed())
+        cw_flights_before(steps, count);
     steps->state.start = cw_tracing_is_on() ? cw_now() : 0;
     errno = saved_errno;
 }
@@ -219,6 +222,8 @@ static void apply(struct cw_step *step, uint64_t began, struct aftermath *afterm
     if (runs && step->record)
         cw_order_record(&model->order, step->record, op->lane);
     cw_emit(&aftermath->emitter, op, &effect);
+    if (cw_flights_are_followed() && aftermath->emitter.tracer)
+        cw_flights_note(op, &effect.move, aftermath->emitter.tracer->last_sequence());
     if (effect.site && !effect.site->owner_known)
         aftermath->new_site = effect.site;
 }
@@ -288,6 +293,8 @@ static void finish_call(struct cw_step *steps, size_t count, int status)
     }
     bool gave_up = cw_emitter_end(&aftermath.emitter);
     cw_unlock();
+    if (cw_flights_are_followed())
+        cw_flights_after(call);
     if (gave_up)
         cw_note(true, "the LTTng session kept the program waiting, so tracing was stopped");
     conclude(steps, count, status, &aftermath);

@@ -1,4 +1,4 @@
-"""CUDA's driver through ctypes: `released` lets go of the GIL during a call, and `held` keeps it."""
+"""The driver through ctypes: `released` lets go of the GIL in a call, and `held` keeps it."""
 
 import ctypes
 

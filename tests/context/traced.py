@@ -1,0 +1,21 @@
+"""A trace's events, as babeltrace2 prints them."""
+
+import re
+
+import pytest
+from harness import execute, needs_gpu
+
+on_both = pytest.mark.parametrize(
+    "gpu", [pytest.param(False, id="stand-in"), pytest.param(True, id="gpu", marks=needs_gpu)]
+)
+
+
+def events(done, *names):
+    printed = execute(["babeltrace2", done.trace])
+    assert printed.returncode == 0, printed.stderr
+    found = []
+    for name, text in re.findall(r"cuwarden:(\w+): (.*)", printed.stdout):
+        fields = re.findall(r'(\w+) = (?:(0x\w+|\d+)|"([^"]*)")', text)
+        if name in names:
+            found.append({key: int(number, 0) if number else word for key, number, word in fields})
+    return found
