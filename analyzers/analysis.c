@@ -112,6 +112,20 @@ void cw_summary_free(struct cw_summary *summary)
     g_free(summary);
 }
 
+/* The journal's first line has the rank that a launcher gave the process. */
+static void set_rank_and_title(json_t *process, const struct cw_traced_process *record)
+{
+    json_auto_t *first =
+        record->journal->len ? json_loads(record->journal->pdata[0], 0, NULL) : NULL;
+    json_t *rank = json_object_get(first, "rank");
+    g_autofree char *title =
+        json_is_integer(rank) ? g_strdup_printf("Rank %" JSON_INTEGER_FORMAT ", process %d on %s",
+                                                json_integer_value(rank), record->pid, record->host)
+                              : g_strdup_printf("Process %d on %s", record->pid, record->host);
+    json_object_set(process, "rank", json_is_integer(rank) ? rank : json_null());
+    cw_set_text(process, "title", title);
+}
+
 json_t *cw_summary_processes(const struct cw_summary *summary, bool with_lanes)
 {
     json_t *list = json_array();
@@ -123,6 +137,7 @@ json_t *cw_summary_processes(const struct cw_summary *summary, bool with_lanes)
                                     "command", record->command, "seconds",
                                     cw_json_seconds(record->nanoseconds), "peak_device_bytes",
                                     cw_json_number(record->totals.peak_bytes[CW_ACCOUNT_DEVICE]));
+        set_rank_and_title(process, record);
         json_object_update(process, record->memory);
         if (with_lanes)
             json_object_set(process, "lanes", record->lanes);

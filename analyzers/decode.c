@@ -21,7 +21,7 @@ struct step {
 struct layout {
     bool ours;
     enum cw_event_type type;
-    GArray *steps;
+    GArray *steps;    /* sorted by form, which keeps the branches of the decoding predictable */
     GPtrArray *calls; /* interned names, by their number in this trace */
 };
 
@@ -118,6 +118,11 @@ static bool plan_step(struct layout *layout, const char *name, const bt_field_cl
                 BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER);
 }
 
+static int by_form(const void *left, const void *right)
+{
+    return (int)((const struct step *)left)->form - (int)((const struct step *)right)->form;
+}
+
 static struct layout *plan(const bt_event_class *class)
 {
     static const char provider[] = "cuwarden:";
@@ -138,6 +143,7 @@ static struct layout *plan(const bt_event_class *class)
                       bt_field_class_structure_member_borrow_field_class_const(member), &step))
             g_array_append_val(layout->steps, step);
     }
+    g_array_sort(layout->steps, by_form);
     return layout;
 }
 
@@ -216,8 +222,9 @@ struct cw_event *cw_decode(struct cw_decoder *decoder, const bt_event *event)
     decoder->event.addresses = decoder->addresses;
     decoder->event.modules = decoder->modules;
     const bt_field *payload = bt_event_borrow_payload_field_const(event);
-    for (guint i = 0; i < layout->steps->len; i++) {
-        const struct step *step = &g_array_index(layout->steps, struct step, i);
+    const struct step *steps = (void *)layout->steps->data;
+    for (guint i = 0, count = layout->steps->len; i < count; i++) {
+        const struct step *step = &steps[i];
         take_step(decoder, layout, step,
                   bt_field_structure_borrow_member_field_by_index_const(payload, step->member));
     }

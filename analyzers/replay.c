@@ -5,7 +5,9 @@
 #include "analyzers/sites.h"
 
 enum {
-    MOVES_KEPT = 1 << 16
+    MOVES_KEPT = 1 << 16,
+    DEVICE_SPEEDUP = 16, /* a device's memory is at least this much faster than its bus */
+    NEGLIGIBLE = 16 /* a copy may wait for this fraction of its own bytes, and still be timed */
 };
 
 /* Far above any real size or time, and low enough for JSON's signed integers. */
@@ -195,7 +197,7 @@ static enum cw_side_kind host_side(const struct cw_event *copy)
 static void note_wait(struct cw_process *process, const struct cw_event *event)
 {
     process->awaited_kernels = (uint32_t)event->kernels;
-    process->moves_pending = false;
+    process->pending_bytes = 0;
 }
 
 static void take_move(struct cw_process *process, struct cw_step *step)
@@ -225,7 +227,8 @@ static void take_move(struct cw_process *process, struct cw_step *step)
                                                                   : event->to_device),
         .direction = copy ? (uint8_t)event->direction : CW_FILLED,
         .host = copy ? host_side(event) : CW_SIDE_DEVICE,
-        .waited = event->kernels != process->awaited_kernels || process->moves_pending,
+        .waited = event->kernels != process->awaited_kernels ||
+                  process->pending_bytes > event->bytes / NEGLIGIBLE,
         .selected = step->selected,
     };
     /* Even a plain cudaMemcpy only enqueues a copy that stays on devices. */
@@ -233,7 +236,7 @@ static void take_move(struct cw_process *process, struct cw_step *step)
     if (move->blocks)
         note_wait(process, event);
     else if (move->host != CW_SIDE_PAGEABLE)
-        process->moves_pending = true;
+        process->pending_bytes += move->bytes / (move->host == CW_SIDE_DEVICE ? DEVICE_SPEEDUP : 1);
     struct cw_totals *totals = &process->record->totals;
     count(copy ? &totals->transfers[event->direction] : &totals->fills, event->bytes);
     step->move = move;

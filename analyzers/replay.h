@@ -57,7 +57,7 @@ struct cw_process {
     GHashTable *ranges;
     struct cw_move *moves;
     uint32_t sequence, awaited_kernels;
-    bool moves_pending;
+    uint64_t pending_bytes; /* enqueued since the last wait, as bytes over the bus */
 };
 
 /* An event, and what it meant. */

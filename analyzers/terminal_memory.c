@@ -45,11 +45,12 @@ static void print_list(const struct cw_text *text, const json_t *holdings, const
 
 static void print_process(const struct cw_text *text, const json_t *process, size_t most)
 {
-    cw_print_heading(text, "Process %d on %s: %s", (int)cw_number_at(process, "pid"),
-                     cw_text_at(process, "host"), cw_text_at(process, "command"));
+    cw_print_heading(text, "%s: %s", cw_text_at(process, "title"), cw_text_at(process, "command"));
     fputc('\n', text->out);
     CW_EACH (usage, json_object_get(process, "usage"))
         print_usage(text, usage, most);
+    if (!json_array_size(json_object_get(process, "usage")))
+        fputs("It allocated no memory, or none that the filters take.\n", text->out);
     g_autofree char *leaked =
         g_strdup_printf("Never freed: %s in %s", CW_SIZE(cw_number_at(process, "leaked_bytes")),
                         CW_COUNT(cw_number_at(process, "leaked_blocks"), "block"));
@@ -65,14 +66,13 @@ static void print_process(const struct cw_text *text, const json_t *process, siz
 
 static void print_ranking(const struct cw_text *text, const json_t *processes, size_t most)
 {
-    cw_print_heading(text, "%12s %14s  Process", "Device peak", "Never freed");
+    cw_print_heading(text, "%12s %14s", "Device peak", "Never freed");
     for (size_t i = 0; i < MIN(most, json_array_size(processes)); i++) {
         const json_t *process = json_array_get(processes, i);
-        fprintf(text->out, "%12s %14s  %d on ", CW_SIZE(cw_number_at(process, "peak_device_bytes")),
+        fprintf(text->out, "%12s %14s  ", CW_SIZE(cw_number_at(process, "peak_device_bytes")),
                 cw_flag_at(process, "leaks_judged") ? CW_SIZE(cw_number_at(process, "leaked_bytes"))
-                                                    : "not judged",
-                (int)cw_number_at(process, "pid"));
-        cw_print_plain(text->out, cw_text_at(process, "host"));
+                                                    : "not judged");
+        cw_print_plain(text->out, cw_text_at(process, "title"));
         fputc('\n', text->out);
     }
     cw_print_rest(text, json_array_size(processes), most);

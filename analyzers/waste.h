@@ -47,7 +47,8 @@ struct cw_waste_watch {
 
     /* waste_blocks.c */
     struct cw_registry registry;
-    uint32_t finished_kernels; /* launched before the last wait for the whole device */
+    struct cw_live_block *recent; /* the last one touched */
+    uint32_t finished_kernels;    /* launched before the last wait for the whole device */
 
     /* waste_copies.c */
     struct cw_run runs[CW_WASTE_THREADS];

@@ -105,6 +105,9 @@ static void end_block(struct cw_waste_watch *watch, const struct cw_step *step)
 
 static struct cw_live_block *touch(struct cw_waste_watch *watch, uint64_t address, bool is_array)
 {
+    if (watch->recent && watch->recent->address == address &&
+        (watch->recent->kind == CW_MEMORY_ARRAY) == is_array)
+        return watch->recent;
     const struct cw_block *entry = cw_registry_holding(
         &watch->registry, is_array ? CW_SPACE_HANDLE : CW_SPACE_ADDRESS, address);
     struct cw_live_block *block =
@@ -112,7 +115,7 @@ static struct cw_live_block *touch(struct cw_waste_watch *watch, uint64_t addres
     if (!block || !block->usage)
         return NULL;
     ((struct usage *)block->usage)->touched = true;
-    return block;
+    return watch->recent = block;
 }
 
 static bool covers(const struct cw_live_block *block, const struct target *later,
@@ -198,6 +201,8 @@ static void take_move(struct cw_waste_watch *watch, const struct cw_step *step)
 void cw_watch_blocks(struct cw_waste_watch *watch, const struct cw_step *step)
 {
     const struct cw_event *event = step->event;
+    if (step->block)
+        watch->recent = NULL;
     if (event->type == CW_ON_ALLOC && step->block) {
         begin_block(watch, step);
     } else if (event->type == CW_ON_FREE && step->block) {

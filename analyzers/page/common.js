@@ -3,7 +3,7 @@
 /** @type {Data} */
 const data = JSON.parse(d3.select("#data").text());
 
-const MARGIN = { left: 190, right: 16, top: 22, bottom: 24 };
+const MARGIN = { left: 210, right: 16, top: 22, bottom: 24 };
 const GREY = "#aab2bd";
 
 /** @param {number} number */
@@ -18,8 +18,8 @@ function formatSize(bytes) {
 
 /** @param {number} seconds */
 function formatSeconds(seconds) {
-  if (seconds >= 1) return `${seconds.toFixed(2)} s`;
-  return seconds >= 1e-3 ? `${(seconds * 1e3).toFixed(2)} ms` : `${(seconds * 1e6).toFixed(1)} µs`;
+  const [scale, unit] = seconds >= 1 ? [1, "s"] : seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
+  return `${d3.format(".4~r")(seconds * scale)} ${unit}`;
 }
 
 /** @param {string} direction */
@@ -30,7 +30,8 @@ const formatDirection = (direction) => direction.replace(/_/g, " ");
  * @param {number[] | undefined} stack
  */
 function addStack(parent, stack) {
-  if (stack?.length) parent.append("pre").text(`at ${stack.map((i) => data.frames[i]).join("\n   ")}`);
+  if (stack?.length)
+    parent.append("pre").text(`at ${stack.map((i) => data.frames[i]).join("\n   ")}`);
 }
 
 /**
@@ -91,7 +92,12 @@ function addTimeChart(parent, height, view) {
   svg
     .append("g")
     .attr("transform", `translate(0,${height - MARGIN.bottom})`)
-    .call(d3.axisBottom(x).ticks(ticks).tickFormat((/** @type {number} */ at) => `${tick(at)} s`));
+    .call(
+      d3
+        .axisBottom(x)
+        .ticks(ticks)
+        .tickFormat((/** @type {number} */ at) => `${tick(at)} s`),
+    );
   return { svg, x: x.clamp(true) };
 }
 
@@ -103,7 +109,10 @@ function addTimeChart(parent, height, view) {
  */
 function addZoom({ svg, x }, view, onClick) {
   const [left, right] = x.range();
-  const brush = d3.brushX().extent([[left, 0], [right, svg.attr("height") - MARGIN.bottom]]);
+  const brush = d3.brushX().extent([
+    [left, 0],
+    [right, svg.attr("height") - MARGIN.bottom],
+  ]);
   const layer = svg.append("g").attr("class", "zoom").call(brush);
   brush.on("end", () => {
     const span = d3.event.selection;

@@ -46,8 +46,7 @@ interface Lane {
 }
 
 interface Process {
-  pid: number;
-  host: string;
+  title: string;
   command: string;
   seconds: number;
   peak_device_bytes: number;

@@ -22,7 +22,9 @@ function flameTree(holdings, total) {
   }
   const tree = d3.hierarchy(root, (/** @type {FlameNode} */ node) => [...node.children.values()]);
   tree.sum((/** @type {FlameNode} */ node) => node.bytes);
-  return d3.partition()(tree.sort((/** @type {any} */ a, /** @type {any} */ b) => b.value - a.value));
+  return d3.partition()(
+    tree.sort((/** @type {any} */ a, /** @type {any} */ b) => b.value - a.value),
+  );
 }
 
 /**
@@ -41,7 +43,10 @@ function layFlame(canvas, focus, palette) {
     const box = canvas.append("div").text(node.data.name);
     box.style("left", `${x(node.x0)}%`).style("width", `${x(node.x1) - x(node.x0)}%`);
     box.style("top", `${node.depth * FLAME_ROW}px`);
-    box.style("background", palette(node.children ? 0.22 + (node.data.name.length % 4) * 0.04 : 0.45));
+    box.style(
+      "background",
+      palette(node.children ? 0.22 + (node.data.name.length % 4) * 0.04 : 0.45),
+    );
     box.on("click", () => layFlame(canvas, node, palette));
     addTip(box, () => `${node.data.name}\n${formatSize(node.value)}`);
   }

@@ -12,7 +12,12 @@ function drawTiles() {
     ["Calls", formatNumber(calls), ""],
   ];
   for (const [name, value, tone] of tiles)
-    d3.select("#tiles").append("div").attr("class", `tile ${tone}`).text(name).append("b").text(value);
+    d3.select("#tiles")
+      .append("div")
+      .attr("class", `tile ${tone}`)
+      .text(name)
+      .append("b")
+      .text(value);
 }
 
 function drawNotices() {
@@ -22,9 +27,13 @@ function drawNotices() {
   for (const gap of data.gaps ?? []) add(`Incomplete: ${gap}`, "warning");
   for (const note of data.notes ?? []) add(`Note: ${note}`);
   if (data.process_count > data.processes.length)
-    add(`Of ${data.process_count} processes, the charts have the ${data.processes.length} with the highest peaks.`);
+    add(
+      `Of ${data.process_count} processes, the charts have the ${data.processes.length} with the highest peaks.`,
+    );
   if (data.finding_count > data.findings.length)
-    add(`Of ${formatNumber(data.finding_count)} findings, this page has the first ${data.findings.length}.`);
+    add(
+      `Of ${formatNumber(data.finding_count)} findings, this page has the first ${data.findings.length}.`,
+    );
 }
 
 /**
@@ -36,7 +45,11 @@ function drawNotices() {
  * @param {boolean} open
  */
 function addItem(section, tone, label, headline, open) {
-  const item = d3.select(section).append("details").attr("class", `item ${tone}`).property("open", open);
+  const item = d3
+    .select(section)
+    .append("details")
+    .attr("class", `item ${tone}`)
+    .property("open", open);
   const summary = item.append("summary");
   summary.append("b").text(label);
   summary.append("span").text(headline);
@@ -48,7 +61,13 @@ function drawFindings() {
   data.findings.forEach((finding, i) => {
     const tone = finding.severity === "error" ? "error" : "warning";
     const times = finding.count > 1 ? ` (${formatNumber(finding.count)} times)` : "";
-    const item = addItem("#findings", tone, `${tone}: ${finding.rule}`, finding.message + times, i < 3);
+    const item = addItem(
+      "#findings",
+      tone,
+      `${tone}: ${finding.rule}`,
+      finding.message + times,
+      i < 3,
+    );
     addStack(item, finding.stack);
     if (finding.range) item.append("p").text(`In the range: ${finding.range}`);
     for (const detail of finding.details ?? []) {
@@ -64,7 +83,7 @@ function drawAdvice() {
     const share = d3.format(".2~p")(advice.share);
     const saving = advice.saved_memory_bytes
       ? `Save ${formatSize(advice.saved_memory_bytes)} (${share} of the peak)`
-      : `Save about ${formatSeconds(advice.saved_seconds)} (${share} of the run)`;
+      : `Save about ${formatSeconds(Number(advice.saved_seconds.toPrecision(2)))} (${share} of the run)`;
     const item = addItem("#advice", "", saving, `${advice.call}: ${advice.message}`, i < 5);
     addStack(item, advice.stack);
     item.append("p").text(advice.remedy);
@@ -75,10 +94,14 @@ function drawAdvice() {
 /**
  * @param {string} selector
  * @param {string[]} labels
+ * @param {number} least with no more labels than this, the menu is hidden
  * @param {() => void} onChange
  */
-function fillMenu(selector, labels, onChange) {
-  const menu = d3.select(selector).text("").attr("hidden", labels.length ? null : "");
+function fillMenu(selector, labels, least, onChange) {
+  const menu = d3
+    .select(selector)
+    .text("")
+    .attr("hidden", labels.length > least ? null : "");
   for (const label of labels) menu.append("option").text(label);
   menu.on("change", onChange);
 }
@@ -90,7 +113,10 @@ function showUsage() {
   const process = data.processes[chosen("#process")];
   /** @type {Usage | undefined} */
   const usage = process.usage[chosen("#usage")];
-  const whole = [usage?.history[0].seconds ?? 0, usage?.history.slice(-1)[0].seconds ?? process.seconds];
+  const whole = [
+    usage?.history[0].seconds ?? 0,
+    usage?.history.slice(-1)[0].seconds ?? process.seconds,
+  ];
   /** @type {View} */
   const view = {
     from: 0,
@@ -108,17 +134,35 @@ function showUsage() {
   d3.select(window).on("resize", () =>
     view.zoom(d3.select("#reset").property("disabled") ? null : [view.from, view.until]),
   );
-  drawFlame("#peak-flame", "The peak, by stack", usage?.at_peak ?? [], usage?.peak_bytes ?? 0, d3.interpolateBlues);
+  drawFlame(
+    "#peak-flame",
+    "The peak, by stack",
+    usage?.at_peak ?? [],
+    usage?.peak_bytes ?? 0,
+    d3.interpolateBlues,
+  );
   if (process.leaks_judged)
-    drawFlame("#leak-flame", "Never freed", process.leaks, process.leaked_bytes, d3.interpolateOrRd);
-  else drawFlame("#leak-flame", "Still live, not judged", process.still_live, 0, d3.interpolateGreys);
+    drawFlame(
+      "#leak-flame",
+      "Never freed",
+      process.leaks,
+      process.leaked_bytes,
+      d3.interpolateOrRd,
+    );
+  else
+    drawFlame("#leak-flame", "Still live, not judged", process.still_live, 0, d3.interpolateGreys);
 }
 
 function showProcess() {
   const process = data.processes[chosen("#process")];
   d3.select("#command").text(process.command);
   document.title = `cuwarden: ${process.command}`;
-  fillMenu("#usage", process.usage.map((usage) => usage.title), showUsage);
+  fillMenu(
+    "#usage",
+    process.usage.map((usage) => usage.title),
+    0,
+    showUsage,
+  );
   showUsage();
 }
 
@@ -130,9 +174,8 @@ drawCopies();
 d3.select("#credit").append("pre").text(data.licence);
 if (data.processes.length) {
   /** @param {Process} process */
-  const label = ({ pid, host, peak_device_bytes }) =>
-    `Process ${pid} on ${host}, peak ${formatSize(peak_device_bytes)}`;
-  fillMenu("#process", data.processes.map(label), showProcess);
+  const label = ({ title, peak_device_bytes }) => `${title}, peak ${formatSize(peak_device_bytes)}`;
+  fillMenu("#process", data.processes.map(label), 1, showProcess);
   showProcess();
 } else {
   d3.select("#memory .controls").text("No trace was recorded, so there are no charts.");

@@ -2,6 +2,9 @@
 
 const CHART_HEIGHT = 260;
 
+/** @type {(sample: Sample, site: number) => number} */
+const shareOf = (sample, site) => sample.site_bytes[sample.sites.indexOf(site)] ?? 0;
+
 /**
  * The sites that get a colour: those that hold the most at some moment.
  * @param {Usage} usage
@@ -12,9 +15,16 @@ function leadingSites(usage) {
   const most = new Map();
   for (const { sites, site_bytes } of usage.history)
     site_bytes.forEach((bytes, i) => most.set(sites[i], Math.max(most.get(sites[i]) ?? 0, bytes)));
-  const ranked = [...most].sort((a, b) => b[1] - a[1]).slice(0, 9);
-  // The oldest go at the bottom, where they make a steady floor.
-  return ranked.map(([site]) => site).sort((a, b) => a - b);
+  /** @type {(site: number) => [site: number, unrest: number]} */
+  const withUnrest = (site) => {
+    const levels = usage.history.map((sample) => shareOf(sample, site));
+    const changes = levels.map((level, i) => Math.abs(level - (levels[i - 1] ?? 0)));
+    return [site, d3.sum(changes) / (most.get(site) ?? 1)];
+  };
+  const largest = [...most].sort((a, b) => b[1] - a[1]).slice(0, 9);
+  // The steadiest go at the bottom, where a leak shows as a plain wedge.
+  const layers = largest.map(([site]) => withUnrest(site)).sort((a, b) => a[1] - b[1]);
+  return layers.map(([site]) => site);
 }
 
 /**
@@ -75,15 +85,13 @@ function showMoment(usage, leaders, sample) {
  * @param {number[]} leaders
  */
 function drawLayers({ svg, x }, y, samples, leaders) {
-  /** @type {(sample: Sample, site: number) => number} */
-  const share = (sample, site) => sample.site_bytes[sample.sites.indexOf(site)] ?? 0;
   const area = d3.area().curve(d3.curveStepAfter);
   area.x((/** @type {unknown} */ _, /** @type {number} */ i) => x(samples[i].seconds));
   area.y0((/** @type {number[]} */ band) => y(band[0]));
   area.y1((/** @type {number[]} */ band) => y(band[1]));
   const totals = samples.map((sample) => [0, sample.bytes]);
   svg.append("path").attr("fill", GREY).attr("d", area(totals));
-  for (const layer of d3.stack().keys(leaders).value(share)(samples)) {
+  for (const layer of d3.stack().keys(leaders).value(shareOf)(samples)) {
     const path = svg.append("path").attr("class", "layer");
     path.attr("fill", siteColour(leaders, layer.key)).attr("d", area(layer));
   }
@@ -120,7 +128,7 @@ function addByteAxis(svg, highest, width) {
   svg
     .append("g")
     .attr("transform", `translate(${MARGIN.left},0)`)
-    .call(d3.axisLeft(y).tickValues(ticks).tickFormat(formatSize).tickSize(-width));
+    .call(d3.axisLeft(y).tickValues(ticks).tickFormat(formatSize).tickSizeInner(-width));
   return y;
 }
 
@@ -145,9 +153,14 @@ function drawMemory(usage, view) {
   const y = addByteAxis(svg, Math.max(highest.bytes, 1), x.range()[1] - MARGIN.left);
   const leaders = leadingSites(usage);
   drawLayers(chart, y, samples, leaders);
-  if (view.from <= usage.peak_seconds && usage.peak_seconds <= view.until) markPeak(chart, y, usage);
+  if (view.from <= usage.peak_seconds && usage.peak_seconds <= view.until)
+    markPeak(chart, y, usage);
 
-  const cursor = svg.append("line").attr("class", "cursor").attr("y1", y.range()[0]).attr("y2", MARGIN.top);
+  const cursor = svg
+    .append("line")
+    .attr("class", "cursor")
+    .attr("y1", y.range()[0])
+    .attr("y2", MARGIN.top);
   /** @type {(sample: Sample, seconds: number) => void} */
   const choose = (sample, seconds) => {
     cursor.attr("x1", x(seconds)).attr("x2", x(seconds));

@@ -1,7 +1,14 @@
 // Copies, fills and NVTX ranges on lanes, and the table of copies.
 
 const LANE_HEIGHT = 22;
-const WAYS = ["host to device", "device to host", "device to device", "peer to peer", "host to host", "fill"];
+const WAYS = [
+  "host to device",
+  "device to host",
+  "device to device",
+  "peer to peer",
+  "host to host",
+  "fill",
+];
 
 /** @param {number} way */
 const wayColour = (way) => d3.schemeTableau10[way];
@@ -28,18 +35,32 @@ function describeBar([start, end, count, bytes, way, name], names, isRange) {
  */
 function drawLane(group, x, lane, captions) {
   const [[from, until], [left, right]] = [x.domain(), x.range()];
-  group.append("text").attr("x", left - 6).attr("y", 14).attr("text-anchor", "end").text(lane.name);
-  const track = group.append("rect").attr("class", "track").attr("height", LANE_HEIGHT - 3);
+  group
+    .append("text")
+    .attr("x", left - 6)
+    .attr("y", 14)
+    .attr("text-anchor", "end")
+    .text(lane.name);
+  const track = group
+    .append("rect")
+    .attr("class", "track")
+    .attr("height", LANE_HEIGHT - 3);
   track.attr("x", left).attr("width", right - left);
   for (const [start, end, count, , way, name] of lane.bars) {
     if (end < from || start > until) continue;
     const width = Math.max(x(end) - x(start), 1);
-    const bar = group.append("rect").attr("class", "bar").attr("height", LANE_HEIGHT - 3);
+    const bar = group
+      .append("rect")
+      .attr("class", "bar")
+      .attr("height", LANE_HEIGHT - 3);
     bar.attr("x", x(start)).attr("width", width);
     bar.attr("fill", captions ? d3.schemePastel2[name % 7] : wayColour(way));
     if (captions && width > 30) {
       const caption = captions[name] + (count > 1 ? ` and ${count - 1} more` : "");
-      const text = group.append("text").attr("class", "caption").attr("x", x(start) + 3);
+      const text = group
+        .append("text")
+        .attr("class", "caption")
+        .attr("x", x(start) + 3);
       text.attr("y", 14).text(caption.slice(0, (width - 6) / 7));
     }
   }
@@ -90,8 +111,12 @@ function drawCopies() {
   const bandwidth = (row) =>
     row.bytes_per_second === null
       ? "unknown"
-      : `${d3.format(".3s")(row.bytes_per_second).replace(/[a-zA-Z]?$/, " $&")}B/s${row.timed_by === "call" ? "*" : ""}`;
-  parent.append("h3").text(data.process_count > 1 ? "By call site, in all processes" : "By call site");
+      : `${d3
+          .format(".3s")(row.bytes_per_second)
+          .replace(/[a-zA-Z]?$/, " $&")}B/s${row.timed_by === "call" ? "*" : ""}`;
+  parent
+    .append("h3")
+    .text(data.process_count > 1 ? "By call site, in all processes" : "By call site");
   addTable(
     parent,
     ["Copies", "Size", "In calls", "Bandwidth", "Direction", "Host memory", "Call site"],

@@ -10,9 +10,9 @@ static json_t *answer(const struct cw_summary *summary)
 static void add_rows(json_t *rows, json_t *process, const char *table, const json_t *holdings)
 {
     CW_EACH (holding, holdings) {
-        json_t *row =
-            json_pack("{ss sO sO}", "table", table, "host", json_object_get(process, "host"), "pid",
-                      json_object_get(process, "pid"));
+        json_t *row = json_pack(
+            "{ss sO sO sO}", "table", table, "host", json_object_get(process, "host"), "pid",
+            json_object_get(process, "pid"), "rank", json_object_get(process, "rank"));
         json_object_update(row, holding);
         json_array_append_new(rows, row);
     }
@@ -41,8 +41,8 @@ int cw_command_leaks(int argc, char **argv)
         .answer = answer,
         .print = cw_print_memory,
         .csv_rows = csv_rows,
-        .csv_columns = (const char *[]){"table", "host", "pid", "device", "kind", "bytes", "blocks",
-                                        "call", "where", "library", NULL},
+        .csv_columns = (const char *[]){"table", "host", "pid", "rank", "device", "kind", "bytes",
+                                        "blocks", "call", "where", "library", NULL},
     };
     return cw_analyze(&leaks, argc, argv);
 }

@@ -117,6 +117,14 @@ def test_filters(family):
     assert uploaded(family.trace, "--from", "1min") == uploaded(family.trace, "--until", "1ns") == 0
 
 
+def test_runs_are_read_together_and_ranks_named(known, tmp_path):
+    ranked = record(tmp_path, "busy", env={"RANK": 3, "WORLD_SIZE": 4})
+    answer = ask("leaks", known.trace, ranked.trace, known.trace)
+    peaks = [(process["rank"], process["peak_device_bytes"]) for process in answer["memory"]]
+    assert peaks == [(3, 64 * MIB + 4096), (None, 7 * MIB + 300)]
+    assert "Rank 3, process" in execute([CUWARDEN, "leaks", ranked.trace]).stdout
+
+
 def test_timeline_has_calls_copies_flows_ranges_and_counters(family, tmp_path):
     done = execute([CUWARDEN, "timeline", family.trace, "--device", 0], cwd=tmp_path)
     assert done.returncode == 0, done.stderr

@@ -1,4 +1,6 @@
 #include <math.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "tests/analyzers/fixture.h"
 
@@ -172,6 +174,28 @@ SCRIPTED(a_long_history_is_small_true_and_keeps_every_peak)
     assert_int_equal(highest, 0);
 }
 
+SCRIPTED(the_page_of_many_long_processes_stays_under_10_mb)
+{
+    for (uint64_t pid = 1; pid <= 28; pid++) {
+        script_begin(s, pid);
+        for (unsigned site = 1; site <= SITES; site++)
+            script_alloc(s, site, CW_MEMORY_DEVICE, (uint64_t)1 << 40);
+        for (int i = 0; i < 4000; i++)
+            script_free(s, script_alloc(s, 1, CW_MEMORY_DEVICE, pid));
+    }
+    script_finish(s);
+    g_autofree char *path = NULL, *page = NULL;
+    close(g_file_open_tmp(NULL, &path, NULL));
+    gsize size = 0;
+    bool written = cw_page_write(path, s->summary, NULL, NULL) &&
+                   g_file_get_contents(path, &page, &size, NULL);
+    unlink(path);
+    assert_true(written);
+    assert_in_range(size, 1000000, 10000000);
+    assert_non_null(strstr(page, "\"Process 28 on"));
+    assert_null(strstr(page, "\"Process 1 on"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +205,7 @@ int main(void)
         cmocka_unit_test(a_span_of_time_has_its_own_peak_and_leaks),
         cmocka_unit_test(a_range_takes_the_ranges_inside_it),
         cmocka_unit_test(a_long_history_is_small_true_and_keeps_every_peak),
+        cmocka_unit_test(the_page_of_many_long_processes_stays_under_10_mb),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

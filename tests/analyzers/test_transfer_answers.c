@@ -23,6 +23,7 @@ static void assert_untimed(const json_t *row)
 
 SCRIPTED(a_blocking_call_gives_a_bandwidth)
 {
+    script_emit(s, (struct cw_event){.type = CW_ON_FILL, .to_kind = CW_SIDE_DEVICE, .bytes = 5000});
     script_emit(s, script_upload(1, 1, 5000));
     const json_t *row = first_row(s);
     assert_string_equal(cw_text_at(row, "timed_by"), "call");
@@ -53,7 +54,7 @@ SCRIPTED(nor_is_a_wait_for_a_kernel)
 SCRIPTED(nor_is_a_wait_for_an_earlier_copy)
 {
     struct cw_event earlier = enqueued_upload();
-    earlier.bytes = 10;
+    earlier.bytes = 1000;
     script_emit(s, earlier);
     script_emit(s, script_download(2, 1, 5000));
     assert_untimed(first_row(s));
