@@ -125,7 +125,9 @@ static void add_bar(struct group *group, struct lane *lane, struct bar bar)
 static struct bar bar_of(const struct cw_lanes *lanes, const struct cw_event *event)
 {
     uint64_t start = cw_process_time(lanes->process, event->start);
-    return (struct bar){.start = start, .end = start + event->duration, .count = 1};
+    return (struct bar){.start = start,
+                        .end = cw_process_time(lanes->process, event->start + event->duration),
+                        .count = 1};
 }
 
 static void add_range(struct cw_lanes *lanes, const struct cw_event *event)

@@ -284,9 +284,10 @@ static void take_other(struct cw_process *process, struct cw_step *step)
         break;
     case CW_ON_RANGE_SPAN: {
         uint64_t start = cw_process_time(process, event->start);
-        step->selected = takes_range(process, event->range) &&
-                         start + event->duration >= process->filter->from &&
-                         (!process->filter->until || start <= process->filter->until);
+        step->selected =
+            takes_range(process, event->range) &&
+            cw_process_time(process, event->start + event->duration) >= process->filter->from &&
+            (!process->filter->until || start <= process->filter->until);
         break;
     }
     case CW_ON_DEVICE_TIME:

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from habits import MIB, ask, by_line, line_of, program, record, refusal
-from harness import CUWARDEN, execute
+from harness import CUWARDEN, execute, run
 
 KINDS = """pageable-async small-copies allocation-churn overwritten-upload unused-block
 repeated-upload round-trip""".split()
@@ -118,7 +118,7 @@ def test_filters(family):
 
 
 def test_runs_are_read_together_and_ranks_named(known, tmp_path):
-    ranked = record(tmp_path, "busy", env={"RANK": 3, "WORLD_SIZE": 4})
+    ranked = run(tmp_path, ["env", "RANK=3", "WORLD_SIZE=4", program(), "busy"], trace=True)
     answer = ask("leaks", known.trace, ranked.trace, known.trace)
     peaks = [(process["rank"], process["peak_device_bytes"]) for process in answer["memory"]]
     assert peaks == [(3, 64 * MIB + 4096), (None, 7 * MIB + 300)]
