@@ -146,11 +146,13 @@ void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object)
 static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_finding *finding,
                                 bool held)
 {
-    /* Test fixtures end every scope at one place, so there the words tell mistakes apart. */
+    /* Test fixtures end every scope at one place, so there the words and the range tell mistakes
+     * apart. */
     bool by_words = !finding->stack || finding->rule == CW_RULE_SCOPE_VIOLATION;
     struct cw_mistake fresh = {
         .key = {finding->rule, finding->severity, finding->call, finding->stack,
-                by_words ? cw_hash(finding->message, strlen(finding->message)) : 0, held},
+                by_words ? cw_hash(finding->message, strlen(finding->message)) : 0,
+                by_words ? finding->range : 0, held},
         .receipt = {HASH_COUNT(reporter->mistakes) + 1, true, true, finding->severity},
     };
     struct cw_mistake *mistake;

@@ -10,7 +10,7 @@
 /* One mistake at one place. */
 struct cw_mistake {
     struct {
-        uint32_t rule, severity, call, stack, message;
+        uint32_t rule, severity, call, stack, message, range;
         uint32_t held; /* apart from the same finding once it is certain */
     } key;
     struct cw_receipt receipt;

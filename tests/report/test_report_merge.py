@@ -23,6 +23,12 @@ def test_a_finding_of_64_ranks_appears_once_and_the_outlier_stands_out(tmp_path)
     assert "rank 17 peaks at 9.0 MiB; the median is 2.0 MiB" in done.stderr
 
 
+@pytest.mark.parametrize("rule, count", [("scope-violation", 2), ("double-free", 1)])
+def test_ranges_tell_only_scope_violations_apart(tmp_path, rule, count):
+    write_run(tmp_path / "run", [finding(rule, range=name) for name in ("test a", "test b")])
+    assert len(report(tmp_path / "run")[1]["findings"]) == count
+
+
 def test_a_missing_rank_is_named_unless_one_rank_was_asked_for(tmp_path):
     for rank in (0, 2):
         write_run(tmp_path / f"rank-{rank}", rank=rank, ranks=3)

@@ -47,7 +47,10 @@ static bool goes_by_words(const json_t *finding)
 
 char *cw_finding_stack_key(const json_t *finding)
 {
-    GString *key = g_string_new(goes_by_words(finding) ? cw_text_at(finding, "message") : "");
+    GString *key = g_string_new("");
+    if (goes_by_words(finding))
+        g_string_printf(key, "%s\n%s", cw_text_at(finding, "message"),
+                        cw_text_at(finding, "range"));
     for (const char *const *member =
              (const char *[]){"rule", "severity", "call", "suppressed_by", NULL};
          *member; member++)
