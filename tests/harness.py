@@ -28,7 +28,7 @@ def has_gpu():
     return bool(shutil.which("nvidia-smi")) and execute(["nvidia-smi", "-L"]).returncode == 0
 
 
-def execute(command, env=None, timeout=300, **options):
+def execute(command, env=None, timeout=180, **options):
     return subprocess.run(
         [str(word) for word in command],
         env={**os.environ, **{key: str(value) for key, value in (env or {}).items()}},

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "hooks/hook.h"
+#include "process/cupti_places.h"
 #include "process/findings.h"
 #include "process/modules.h"
 #include "process/process.h"
@@ -93,9 +94,7 @@ static void enable_callbacks(void)
 
 static bool open_cupti(void)
 {
-    static const char *const places[] = {"libcupti.so.13", "libcupti.so.12", CUWARDEN_CUPTI,
-                                         "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so",
-                                         "/usr/local/cuda/lib64/libcupti.so"};
+    static const char *const places[] = {CW_CUPTI_PLACES};
     void *library = NULL;
     for (size_t i = 0; !library && i < sizeof places / sizeof *places; i++)
         library = dlopen(places[i], RTLD_NOW | RTLD_LOCAL);

@@ -43,8 +43,10 @@ __attribute__((constructor)) static void read_options(void)
                      sizeof options_error);
 }
 
+/* With the lock held no thread is inside a tracepoint, for which the child's exit would wait. */
 static void before_fork(void)
 {
+    cw_lock();
     const struct cw_tracer *tracer = cw_tracer_loaded();
     if (tracer)
         tracer->before_fork();
@@ -55,6 +57,7 @@ static void after_fork_in_parent(void)
     const struct cw_tracer *tracer = cw_tracer_loaded();
     if (tracer)
         tracer->after_fork();
+    cw_unlock();
 }
 
 /* The blocks are the parent's, and CUDA refuses everything here, so the child only forwards. */

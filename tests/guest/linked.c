@@ -1,0 +1,7 @@
+void acquire(void);
+
+int main(void)
+{
+    acquire();
+    return 0;
+}

@@ -1,0 +1,122 @@
+"""Names resolve as they would without cuwarden, and CUDA is seen however it is reached."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from guests import ON_STAND_IN, alone, everywhere, findings, program, rules, without_cuda
+from harness import BUILD, CUDA, PRELOAD, STANDIN, execute, needs_gpu
+
+SHARED = ["-shared", "-fPIC"]
+
+
+def same_as_without(command, machine=ON_STAND_IN):
+    watched, native = alone(command, machine), execute(command, env=machine)
+    assert (watched.returncode, watched.stdout) == (0, native.stdout), watched.stderr
+    return watched
+
+
+def test_a_probe_for_cuda_finds_none(tmp_path):
+    done = same_as_without([without_cuda(tmp_path, "lookups.c"), "probe"])
+    assert done.stdout == "absent, an error\n" * 4
+
+
+def test_a_probe_for_cuda_finds_what_is_linked(tmp_path):
+    linked = ["-Wl,--no-as-needed", STANDIN / "libcuda.so.1", STANDIN / "libcudart.so.13"]
+    done = same_as_without([without_cuda(tmp_path, "lookups.c", *linked), "probe"])
+    assert done.stdout == "found, no error\n" * 4
+
+
+def test_a_lookup_by_handle_stays_in_its_library(tmp_path):
+    namesake = without_cuda(tmp_path, "namesake.c", *SHARED)
+    done = same_as_without([without_cuda(tmp_path, "lookups.c"), "namesake", namesake])
+    assert done.stdout == "42, absent\n"
+
+
+@everywhere
+def test_a_runtime_opened_with_dlopen(tmp_path, machine):
+    command = [without_cuda(tmp_path, "lookups.c"), "runtime", "libcudart.so.13"]
+    done = same_as_without(command, machine)
+    assert done.stdout == "no error, stable\n1\n"
+    assert findings(done) == [
+        ("out-of-bounds", "cudaMemset writes 1 byte past the end of its destination")
+    ]
+
+
+@everywhere
+def test_a_driver_reached_through_get_proc_address(tmp_path, machine):
+    done = same_as_without([without_cuda(tmp_path, "lookups.c"), "proc-address"], machine)
+    assert findings(done) == [
+        ("out-of-bounds", "cuMemsetD8 writes 1 byte past the end of its destination")
+    ]
+
+
+def renamed_copy(runtime, folder):
+    """As the tools that build Python wheels make them."""
+    content = runtime.read_bytes()
+    copy = folder / runtime.name.replace("libcudart.", "libcudartx")
+    copy.write_bytes(content)
+    assert execute(["patchelf", "--set-soname", copy.name, copy]).returncode == 0
+    return copy
+
+
+@everywhere
+def test_each_library_reaches_its_own_runtime(tmp_path, machine):
+    twelve = Path(os.environ.get("CUWARDEN_CUDA12", "/nonexistent"), "lib/libcudart.so.12")
+    runtimes = [STANDIN / "libcudart.so.12", STANDIN / "libcudart.so.13"]
+    if not machine:
+        runtimes = [twelve] * twelve.exists() + [CUDA / "lib64/libcudart.so.13"]
+    if shutil.which("patchelf"):
+        runtimes.append(renamed_copy(runtimes[-1], tmp_path))
+    plugins = [
+        without_cuda(tmp_path, "plugin.c", *SHARED, runtime, f"-Wl,-rpath,{runtime.parent}")
+        for runtime in runtimes
+    ]
+    done = same_as_without([without_cuda(tmp_path, "lookups.c"), "plugins", *plugins], machine)
+    assert done.stdout == "".join(f"runtime {path.name[-2:]}: 1\n" for path in runtimes)
+    assert [text.split()[0] for _, text in findings(done)] == ["cudaMemset"] * len(runtimes)
+
+
+@everywhere
+@pytest.mark.parametrize("order", [1, -1], ids=["after", "before"])
+def test_a_second_preloaded_library(tmp_path, machine, order):
+    other = without_cuda(tmp_path, "interposer.c", *SHARED)
+    done = alone([program("habits.c"), "overrun"], machine, preload=[PRELOAD, other][::order])
+    lines = done.stdout.splitlines()
+    assert (lines[0], lines[-1], done.returncode) == ("interposed 100", "next is another", 0)
+    assert rules(done) == ["out-of-bounds"]
+
+
+@needs_gpu
+@pytest.mark.parametrize("runtime", ["static", "shared"])
+@pytest.mark.parametrize("flags", [[], ["-DLINKED", "-lcupti"]], ids=["opened", "linked"])
+def test_a_program_that_uses_cupti_keeps_it(runtime, flags):
+    done = same_as_without([program("profiled.c", *flags, runtime=runtime)], {})
+    assert done.stdout == "status 0, 4 callbacks\n"
+    assert rules(done) == ["out-of-bounds"]
+
+
+@needs_gpu
+@pytest.mark.parametrize("options, call", [("", "cudaMemset"), ("cupti=0", "cuMemsetD8")])
+def test_a_stripped_static_runtime(options, call):
+    stripped = program("habits.c", "-Xlinker=-s", runtime="static")
+    done = alone([stripped, "overrun"], {}, options)
+    assert [text.split()[0] for _, text in findings(done)] == [call]
+
+
+def exports(library):
+    listing = execute(["nm", "-D", "--defined-only", library]).stdout
+    return set(re.findall(r" [^A] ([\w.]+)", listing))
+
+
+def test_only_hooks_are_exported_and_only_libc_is_linked():
+    others = {name for name in exports(PRELOAD) if not re.match(r"cu(da|pti)?[A-Z]", name)}
+    assert others <= {"dlsym", "dlclose", "close", "close_range", "closefrom", "_exit"}
+    assert re.findall(r"NEEDED.*\[(.*)\]", execute(["readelf", "-d", PRELOAD]).stdout) == [
+        "libc.so.6"
+    ]
+    for private in ["core", "trace", "symbols"]:
+        names = exports(BUILD / f"libcuwarden-{private}.so")
+        assert names and all(re.match("cuwarden_|Initialize", name) for name in names)
