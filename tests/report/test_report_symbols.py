@@ -63,3 +63,8 @@ def test_an_owners_file_reaches_the_process(tmp_path, program):
     done = run(tmp_path, [program], "--owners", "owners", cwd=tmp_path)
     assert (done.status, "error:" in done.stderr) == (0, False)
     assert done.summary["libraries"] == [{"name": "Image store", "bytes": 100, "blocks": 1}]
+
+
+def test_reading_symbols_keeps_no_descriptor_and_leaves_errno(tmp_path):
+    done = run(tmp_path, [compile_program(Path(__file__).with_name("descriptors.cpp"))])
+    assert done.status == 1 and stack_of(done)[0]["line"]
