@@ -87,10 +87,10 @@ static bool advance(struct sink *sink, struct stream *stream)
         bt_message_iterator_next_status status =
             bt_message_iterator_next(stream->iterator, &stream->messages, &stream->count);
         stream->next = 0;
+        /* A stream that ends inside an event leaves an error behind, whatever the status. */
+        note_failure(sink->reader, status < 0 ? "a stream cannot be read" : NULL);
         if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
             continue;
-        if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
-            note_failure(sink->reader, "a stream cannot be read");
         stream->count = 0;
         return false;
     }

@@ -29,6 +29,7 @@ struct stream {
     guint64 size, packets;
     guint64 whole;      /* the bytes of the packets before the damage */
     struct packet last; /* the packet that is cut short, if its `magic` is set */
+    bool wrong_index;
 };
 
 static bool is_sound(const struct packet *packet)
@@ -36,6 +37,41 @@ static bool is_sound(const struct packet *packet)
     return packet->magic == CW_STREAM_MAGIC && packet->packet_bits % 8 == 0 &&
            packet->content_bits >= 8 * sizeof *packet &&
            packet->content_bits <= packet->packet_bits;
+}
+
+/* LTTng's index of a stream: a header, and an entry for each packet, in big-endian numbers. */
+struct index {
+    const char *bytes;
+    size_t size;
+};
+
+/* Babeltrace does without an index that is short or absent, but aborts on one that is wrong. */
+static bool contradicts(struct index index, guint64 number, guint64 offset, guint64 bits)
+{
+    struct {
+        guint32 magic, major, minor, entry_size;
+    } header;
+    struct {
+        guint64 offset, packet_bits, others[5];
+    } entry;
+    if (index.size < sizeof header)
+        return false;
+    memcpy(&header, index.bytes, sizeof header);
+    guint64 entry_size = GUINT32_FROM_BE(header.entry_size),
+            at = sizeof header + number * entry_size;
+    if (entry_size < sizeof entry)
+        return true;
+    if (at + sizeof entry > index.size)
+        return false;
+    memcpy(&entry, index.bytes + at, sizeof entry);
+    return GUINT64_FROM_BE(entry.offset) != offset || GUINT64_FROM_BE(entry.packet_bits) != bits;
+}
+
+static GMappedFile *open_index(const char *stream)
+{
+    g_autofree char *folder = g_path_get_dirname(stream), *name = g_path_get_basename(stream);
+    g_autofree char *path = g_strdup_printf("%s/index/%s.idx", folder, name);
+    return g_mapped_file_new(path, false, NULL);
 }
 
 static struct stream examine(const char *path)
@@ -48,10 +84,16 @@ static struct stream examine(const char *path)
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return stream;
+    g_autoptr(GMappedFile) mapped = open_index(path);
+    struct index index = {0};
+    if (mapped)
+        index =
+            (struct index){g_mapped_file_get_contents(mapped), g_mapped_file_get_length(mapped)};
     struct packet packet;
     while (pread(file, &packet, sizeof packet, (off_t)stream.whole) == sizeof packet &&
            is_sound(&packet)) {
-        stream.packets++;
+        stream.wrong_index |=
+            contradicts(index, stream.packets++, stream.whole, packet.packet_bits);
         if (packet.packet_bits / 8 > stream.size - stream.whole) {
             stream.last = packet;
             break;
@@ -163,9 +205,9 @@ static const char *mend_folder(struct cw_mended *mended, const char *folder, GPt
                                                                    : examine_at_rest(path);
         g_array_append_val(streams, stream);
         mended->packets += stream.packets;
+        damaged |= stream.wrong_index || stream.whole < stream.size;
         if (stream.whole == stream.size)
             continue;
-        damaged = true;
         if (stream.last.magic || stream.size - stream.whole < sizeof(struct packet))
             CW_ADD_GAP(gaps, "%s is cut short after %s", path, CW_BYTES(stream.size));
         else

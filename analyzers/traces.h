@@ -21,7 +21,7 @@ struct cw_mended {
 };
 
 /* Babeltrace refuses a whole trace for one stream that is cut short. Such a trace is read from a
- * temporary folder of links, with a repaired copy of each damaged stream. */
+ * temporary folder of links, with no index, and a repaired copy of each damaged stream. */
 struct cw_mended cw_trace_mend(const struct cw_trace *trace, GPtrArray *gaps);
 void cw_mended_clear(struct cw_mended *mended);
 

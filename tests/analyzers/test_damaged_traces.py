@@ -11,6 +11,7 @@ from habits import MIB, SOURCE, ask, program, record, refusal
 from harness import CUWARDEN, compile_program, execute, run
 
 COPIES = 20000
+SAMPLE = Path(__file__).with_name("trace-version-1")
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +28,7 @@ def trace(whole, tmp_path):
 
 
 def stream_of(trace):
-    files = [path for path in trace.glob("ctf/**/*") if path.is_file() and path.name != "metadata"]
-    return max(files, key=lambda path: path.stat().st_size)
+    return max(trace.rglob("calls_*"), key=lambda path: path.stat().st_size)
 
 
 def contents(folder):
@@ -80,14 +80,9 @@ def test_a_cut_between_packets_is_noticed(trace, tmp_path):
 
 
 def test_lost_events_are_counted_exactly(trace, tmp_path):
-    """Shortens the first packet's content to a whole number of events."""
+    """Shortens the first packet's content, to leave out its last event."""
     stream = stream_of(trace)
     data = bytearray(stream.read_bytes())
-    starts = packet_starts(data)
-    last = next(
-        at for at in reversed(starts[:-1]) if struct.unpack_from("<Q", data, at + 48)[0] > 8000
-    )
-    assert last, "the events should fill more than one packet"
     copy_fields = struct.pack("<QB", 10, 0)
     end = struct.unpack_from("<Q", data, 48)[0] // 8
     final = data.rindex(copy_fields, 0, end)
@@ -105,6 +100,27 @@ def test_garbage_inside_a_stream_ends_it(trace, tmp_path):
     stream.write_bytes(data[:500000] + b"\xfe" * 4096 + data[504096:])
     copies, gaps, _ = copies_and_gaps(trace, tmp_path)
     assert 4000 < copies < COPIES and "is damaged, and was read in part" in gaps
+
+
+def test_a_cut_anywhere_leaves_the_other_streams_readable(tmp_path):
+    trace = Path(shutil.copytree(SAMPLE, tmp_path / "trace"))
+    stream = stream_of(trace)
+    other = bytearray(stream.read_bytes()[:84])
+    struct.pack_into("<Q", other, 24, 99)
+    struct.pack_into("<QQ", other, 48, 8 * len(other), 8 * len(other))
+    (trace / "calls_99").write_bytes(other)
+    for size in range(1200, 0, -23):
+        os.truncate(stream, size)
+        done = execute([CUWARDEN, "leaks", trace], timeout=60)
+        assert done.returncode in (0, 125) and "is cut short" in done.stdout + done.stderr
+
+
+def test_a_wrong_index_is_done_without(trace):
+    stream = stream_of(trace)
+    index = stream.parent / "index" / f"{stream.name}.idx"
+    data = index.read_bytes()
+    index.write_bytes(data[:18] + b"\x7f" + data[19:])
+    test_a_whole_trace_has_no_gap(trace)
 
 
 def test_a_missing_stream_is_named(trace):
@@ -146,7 +162,7 @@ def test_a_newer_version_is_refused(trace):
 
 
 def test_version_1_is_still_read():
-    answer = ask("leaks", Path(__file__).with_name("trace-version-1"))
+    answer = ask("leaks", SAMPLE)
     assert answer["memory"][0]["usage"][0]["peak_bytes"] == 7 * MIB + 300
     assert answer["memory"][0]["leaked_bytes"] == answer["summary"]["leaked_bytes"] == MIB + 300
     assert answer["summary"]["transfers"]["host_to_device"] == {"count": 3, "bytes": 3000}
