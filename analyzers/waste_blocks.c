@@ -45,6 +45,12 @@ static bool is_slow_to_allocate(enum cw_memory kind)
            kind == CW_MEMORY_REGISTERED || kind == CW_MEMORY_ARRAY;
 }
 
+/* A graph's kernels are counted at its launch, and not in their places among its other nodes. */
+static bool is_node(const struct cw_event *event)
+{
+    return event->role == CW_ROLE_NODE;
+}
+
 static void begin_block(struct cw_waste_watch *watch, const struct cw_step *step)
 {
     struct cw_live_block *block = step->block;
@@ -52,10 +58,11 @@ static void begin_block(struct cw_waste_watch *watch, const struct cw_step *step
         return;
     struct cw_habits *habits = cw_habits_of(watch, block->stack);
     struct usage *usage = block->usage = g_new(struct usage, 1);
+    bool kernels_may_run = step->event->kernels != watch->process->awaited_kernels;
     *usage = (struct usage){.allocation_cost = step->event->duration,
                             .kernels_before = (uint32_t)step->event->kernels,
                             .repeats = habits->blocks < habits->most_blocks && step->selected,
-                            .touched = !step->selected};
+                            .touched = !step->selected || kernels_may_run || is_node(step->event)};
     habits->blocks++;
     habits->bytes += block->bytes;
     habits->most_blocks = MAX(habits->most_blocks, habits->blocks);
@@ -88,7 +95,8 @@ static void end_block(struct cw_waste_watch *watch, const struct cw_step *step)
     struct cw_habits *habits = cw_habits_of(watch, block->stack);
     habits->blocks--;
     habits->bytes -= block->bytes;
-    judge_use(watch, block, event->kernels);
+    if (!is_node(event))
+        judge_use(watch, block, event->kernels);
     if (usage->repeats && !event->leaked && is_slow_to_allocate(block->kind)) {
         /* A free waits for kernels, and that time is not its own. */
         bool waited = event->kernels != watch->process->awaited_kernels;
@@ -163,9 +171,8 @@ static void write_to(struct cw_waste_watch *watch, struct cw_live_block *block,
                             e->to_y, e->to_z,  e->to_pitch, e->to_slice_rows};
     overwrite(watch, block, &target, move->kernels);
     struct usage *usage = block->usage;
-    /* A graph's kernels are counted at its launch, and not in their places among its copies. */
     if (move->direction != CW_HOST_TO_DEVICE || move->bytes < UPLOAD_LEAST_BYTES || usage->shared ||
-        !move->selected || e->role == CW_ROLE_NODE || usage->upload_count == UPLOADS_KEPT ||
+        !move->selected || usage->upload_count == UPLOADS_KEPT ||
         !is_unread_until_next_kernel(watch, move))
         return;
     if (usage->upload_count == usage->upload_room) {
@@ -194,7 +201,9 @@ static void take_move(struct cw_waste_watch *watch, const struct cw_step *step)
     if (accepted && event->to_kind <= CW_SIDE_PINNED)
         return;
     struct cw_live_block *block = touch(watch, event->to, event->to_kind == CW_SIDE_ARRAY);
-    if (block && accepted)
+    if (is_node(event))
+        read_from(block, false);
+    else if (block && accepted)
         write_to(watch, block, step);
 }
 

@@ -40,9 +40,16 @@ static bool has_process(const struct cw_summary *summary, const struct cw_reques
 
 struct cw_summary *cw_read_runs(const struct cw_request *request, json_t **report, GError **error)
 {
+    __attribute__((cleanup(cw_policy_clear))) struct cw_policy policy = {0};
+    char cause[PATH_MAX + CW_TEXT_MAX];
+    if (request->owners &&
+        !cw_patterns_read(&policy.owners, request->owners, "library", cause, sizeof cause)) {
+        cw_refuse(error, "%s", cause);
+        return NULL;
+    }
     struct cw_summary *summary = cw_summarize(request, error);
     if (summary && has_process(summary, request, error) &&
-        (*report = cw_load_report(request->paths, summary, NULL, error))) {
+        (*report = cw_load_report(request->paths, summary, &policy, error))) {
         cw_report_tidy(*report);
         return summary;
     }

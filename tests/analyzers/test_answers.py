@@ -45,6 +45,15 @@ def test_peak_and_leaks_are_exact(known):
     assert [finding["rule"] for finding in answer["findings"]] == ["leak", "leak"]
 
 
+def test_what_a_library_owns_is_no_leak(known, tmp_path):
+    (tmp_path / "owners").write_text("Cache:known\n")
+    answer = ask("leaks", known.trace, "--owners", tmp_path / "owners")
+    [process] = answer["memory"]
+    assert answer["findings"] == []
+    held = [(holding["library"], holding["bytes"]) for holding in process["held_by_libraries"]]
+    assert (process["leaks"], held) == ([], [("Cache", MIB), ("Cache", 300)])
+
+
 def test_transfers_are_exact(known):
     answer = ask("transfers", known.trace)
     rows = answer["transfers"]["by_site"]

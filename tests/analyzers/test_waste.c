@@ -119,6 +119,25 @@ SCRIPTED(a_kernel_after_the_last_call_may_use_a_block)
     assert_null(advice(s, "unused-block"));
 }
 
+SCRIPTED(a_graphs_kernels_may_lie_between_its_nodes)
+{
+    uint64_t input = ADDRESS(script_alloc(s, 1, CW_MEMORY_DEVICE, MIB));
+    struct cw_event upload = script_upload(2, input, MIB);
+    script_emit(s, upload);
+    upload.role = CW_ROLE_NODE;
+    script_emit(s, upload);
+    struct cw_event node = {.type = CW_ON_ALLOC,
+                            .role = CW_ROLE_NODE,
+                            .block = 9,
+                            .bytes = MIB,
+                            .kind = CW_MEMORY_POOL};
+    script_emit(s, node);
+    node.type = CW_ON_FREE;
+    script_emit(s, node);
+    assert_null(advice(s, "overwritten-upload"));
+    assert_null(advice(s, "unused-block"));
+}
+
 SCRIPTED(a_kernel_that_did_not_run_proves_no_round_trip)
 {
     for (int stand_in = 0; stand_in < 2; stand_in++) {
@@ -159,6 +178,7 @@ int main(void)
         cmocka_unit_test(another_process_may_read_an_exported_block),
         cmocka_unit_test(a_lost_event_may_have_been_the_use),
         cmocka_unit_test(a_kernel_after_the_last_call_may_use_a_block),
+        cmocka_unit_test(a_graphs_kernels_may_lie_between_its_nodes),
         cmocka_unit_test(a_kernel_that_did_not_run_proves_no_round_trip),
         cmocka_unit_test(the_greatest_share_comes_first),
     };
