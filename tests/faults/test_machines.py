@@ -78,6 +78,24 @@ def test_root_in_a_container_that_has_no_other_id(tmp_path):
         assert_recorded(job.ready(), 1000)
 
 
+@needs_mounts
+@pytest.mark.parametrize("uid", [0, NO_PASSWD_ENTRY])
+def test_the_machines_own_daemon_is_left_alone(public, uid):
+    folder, cuwarden, program = public
+    # That daemon lives and dies with a private set of namespaces.
+    machine = ["unshare", "--mount-proc", "--net", "--pid", "--kill-child", "sh", "-ec"]
+    script = """
+        mount -t tmpfs tmpfs /run; mount -t tmpfs tmpfs /dev/shm
+        lttng-sessiond --no-kernel --daemonize
+        "$@"
+        lttng list"""
+    member = ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--groups=tracing"]
+    prefix = [*machine, script, "sh", *member]
+    with Job(folder, [program, "calls=1000"], cuwarden=cuwarden, prefix=prefix) as job:
+        assert_recorded(job, 1000)
+        assert "no available recording session" in job.stdout
+
+
 @pytest.mark.parametrize("user", USERS)
 def test_sixteen_runs_at_once_do_not_mix(public, user):
     counts = [1000 * (1 + number) for number in range(16)]

@@ -36,11 +36,10 @@ static bool write_setting(const char *path, const char *text)
     return written;
 }
 
-/* Where root is the only id there is, as under `unshare -r`, or cannot give files away, as on NFS,
- * a namespace renames it. */
-static bool rename_root(uid_t id)
+/* In a user namespace the process goes by `id`, and by none of its groups. */
+static bool rename_user(uid_t id)
 {
-    g_autofree char *users = g_strdup_printf("%u 0 1", id);
+    g_autofree char *users = g_strdup_printf("%u %u 1", id, geteuid());
     g_autofree char *groups = g_strdup_printf("%u %u 1", id, getegid());
     return unshare(CLONE_NEWUSER) == 0 && write_setting("/proc/self/uid_map", users) &&
            write_setting("/proc/self/setgroups", "deny") &&
@@ -55,8 +54,9 @@ static bool leave_root(struct cw_daemon *daemon, const char *home)
     while (id < LAST_SPARE_ID && (getpwuid(id) || getgrgid(id)))
         id++;
     daemon->borrowed_id = id;
+    /* Root may be the only id there is, as under `unshare -r`, or be nobody to NFS. */
     if (chown(".", id, id) != 0)
-        return rename_root(id);
+        return rename_user(id);
     return chown(home, id, id) == 0 && setgroups(0, NULL) == 0 &&
            setresgid(id, id, getgid()) == 0 && setresuid(id, id, 0) == 0;
 }
@@ -124,7 +124,10 @@ char *cw_daemon_start(struct cw_daemon *daemon, const char *home)
         return g_strdup_printf("root cannot take a spare user id for " CW_SESSIOND ": %s",
                                g_strerror(errno));
     setenv("LTTNG_HOME", home, 1);
-    /* A member of the `tracing` group would be sent to the machine's own daemon. */
+    /* LTTng sends a member of its group to the machine's daemon, and starts no other for them. */
+    if (lttng_session_daemon_alive() > 0 && !rename_user(geteuid()))
+        return g_strdup("LTTng gives a member of the `tracing` group no private daemon while the "
+                        "machine's own is running");
     lttng_set_tracing_group("cuwarden-no-group");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
