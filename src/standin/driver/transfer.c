@@ -8,6 +8,7 @@ struct side {
     size_t x, y, z, pitch, rows;
     size_t span;
     bool pageable;
+    bool may_overrun; // its block, up to the end of the pages around it
 };
 
 #define SIDE(copy, which)                                                     \
@@ -86,7 +87,10 @@ static int place(struct side *side, size_t width, size_t height, size_t depth,
     REQUIRE(!__builtin_add_overflow(side->address, start, &side->address));
     if (block && block->kind == CW_MAPPED)
         block = cw_block_at(side->address);
-    REQUIRE(side->pageable || is_backed(block, side->address, side->span, access));
+    if (block && side->may_overrun)
+        REQUIRE(fits(side->address - block->region->base, side->span, block->region->store.size));
+    else
+        REQUIRE(side->pageable || is_backed(block, side->address, side->span, access));
     return CUDA_SUCCESS;
 }
 
@@ -182,6 +186,9 @@ int cw_fill(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, bool perform)
     struct side to = {.type = CU_MEMORYTYPE_DEVICE,
                       .address = fill->dst,
                       .pitch = fill->height > 1 ? fill->pitch : 0};
+    // A GPU does not check a fill node against an allocation node that has yet to run.
+    const struct cw_block *block = cw_block_at(fill->dst);
+    to.may_overrun = block && block->kind == CW_GRAPH_OWNED && (perform || !block->live);
     TRY(place(&to, width, fill->height, 1, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
     uint32_t pattern = unit == 1   ? (fill->value & 0xff) * 0x01010101U
                        : unit == 2 ? (fill->value & 0xffff) * 0x10001U

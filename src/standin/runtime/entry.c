@@ -27,7 +27,10 @@ void *cw_look_up(void *_Atomic found[2], const char *identifier)
                  per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
                             : CU_GET_PROC_ADDRESS_DEFAULT,
                  NULL);
-    return found[per_thread] = function ? function : (void *)unavailable;
+    if (!function)
+        function = (void *)unavailable;
+    found[per_thread] = function;
+    return function;
 }
 
 static void open_driver(void)
