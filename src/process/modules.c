@@ -142,8 +142,10 @@ bool cw_modules_retire_unloaded(void)
 {
     bool any = false;
     for (struct module *module = modules; module; module = module->next) {
-        if (!module->unloaded && !dl_iterate_phdr(is_same, module))
-            any = module->unloaded = true;
+        if (!module->unloaded && !dl_iterate_phdr(is_same, module)) {
+            module->unloaded = true;
+            any = true;
+        }
     }
     return any;
 }

@@ -2,13 +2,14 @@
 
 import os
 import re
-import shutil
+import struct
 from pathlib import Path
 
 import pytest
 from guests import ON_STAND_IN, alone, everywhere, findings, program, rules, without_cuda
 from harness import BUILD, CUDA, PRELOAD, STANDIN, execute, needs_gpu
 
+DT_DEBUG = 21
 SHARED = ["-shared", "-fPIC"]
 
 
@@ -53,12 +54,15 @@ def test_a_driver_reached_through_get_proc_address(tmp_path, machine):
     ]
 
 
-def renamed_copy(runtime, folder):
-    """As the tools that build Python wheels make them."""
-    content = runtime.read_bytes()
-    copy = folder / runtime.name.replace("libcudart.", "libcudartx")
+def second_copy(runtime, folder):
+    """Python wheels bring renamed copies. With no soname, the loader takes this for one."""
+    content = bytearray(runtime.read_bytes())
+    listing = execute(["readelf", "-d", runtime]).stdout
+    start = int(re.search(r"at offset (\w+)", listing)[1], 16)
+    index = re.findall(r"^ 0x\w+ \((\w+)\)", listing, re.M).index("SONAME")
+    struct.pack_into("<q", content, start + 16 * index, DT_DEBUG)
+    copy = folder / runtime.name.replace("libcudart", "libcudart-1a2b")
     copy.write_bytes(content)
-    assert execute(["patchelf", "--set-soname", copy.name, copy]).returncode == 0
     return copy
 
 
@@ -68,8 +72,7 @@ def test_each_library_reaches_its_own_runtime(tmp_path, machine):
     runtimes = [STANDIN / "libcudart.so.12", STANDIN / "libcudart.so.13"]
     if not machine:
         runtimes = [twelve] * twelve.exists() + [CUDA / "lib64/libcudart.so.13"]
-    if shutil.which("patchelf"):
-        runtimes.append(renamed_copy(runtimes[-1], tmp_path))
+    runtimes.append(second_copy(runtimes[-1], tmp_path))
     plugins = [
         without_cuda(tmp_path, "plugin.c", *SHARED, runtime, f"-Wl,-rpath,{runtime.parent}")
         for runtime in runtimes
