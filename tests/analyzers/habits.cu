@@ -19,7 +19,9 @@ constexpr cudaMemcpyKind UP = cudaMemcpyHostToDevice, DOWN = cudaMemcpyDeviceToH
 static bool twin;
 static std::vector<char> host(4 * MIB, 1);
 
-__global__ void look(const char *) {}
+__global__ void look(const char *)
+{
+}
 
 static char *device(size_t bytes)
 {
@@ -39,12 +41,12 @@ static void known()
 {
     char *kept, *lost, *large, *pinned;
     for (int i = 0; i < 3; i++)
-        CHECK(cudaMalloc(&lost, 100)); // lost
+        CHECK(cudaMalloc(&lost, 100));  // lost
     CHECK(cudaMalloc(&large, 7 * MIB)); // large
     CHECK(cudaMallocHost(&pinned, 4096));
     for (int i = 0; i < 3; i++)
         CHECK(cudaMemcpy(large + 1000 * i, host.data(), 1000, UP)); // upload
-    CHECK(cudaMemcpyAsync(pinned, large, 77, DOWN)); // download
+    CHECK(cudaMemcpyAsync(pinned, large, 77, DOWN));                // download
     CHECK(cudaDeviceSynchronize());
     CHECK(cudaFree(large));
     CHECK(cudaMalloc(&kept, MIB)); // kept
@@ -190,7 +192,8 @@ static void bandwidth()
     for (cudaMemcpyKind kind : {UP, DOWN}) {
         CHECK(cudaEventRecord(start, stream));
         for (int i = 0; i < COPIES; i++)
-            CHECK(cudaMemcpyAsync(kind == UP ? block : pinned, kind == UP ? pinned : block, BYTES, kind, stream));
+            CHECK(cudaMemcpyAsync(kind == UP ? block : pinned, kind == UP ? pinned : block, BYTES,
+                                  kind, stream));
         CHECK(cudaEventRecord(stop, stream));
         CHECK(cudaEventSynchronize(stop));
         float milliseconds;

@@ -1,4 +1,4 @@
-"""Traces from a user's own LTTng session: shared buffers, other providers, rotation, a late start."""
+"""A user's own LTTng session: shared buffers, other providers, rotation, a late start."""
 
 import os
 import shutil
