@@ -112,6 +112,8 @@ static int run_with_log(struct cw_run_options *options, const char *log_path)
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
+    /* Whole lines, since ranks and parallel tests share one stderr. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
     g_set_prgname("cuwarden-ctest");
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("cuwarden-ctest " CUWARDEN_VERSION) < 0;

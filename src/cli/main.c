@@ -48,6 +48,8 @@ int main(int argc, char **argv)
 {
     /* Only the character set: numbers in reports must not follow the locale. */
     setlocale(LC_CTYPE, "");
+    /* Whole lines, since ranks and parallel tests share one stderr. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
 
     if (argc < 2)
         return cw_fail("no command given; see `cuwarden --help`");

@@ -61,6 +61,16 @@ static bool leave_root(struct cw_daemon *daemon, const char *home)
            setresgid(id, id, getgid()) == 0 && setresuid(id, id, 0) == 0;
 }
 
+/* Asked in a child: once liblttng-ctl has found the machine's daemon, it keeps going back to it. */
+static bool is_sent_to_other_daemon(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(lttng_session_daemon_alive() > 0);
+    int status;
+    return child > 0 && waitpid(child, &status, 0) == child && status != 0;
+}
+
 static void return_to_root(uid_t borrowed_id)
 {
     /* Every daemon leaves this page behind, and nothing else waits on a spare id's. */
@@ -125,7 +135,7 @@ char *cw_daemon_start(struct cw_daemon *daemon, const char *home)
                                g_strerror(errno));
     setenv("LTTNG_HOME", home, 1);
     /* LTTng sends a member of its group to the machine's daemon, and starts no other for them. */
-    if (lttng_session_daemon_alive() > 0 && !rename_user(geteuid()))
+    if (is_sent_to_other_daemon() && !rename_user(geteuid()))
         return g_strdup("LTTng gives a member of the `tracing` group no private daemon while the "
                         "machine's own is running");
     lttng_set_tracing_group("cuwarden-no-group");
@@ -149,7 +159,7 @@ char *cw_daemon_start(struct cw_daemon *daemon, const char *home)
     int heard;
     do
         heard = sigtimedwait(&news, NULL, &(struct timespec){.tv_sec = START_SECONDS});
-    while (heard < 0 && errno == EINTR);
+    while (heard < 0 ? errno == EINTR : heard == SIGCHLD && cw_process_lives(pid));
     if (heard < 0)
         return g_strdup_printf(CW_SESSIOND " was not ready after %d s", START_SECONDS);
     return heard == SIGUSR1 ? NULL : last_words(log);
