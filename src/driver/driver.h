@@ -9,6 +9,7 @@
     X(cuCtxGetCurrent)                \
     X(cuCtxGetDevice)                 \
     X(cuCtxGetId)                     \
+    X(cuDeviceGetCount)               \
     X(cuDeviceGetAttribute)           \
     X(cuDevicePrimaryCtxGetState)     \
     X(cuEventCreate)                  \
@@ -40,7 +41,7 @@ struct cw_driver {
 #define CW_FUNCTION(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
     CW_DRIVER_FUNCTIONS(CW_FUNCTION)
 #undef CW_FUNCTION
-    void *library;
+    int device_count;
 };
 
 /* Filled in when the program has initialised CUDA. */

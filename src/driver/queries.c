@@ -17,7 +17,7 @@ bool cw_driver_open(void *(*lookup)(void *library, const char *symbol))
 #define CW_FUNCTION(name) cw_driver.name = (__typeof__(name) *)lookup(library, #name);
     CW_DRIVER_FUNCTIONS(CW_FUNCTION)
 #undef CW_FUNCTION
-    cw_driver.library = library;
+    cw_driver.cuDeviceGetCount(&cw_driver.device_count);
     dlerror();
     return true;
 }

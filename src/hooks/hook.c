@@ -23,7 +23,7 @@ void cw_name_step(struct cw_step *step, enum cw_call call, bool per_thread)
         op->stream = per_thread ? CW_STREAM_PER_THREAD : CW_STREAM_LEGACY;
 }
 
-int cw_perform(const struct cw_entry *entry, struct cw_step *steps, size_t count)
+CW_NO_FRAME int cw_perform(const struct cw_entry *entry, struct cw_step *steps, size_t count)
 {
     cw_name_step(steps, entry->binding.call, entry->binding.per_thread);
     cw_call_begin(steps, count);

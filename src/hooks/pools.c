@@ -1,4 +1,5 @@
 /* Stream-ordered allocation, and its pools. A pool's blocks outlive a device reset. */
+#include "driver/driver.h"
 #include "driver/queries.h"
 #include "hooks/ops.h"
 
@@ -18,6 +19,17 @@ static void allocates_on(struct cw_step *step, const void *out, size_t bytes, CU
     step->complete = locate_block;
 }
 
+/* A device's current pool is its own, so with one device there is nothing to ask. */
+static void allocates_from_current_pool(struct cw_step *step, const void *out, size_t bytes,
+                                        CUstream stream)
+{
+    allocates_on(step, out, bytes, stream);
+    if (cw_driver.device_count == 1) {
+        step->op.device = 0;
+        step->complete = NULL;
+    }
+}
+
 static void frees_on(struct cw_op *op, uint64_t address, CUstream stream)
 {
     cw_frees(op, CW_MEMORY_POOL,
@@ -27,12 +39,12 @@ static void frees_on(struct cw_op *op, uint64_t address, CUstream stream)
 
 CW_HOOK(cudaMallocAsync, (void **, out), (size_t, bytes), (cudaStream_t, stream))
 {
-    allocates_on(step, a->out, a->bytes, a->stream);
+    allocates_from_current_pool(step, a->out, a->bytes, a->stream);
 }
 
 CW_HOOK(cuMemAllocAsync, (CUdeviceptr *, out), (size_t, bytes), (CUstream, stream))
 {
-    allocates_on(step, a->out, a->bytes, a->stream);
+    allocates_from_current_pool(step, a->out, a->bytes, a->stream);
 }
 
 CW_HOOK(cudaMallocFromPoolAsync, (void **, out), (size_t, bytes), (cudaMemPool_t, pool),

@@ -19,13 +19,30 @@ static bool enqueue(const struct cw_entry *entry, CUstream handle, int *status, 
     return true;
 }
 
-static int launch(const struct cw_entry *entry, CUstream stream)
+static uint64_t digest(uint64_t stream)
 {
-    int status, lane;
-    if (enqueue(entry, stream, &status, &lane)) {
-        cw_model_kernels(&cw_process.model, lane, 1);
-        cw_unlock();
+    if (stream > CW_STREAM_PER_THREAD)
+        return stream;
+    struct cw_stream_key key = cw_stream_key(stream);
+    return key.handle ^ key.context ^ (uint64_t)key.thread << 42;
+}
+
+static int launch(const struct cw_entry *entry, CUstream handle)
+{
+    int status = cw_forward(entry);
+    uint64_t stream = cw_stream_of(entry, handle);
+    if (status || cw_is_capturing(stream))
+        return cw_pass_status(entry, status);
+    uint64_t run = digest(stream);
+    if (atomic_load_explicit(&cw_process.launch_run.stream, memory_order_relaxed) == run) {
+        atomic_fetch_add_explicit(&cw_process.launch_run.launches, 1, memory_order_relaxed);
+        return status;
     }
+    int lane = cw_lock_lane(stream);
+    cw_model_kernels(&cw_process.model, lane, 1);
+    if (!cw_process.options.strict)
+        atomic_store_explicit(&cw_process.launch_run.stream, run, memory_order_relaxed);
+    cw_unlock();
     return status;
 }
 

@@ -206,6 +206,11 @@ void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
 void cw_model_kernels(struct cw_model *model, int lane, uint64_t count)
 {
     cw_order_issue(&model->order, lane, CW_OPAQUE_WORK);
+    cw_model_count_kernels(model, count);
+}
+
+void cw_model_count_kernels(struct cw_model *model, uint64_t count)
+{
     model->totals.kernels += count;
     model->progress.kernels += count;
     model->progress.steps += count;

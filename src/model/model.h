@@ -84,6 +84,8 @@ struct cw_effect {
 void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
                     const struct cw_observer *observer, struct cw_effect *effect);
 void cw_model_kernels(struct cw_model *model, int lane, uint64_t count);
+/* More kernels, at the point of the last ones. */
+void cw_model_count_kernels(struct cw_model *model, uint64_t count);
 
 /* Ties a graph's node to the blocks that it touches now. */
 void cw_model_pin(struct cw_model *model, struct cw_op *op);

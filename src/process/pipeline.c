@@ -25,6 +25,12 @@ struct cw_stream_key cw_stream_key(uint64_t stream)
     return key;
 }
 
+void cw_end_launch_run(void)
+{
+    atomic_store_explicit(&cw_process.launch_run.stream, 0, memory_order_relaxed);
+    cw_model_count_kernels(model, atomic_exchange(&cw_process.launch_run.launches, 0));
+}
+
 int cw_lock_lane(uint64_t stream)
 {
     struct cw_stream_key key = stream ? cw_stream_key(stream) : (struct cw_stream_key){0};
@@ -110,7 +116,7 @@ static void judge_after(struct cw_step *step)
     cw_lock();
 }
 
-static void prepare(struct cw_step *steps, size_t count)
+static CW_NO_FRAME void prepare(struct cw_step *steps, size_t count)
 {
     const struct cw_op *call = &steps->op;
     bool needs_stack = call->kind != CW_OP_WAIT && call->kind != CW_OP_QUERY;
@@ -126,7 +132,7 @@ static void prepare(struct cw_step *steps, size_t count)
     steps->state.watched = true;
 }
 
-void cw_call_begin(struct cw_step *steps, size_t count)
+CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
 {
     int saved_errno = errno;
     cw_thread.inside = true;

@@ -17,6 +17,12 @@ struct cw_process {
     atomic_bool watching; /* from a successful cuInit to the exit, and never in a forked child */
     pid_t pid;
     pthread_mutex_t lock; /* over the model and the trace */
+    /* Launches into one stream, with nothing else in between, are one point in its order. So
+     * after the first they are only counted, with no lock. */
+    struct {
+        _Atomic uint64_t stream; /* a digest of its key, or 0 */
+        _Atomic uint64_t launches;
+    } launch_run;
     struct cw_model model;
 };
 
@@ -34,15 +40,23 @@ extern _Thread_local struct cw_thread cw_thread;
 
 uint32_t cw_thread_id(void);
 
+/* Ends the run of launches, whose count the model then gets. */
+void cw_end_launch_run(void);
+
 static inline void cw_lock(void)
 {
     pthread_mutex_lock(&cw_process.lock);
+    if (atomic_load_explicit(&cw_process.launch_run.stream, memory_order_relaxed))
+        cw_end_launch_run();
 }
 
 static inline void cw_unlock(void)
 {
     pthread_mutex_unlock(&cw_process.lock);
 }
+
+/* Keeps a function out of the stacks that are unwound, each frame of which costs 10 ns. */
+#define CW_NO_FRAME inline __attribute__((always_inline))
 
 /* Nanoseconds on CLOCK_MONOTONIC. */
 uint64_t cw_now(void);

@@ -11,6 +11,7 @@
 
 #include "model/table.h"
 #include "process/modules.h"
+#include "process/process.h"
 #include "process/python.h"
 
 enum {
@@ -165,7 +166,7 @@ static uint32_t identify(void *const *addresses, size_t count)
     return had_python == cw_python_found ? slot->id : identify(addresses, count);
 }
 
-uint32_t cw_stack_capture(void)
+CW_NO_FRAME uint32_t cw_stack_capture(void)
 {
     void *addresses[FRAMES_MAX];
     int depth = unw_backtrace(addresses, FRAMES_MAX);
