@@ -190,7 +190,9 @@ static void take_step(struct cw_decoder *decoder, const struct layout *layout,
         *(uint64_t *)target = (uint64_t)bt_field_integer_signed_get_value(field);
         break;
     case TEXT:
-        *(const char **)target = bt_field_string_get_value(field);
+        /* Babeltrace 2.0 leaves an earlier event's text in a string that is empty. */
+        if (bt_field_string_get_length(field))
+            *(const char **)target = bt_field_string_get_value(field);
         break;
     case CALL:
         number = bt_field_integer_unsigned_get_value(field);

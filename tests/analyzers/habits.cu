@@ -189,6 +189,8 @@ static void bandwidth()
     CHECK(cudaStreamCreate(&stream));
     CHECK(cudaEventCreate(&start));
     CHECK(cudaEventCreate(&stop));
+    CHECK(cudaMemsetAsync(block, 0, BYTES, stream)); // starts the timers outside the events' span
+    CHECK(cudaStreamSynchronize(stream));
     for (cudaMemcpyKind kind : {UP, DOWN}) {
         CHECK(cudaEventRecord(start, stream));
         for (int i = 0; i < COPIES; i++)
