@@ -68,7 +68,11 @@ static bool prepare_environment(struct run *run)
     if (!cw_outputs_check(&options->outputs))
         return false;
     cw_run_options_export(options, &run->environment);
-    return read_library_options(run) && can_write_log(run->library.log_file) &&
+    if (!read_library_options(run))
+        return false;
+    if (run->library.nvtx)
+        cw_preload_nvtx(&run->environment);
+    return can_write_log(run->library.log_file) &&
            cw_preload_libraries(&run->environment, run->library.strict, options->no_gpu);
 }
 

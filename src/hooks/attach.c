@@ -1,8 +1,10 @@
 /* The table of hooks, and the core's one export. */
 #include "hooks/hook.h"
+#include "hooks/nvtx.h"
 #include "hooks/static_runtime.h"
 #include "process/descriptors.h"
 #include "process/process.h"
+#include "process/scopes.h"
 #include "process/stacks.h"
 
 /* As many words as the longest of these calls takes in registers and on the stack. Passing on more
@@ -36,6 +38,7 @@ static const struct cw_hook profiler = {(cw_function *)give_way, NULL};
 #define DECLARE_DRIVER(id) extern const struct cw_hook cw_hook##id;
 #define DECLARE_NAMED(id)
 #define DECLARE_PROFILER(id)
+#define DECLARE_ANNOTATION(id)
 #define CW_ENTRY(layer, id, ...) DECLARE_##layer(id)
 CW_CALLS
 #undef CW_ENTRY
@@ -44,6 +47,7 @@ CW_CALLS
 #define HOOK_DRIVER(id) &cw_hook##id
 #define HOOK_NAMED(id) &named
 #define HOOK_PROFILER(id) &profiler
+#define HOOK_ANNOTATION(id) NULL
 #define CW_ENTRY(layer, id, ...) HOOK_##layer(id),
 static const struct cw_hook *const hooks[CW_CALL_COUNT] = {NULL, CW_CALLS};
 #undef CW_ENTRY
@@ -71,7 +75,12 @@ const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
                                         .list_descriptors = cw_list_descriptors,
                                         .library_closed = library_closed,
                                         .exited = cw_process_exited,
-                                        .exited_abruptly = cw_process_exited_abruptly};
+                                        .exited_abruptly = cw_process_exited_abruptly,
+                                        .scope_begin = cw_scope_begin,
+                                        .scope_expect = cw_scope_expect,
+                                        .scope_end = cw_scope_end,
+                                        .nvtx_attach = cw_nvtx_attach,
+                                        .nvtx_attach_extension = cw_nvtx_attach_extension};
     cw_lock();
     if (!cw_process.shim)
         cw_process.shim = shim;

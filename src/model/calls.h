@@ -20,7 +20,8 @@ enum cw_layer {
     CW_LAYER_RUNTIME,
     CW_LAYER_NAMED,
     CW_LAYER_DRIVER,
-    CW_LAYER_PROFILER
+    CW_LAYER_PROFILER,
+    CW_LAYER_ANNOTATION
 };
 
 /* The call that a library exports under `symbol`, or CW_CALL_NONE. */

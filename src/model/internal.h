@@ -75,8 +75,6 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
                    const struct cw_observer *observer, struct cw_effect *effect);
 void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
                     const struct cw_observer *observer);
-/* A finding explains the block's fate, so that it is no leak as well. */
-void cw_blame(struct cw_model *model, struct cw_block *block);
 
 /* races.c */
 void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,

@@ -214,6 +214,8 @@ void cw_apply_alloc(struct cw_model *model, const struct cw_op *op,
         return;
     }
     fill_in(model, block, op);
+    bool holds_none = !site->holding.live.count && !site->lost.count;
+    site->range = holds_none || site->range == op->range ? op->range : 0;
     count(model, block, site);
     if (site->in_cache)
         block->flags |= CW_BLOCK_IN_CACHE;

@@ -87,6 +87,9 @@ void cw_model_kernels(struct cw_model *model, int lane, uint64_t count);
 /* More kernels, at the point of the last ones. */
 void cw_model_count_kernels(struct cw_model *model, uint64_t count);
 
+/* A finding explains the block's fate, so that it is no leak as well. */
+void cw_blame(struct cw_model *model, struct cw_block *block);
+
 /* Ties a graph's node to the blocks that it touches now. */
 void cw_model_pin(struct cw_model *model, struct cw_op *op);
 

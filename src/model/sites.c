@@ -76,7 +76,7 @@ static void place(struct cw_finding *finding, const struct cw_site *site, struct
 {
     finding->call = site->holding.call;
     finding->stack = site->holding.stack;
-    finding->range = 0;
+    finding->range = site->range;
     finding->bytes = amount.bytes;
     finding->blocks = amount.count;
 }

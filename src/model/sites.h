@@ -19,6 +19,7 @@ struct cw_site {
     struct cw_tally lost;    /* ended by a reset, never freed */
     struct cw_tally excused; /* live, but another finding or the end of the context explains it */
     struct cw_rise rise;
+    uint32_t range; /* the one that all of its blocks were allocated in, or 0 */
     bool owner_known, in_cache;
     UT_hash_handle hh;
 };

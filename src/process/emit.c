@@ -21,6 +21,8 @@ void cw_emitter_begin(struct cw_emitter *emitter, const struct cw_op *op, int st
                                            .start = start ? start : emitter->end,
                                            .stream = op->stream};
     cw_trace_stack(op->stack);
+    if (op->range)
+        cw_trace_range(op->range);
 }
 
 static const struct cw_event_call *as(struct cw_emitter *emitter, enum cw_role role)

@@ -7,6 +7,8 @@
 #include <utlist.h>
 
 #include "process/process.h"
+#include "process/ranges.h"
+#include "process/scopes.h"
 #include "process/stacks.h"
 #include "process/tracing.h"
 #include "report/symbols.h"
@@ -45,12 +47,6 @@ static void mirror(const char *line)
     cw_unlock();
 }
 
-static const char *no_range(uint32_t id)
-{
-    (void)id;
-    return NULL;
-}
-
 static const char *level(const struct cw_options *options)
 {
     if (options->guard_pages)
@@ -69,7 +65,7 @@ void cw_findings_start(const char *problem)
                                         .quiet = options->quiet,
                                         .level = level(options),
                                         .stack = cw_stack_get,
-                                        .range_name = no_range,
+                                        .range_name = cw_range_path,
                                         .mirror = mirror};
     char error[CW_TEXT_MAX] = "", second_error[CW_TEXT_MAX];
     enter();
@@ -100,9 +96,12 @@ static void trace(const struct cw_finding *finding, enum cw_severity severity)
     cw_unlock();
 }
 
-uint32_t cw_finding_tell(const struct cw_finding *finding)
+static struct cw_receipt tell(const struct cw_finding *finding)
 {
-    struct cw_receipt receipt = {0};
+    /* Before CUDA starts there is no reporter, but a scope's verdict stands. */
+    struct cw_receipt receipt = {.counts = true};
+    if (cw_scopes_take(finding->rule))
+        return (struct cw_receipt){0};
     if (enter_for_symbols())
         receipt = cw_reporter_finding(reporter, finding);
     leave();
@@ -112,6 +111,12 @@ uint32_t cw_finding_tell(const struct cw_finding *finding)
             finding->rule != CW_RULE_LEAK)
             raise(SIGTRAP);
     }
+    return receipt;
+}
+
+uint32_t cw_finding_tell(const struct cw_finding *finding)
+{
+    struct cw_receipt receipt = tell(finding);
     return receipt.first ? receipt.id : 0;
 }
 
@@ -127,6 +132,13 @@ void cw_finding_answered(uint32_t id, int status, const char *name)
 void cw_finding_report(const struct cw_finding *finding)
 {
     cw_finding_answered(cw_finding_tell(finding), 0, NULL);
+}
+
+bool cw_finding_counts(const struct cw_finding *finding)
+{
+    struct cw_receipt receipt = tell(finding);
+    cw_finding_answered(receipt.first ? receipt.id : 0, 0, NULL);
+    return receipt.counts;
 }
 
 uint32_t cw_finding_hold(const struct cw_finding *finding)
@@ -161,6 +173,13 @@ const char *cw_owner(uint32_t stack)
 {
     bool open = cw_process.options.owners ? enter_for_symbols() : enter();
     const char *owner = open ? cw_reporter_owner(reporter, stack) : NULL;
+    leave();
+    return owner;
+}
+
+const char *cw_exact_owner(uint32_t stack)
+{
+    const char *owner = enter_for_symbols() ? cw_reporter_exact_owner(reporter, stack) : NULL;
     leave();
     return owner;
 }

@@ -12,6 +12,8 @@ uint32_t cw_finding_tell(const struct cw_finding *finding);
 void cw_finding_answered(uint32_t id, int status, const char *name);
 /* Both, for a finding that is not about a call's own status. */
 void cw_finding_report(const struct cw_finding *finding);
+/* The same. False if the finding is suppressed, turned off or expected. */
+bool cw_finding_counts(const struct cw_finding *finding);
 
 /* See cw_reporter_hold. */
 uint32_t cw_finding_hold(const struct cw_finding *finding);
@@ -19,6 +21,8 @@ void cw_finding_withdraw(uint32_t id);
 
 __attribute__((format(printf, 2, 3))) void cw_note(bool is_gap, const char *format, ...);
 const char *cw_owner(uint32_t stack);
+/* Slower, and as leaks are judged. */
+const char *cw_exact_owner(uint32_t stack);
 
 /* Returns false once the report is finished. */
 bool cw_findings_progress(void);

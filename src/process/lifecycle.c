@@ -12,6 +12,7 @@
 #include "process/out_of_memory.h"
 #include "process/process.h"
 #include "process/python.h"
+#include "process/scopes.h"
 #include "process/stacks.h"
 #include "process/tracing.h"
 
@@ -65,6 +66,7 @@ static void after_fork_in_child(void)
 {
     int saved_errno = errno;
     cw_process.watching = false;
+    cw_process.forked = true;
     cw_process.pid = getpid();
     after_fork_in_parent();
     cw_descriptors_after_fork();
@@ -203,6 +205,7 @@ static void finish(enum cw_ending ending)
         ending = CW_ENDED_CONTEXT_LOST;
     if (ending == CW_ENDED_NORMALLY)
         judge_sites();
+    cw_scopes_finish();
     if (cw_process.model.out_of_memory)
         cw_note(true, "cuwarden ran out of host memory, and did not follow every block");
     errors = cw_findings_finish(ending);

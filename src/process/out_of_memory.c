@@ -7,6 +7,7 @@
 #include "model/words.h"
 #include "process/findings.h"
 #include "process/process.h"
+#include "process/scopes.h"
 
 enum {
     SITES_SHOWN = 5,
@@ -130,6 +131,8 @@ static void drop(struct failure *failure)
 
 void cw_out_of_memory(const struct cw_op *op, int status)
 {
+    if (cw_scopes_take(CW_RULE_API_FAILURE))
+        return;
     struct failure *failure = calloc(1, sizeof *failure);
     if (!failure)
         return;

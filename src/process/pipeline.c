@@ -10,6 +10,8 @@
 #include "process/host_memory.h"
 #include "process/out_of_memory.h"
 #include "process/process.h"
+#include "process/ranges.h"
+#include "process/scopes.h"
 #include "process/stacks.h"
 #include "process/tracing.h"
 
@@ -125,7 +127,7 @@ static CW_NO_FRAME void prepare(struct cw_step *steps, size_t count)
         step->op.call = call->call;
         step->op.stream = call->stream;
         step->op.stack = stack;
-        step->op.range = cw_thread.range;
+        step->op.range = cw_current_range();
         step->op.lane = CW_NO_LANE;
     }
     steps->state.captured = call->async && cw_is_capturing(call->stream);
@@ -209,6 +211,8 @@ static void on_found(void *data, const struct cw_finding *finding)
 static void on_ended(void *data, const struct cw_block *block, bool leaked)
 {
     cw_emit_ended(&((struct aftermath *)data)->emitter, block, leaked);
+    if (cw_scopes_open && !leaked)
+        cw_scopes_see_end(block->serial);
 }
 
 static void apply(struct cw_step *step, uint64_t began, struct aftermath *aftermath)
@@ -230,6 +234,8 @@ static void apply(struct cw_step *step, uint64_t began, struct aftermath *afterm
     cw_emit(&aftermath->emitter, op, &effect);
     if (cw_flights_are_followed() && aftermath->emitter.tracer)
         cw_flights_note(op, &effect.move, aftermath->emitter.tracer->last_sequence());
+    if (cw_scopes_open)
+        cw_scopes_see(op, &effect);
     if (effect.site && !effect.site->owner_known)
         aftermath->new_site = effect.site;
 }
@@ -251,9 +257,12 @@ static void conclude(struct cw_step *steps, size_t count, int status, struct aft
 {
     const struct cw_op *op = &steps->op;
     for (const struct cw_step *step = steps; step < steps + count; step++) {
-        if (step->state.finding)
-            cw_finding_answered(step->state.finding, status,
-                                cw_status_name(status, cw_call_layer(op->call) != CW_LAYER_DRIVER));
+        if (!step->state.finding)
+            continue;
+        enum cw_layer layer = cw_call_layer(op->call);
+        const char *name = cw_status_name(status, layer != CW_LAYER_DRIVER);
+        cw_finding_answered(step->state.finding, status,
+                            layer == CW_LAYER_ANNOTATION ? NULL : name);
     }
     cw_report_deferred(aftermath->found);
     if (aftermath->new_site)
@@ -329,6 +338,8 @@ void cw_apply_part(struct cw_op *op)
     cw_model_apply(model, op, 0, &(struct cw_observer){on_found, on_ended, &aftermath}, &effect);
     if (effect.block)
         cw_emit(&aftermath.emitter, op, &effect);
+    if (cw_scopes_open)
+        cw_scopes_see(op, &effect);
     cw_unlock();
     cw_report_deferred(aftermath.found);
 }

@@ -15,6 +15,7 @@ struct cw_process {
     const struct cw_shim *shim;
     struct cw_options options;
     atomic_bool watching; /* from a successful cuInit to the exit, and never in a forked child */
+    bool forked;          /* from a process that was watched */
     pid_t pid;
     pthread_mutex_t lock; /* over the model and the trace */
     /* Launches into one stream, with nothing else in between, are one point in its order. So
@@ -30,7 +31,7 @@ extern struct cw_process cw_process;
 
 struct cw_thread {
     uint32_t id;
-    uint32_t range;        /* the innermost open range, or 0 */
+    uint32_t range;        /* not 0 while a range may be open: see cw_current_range */
     enum cw_call named;    /* the runtime call that the driver calls below it are named after */
     struct cw_step *outer; /* the call in progress; calls inside it are only forwarded */
     bool inside;

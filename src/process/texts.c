@@ -12,19 +12,42 @@ struct kept {
     char text[];
 };
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void release_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void survive_forks(void)
+{
+    pthread_atfork(take_lock, release_lock, release_lock);
+}
+
 const char *cw_keep_text(const char *text)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    return cw_keep_text_within(text, SIZE_MAX);
+}
+
+const char *cw_keep_text_within(const char *text, size_t limit)
+{
     static struct kept *table;
+    static size_t bytes;
     size_t length = strlen(text);
     struct kept *kept;
-    pthread_mutex_lock(&lock);
+    take_lock();
     HASH_FIND(hh, table, text, length, kept);
-    if (!kept && (kept = malloc(sizeof *kept + length + 1))) {
+    if (!kept && bytes <= limit && (kept = malloc(sizeof *kept + length + 1))) {
+        bytes += sizeof *kept + length;
         memcpy(kept->text, text, length + 1);
         HASH_ADD(hh, table, text, length, kept);
     }
-    pthread_mutex_unlock(&lock);
+    release_lock();
     return kept ? kept->text : NULL;
 }
 

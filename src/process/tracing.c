@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "process/process.h"
+#include "process/ranges.h"
 #include "process/stacks.h"
 
 enum {
@@ -20,7 +21,7 @@ static _Atomic(const struct cw_tracer *) loaded;
 static atomic_bool on;
 static bool over;
 static unsigned stalls;
-static bool stack_written[CW_STACKS_MAX], module_written[MODULES_MAX];
+static bool stack_written[CW_STACKS_MAX], module_written[MODULES_MAX], range_written[CW_RANGES_MAX];
 
 const char *cw_tracing_start(void)
 {
@@ -57,6 +58,17 @@ void cw_trace_stack(uint32_t id)
     tracer->stack(id, stack);
 }
 
+void cw_trace_range(uint32_t id)
+{
+    while (!range_written[id]) {
+        uint32_t outermost = id;
+        for (uint32_t at = id; at && !range_written[at]; at = cw_range_parent(at))
+            outermost = at;
+        range_written[outermost] = true;
+        cw_tracer_loaded()->range(outermost, cw_range_parent(outermost), cw_range_name(outermost));
+    }
+}
+
 static void write_live_block(struct cw_block *block, void *unused)
 {
     (void)unused;
@@ -76,6 +88,7 @@ static void begin(const struct cw_tracer *tracer)
     if (tracer->last_sequence()) {
         memset(stack_written, 0, sizeof stack_written);
         memset(module_written, 0, sizeof module_written);
+        memset(range_written, 0, sizeof range_written);
     }
     tracer->begin(program_invocation_name);
     cw_registry_each(&cw_process.model.registry, write_live_block, NULL);

@@ -16,6 +16,8 @@ bool cw_tracing_is_on(void);
 
 /* Writes a stack, and its modules, unless this session has them. */
 void cw_trace_stack(uint32_t id);
+/* The same for a range and those around it. */
+void cw_trace_range(uint32_t id);
 
 /* Tells how long a call's events took to write. Returns true, once, on giving up on a session
  * that keeps the program waiting. */

@@ -10,8 +10,8 @@
 static const char cuda_modules[] =
     "^libcuda.so ^libcudart.so ^libcudart-*.so ^libcupti.so ^libcupti-*.so ^libcuwarden*.so "
     "^libc.so ^libpthread.so ^libdl.so ^ld-linux ^libasan.so ^libtsan.so";
-static const char cuda_files[] =
-    "/cuda_runtime.h$ /cuda_runtime_api.h$ /include/crt/ .cudafe1.stub.c$ /cuwarden/cuwarden.h$";
+static const char cuda_files[] = "/nvtx3/nvtxDetail/ /cuda_runtime.h$ /cuda_runtime_api.h$ "
+                                 "/include/crt/ .cudafe1.stub.c$ /cuwarden/cuwarden.h$";
 static const char cuda_functions[] =
     "libcudart_static_ __cuda cudart:: __device_stub_ __wrapper__device_stub_ cudaLaunchKernel "
     "cudaLaunchCooperativeKernel __libc_ __sti____cudaRegisterAll";

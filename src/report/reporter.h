@@ -63,6 +63,8 @@ void cw_reporter_note(struct cw_reporter *reporter, const char *text, bool is_ga
 /* The library whose own memory an allocation with this stack is, or NULL for the user's. It is
  * remembered for each stack, and needs no symbols where the names of the modules decide. */
 const char *cw_reporter_owner(struct cw_reporter *reporter, uint32_t stack);
+/* As cw_reporter_owner, but with symbols, which also find a library that is linked statically. */
+const char *cw_reporter_exact_owner(struct cw_reporter *reporter, uint32_t stack);
 
 struct cw_snapshot {
     struct cw_totals totals;

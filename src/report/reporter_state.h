@@ -51,5 +51,3 @@ void cw_visit_end(const struct cw_visit *visit);
 /* Takes the record over. */
 void cw_reporter_record(struct cw_reporter *reporter, const char *type, json_t *record);
 void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object);
-/* As cw_reporter_owner, but with symbols, which also find a library that is linked statically. */
-const char *cw_reporter_exact_owner(struct cw_reporter *reporter, uint32_t stack);

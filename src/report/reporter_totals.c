@@ -37,6 +37,7 @@ const char *cw_reporter_owner(struct cw_reporter *reporter, uint32_t stack)
 
 const char *cw_reporter_exact_owner(struct cw_reporter *reporter, uint32_t stack)
 {
+    CW_VISIT;
     return owner_of(reporter, stack, true);
 }
 

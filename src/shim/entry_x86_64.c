@@ -49,10 +49,12 @@ __asm__(
 #undef CW_NAMED
 #undef CW_DRIVER
 #undef CW_PROFILER
+#undef CW_ANNOTATION
 #define CW_RUNTIME(name, per_thread) "cw_call RUNTIME, " #name ", " #per_thread "\n"
 #define CW_NAMED(name, per_thread) "cw_call NAMED, " #name ", " #per_thread "\n"
 #define CW_DRIVER(name, version, per_thread) "cw_call DRIVER, " #name #version ", " #per_thread "\n"
 #define CW_PROFILER(name) "cw_call PROFILER, " #name "\n"
+#define CW_ANNOTATION(name) ".set .Ldoor, .Ldoor + 4\n"
     CW_CALLS
 
     ".balign 16\n"

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "model/calls.h"
 
@@ -44,6 +45,12 @@ struct cw_core {
     int (*exited)(int status);
     /* At _exit, which may be inside a signal handler or a vfork. */
     void (*exited_abruptly)(void);
+
+    uint64_t (*scope_begin)(const char *name, unsigned flags);
+    void (*scope_expect)(uint64_t scope, const char *rule);
+    int (*scope_end)(uint64_t scope);
+    int (*nvtx_attach)(const void *(*export_table)(unsigned id));
+    int (*nvtx_attach_extension)(void *module);
 };
 
 /* The one export of libcuwarden-core.so. Safe to call again, from any thread. */

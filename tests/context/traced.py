@@ -19,3 +19,14 @@ def events(done, *names):
         if name in names:
             found.append({key: int(number, 0) if number else word for key, number, word in fields})
     return found
+
+
+def paths_by_size(done, name):
+    """{bytes: the names of the ranges around the call, the outermost first}"""
+    paths, found = {0: []}, {}
+    for event in events(done, "range", name):
+        if "parent" in event:
+            paths[event["id"]] = paths[event["parent"]] + [event["name"]]
+        else:
+            found[event["bytes"]] = paths[event["range"]]
+    return found

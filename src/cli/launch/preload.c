@@ -90,6 +90,13 @@ bool cw_preload_libraries(char ***environment, bool heap, bool standin)
            (!standin || preload_standin(environment, folder));
 }
 
+void cw_preload_nvtx(char ***environment)
+{
+    g_autofree char *folder = cw_library_folder();
+    g_autofree char *path = g_build_filename(folder, CW_PRELOAD, NULL);
+    *environment = g_environ_setenv(*environment, "NVTX_INJECTION64_PATH", path, FALSE);
+}
+
 void cw_preload_option(char ***environment, const char *name, const char *value)
 {
     g_autoptr(GString) option = g_string_new(name);

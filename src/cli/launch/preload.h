@@ -15,6 +15,9 @@ char *cw_library_folder(void);
  * missing. */
 bool cw_preload_libraries(char ***environment, bool heap, bool standin);
 
+/* Makes cuwarden NVTX's tool, unless the environment names another. */
+void cw_preload_nvtx(char ***environment);
+
 /* Appends an option to CUWARDEN_OPTIONS, where it overrides an earlier one. */
 void cw_preload_option(char ***environment, const char *name, const char *value);
 
