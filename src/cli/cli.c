@@ -50,6 +50,14 @@ static void drop_separator(GOptionContext *context, int *argc, char **argv)
     }
 }
 
+static void print_help(GOptionContext *context)
+{
+    g_autofree char *text = g_option_context_get_help(context, FALSE, NULL);
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, "\u2026", "...", 0);
+    printf("%s\n", g_strchomp(plain->str));
+}
+
 static bool parse(GOptionContext *context, int *argc, char ***argv)
 {
     /* GLib's own --help leaves out the options that commands share. */
@@ -65,10 +73,7 @@ static bool parse(GOptionContext *context, int *argc, char ***argv)
         return false;
     }
     if (wants_help) {
-        g_autofree char *text = g_option_context_get_help(context, FALSE, NULL);
-        g_autoptr(GString) plain = g_string_new(text);
-        g_string_replace(plain, "\u2026", "...", 0);
-        printf("%s\n", g_strchomp(plain->str));
+        print_help(context);
         exit(0);
     }
     drop_separator(context, argc, *argv);
