@@ -9,8 +9,6 @@
 
 #define EXPORT __attribute__((visibility("default")))
 #define UNUSED __attribute__((unused))
-// For a few bytes that every call reads.
-#define QUICK_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 // The driver and the runtime number their statuses alike, so both pass them around as int.

@@ -122,7 +122,7 @@ struct cw_device {
     CUcontext primary;
 };
 
-extern QUICK_THREAD_LOCAL struct cw_thread cw_thread;
+extern _Thread_local struct cw_thread cw_thread;
 extern struct cw_device cw_devices[CW_MAX_DEVICES];
 extern int cw_device_count;
 extern size_t cw_device_memory;

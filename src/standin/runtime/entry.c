@@ -6,7 +6,7 @@
 #include "standin/runtime/runtime.h"
 #include "standin/statuses.h"
 
-QUICK_THREAD_LOCAL struct cw_caller cw_caller;
+_Thread_local struct cw_caller cw_caller;
 
 static __typeof__(cuGetProcAddress) *get_function;
 static int driver_status;

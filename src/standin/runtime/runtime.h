@@ -16,7 +16,7 @@ enum cw_runtime_needs {
     NEEDS_CONTEXT,
 };
 
-extern QUICK_THREAD_LOCAL struct cw_caller {
+extern _Thread_local struct cw_caller {
     int last_error, device;
     bool per_thread_stream;
 } cw_caller;
