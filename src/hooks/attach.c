@@ -3,6 +3,7 @@
 #include "hooks/nvtx.h"
 #include "hooks/static_runtime.h"
 #include "process/descriptors.h"
+#include "process/keepers.h"
 #include "process/process.h"
 #include "process/scopes.h"
 #include "process/stacks.h"
@@ -80,7 +81,8 @@ const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
                                         .scope_expect = cw_scope_expect,
                                         .scope_end = cw_scope_end,
                                         .nvtx_attach = cw_nvtx_attach,
-                                        .nvtx_attach_extension = cw_nvtx_attach_extension};
+                                        .nvtx_attach_extension = cw_nvtx_attach_extension,
+                                        .cache_used = cw_keepers_see};
     cw_lock();
     if (!cw_process.shim)
         cw_process.shim = shim;

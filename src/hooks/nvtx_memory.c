@@ -58,7 +58,7 @@ static void add_shadow(uint64_t address)
 
 static void drop_shadow(struct shadow *shadow)
 {
-    HASH_DEL(shadows, shadow);
+    HASH_DEL(shadows, shadow); /* NOLINT(clang-analyzer-unix.Malloc) */
     free(shadow);
 }
 
@@ -152,13 +152,12 @@ static void resize_region(const nvtxMemVirtualRangeDesc_t *range)
     struct cw_op op = {.kind = CW_OP_NONE};
     cw_lock();
     const struct cw_block *piece = cw_registry_at(registry, CW_SPACE_PIECE, (uint64_t)range->ptr);
-    if (piece && piece->life == CW_LIVE && range->size) {
-        op = begins_piece(CW_CALL_nvtxMemRegionsResize, range);
-    } else if (piece && piece->life == CW_LIVE) {
+    bool live = piece && piece->life == CW_LIVE;
+    bool emptied = piece && !live && piece->free_call == CW_CALL_nvtxMemRegionsResize;
+    if (live && !range->size) {
         op = ends_piece(CW_CALL_nvtxMemRegionsResize, piece->address);
         add_shadow(piece->address);
-    } else if (range->size && piece && piece->free_call == CW_CALL_nvtxMemRegionsResize &&
-               take_shadow(piece->address)) {
+    } else if (live || (emptied && range->size && take_shadow(piece->address))) {
         op = begins_piece(CW_CALL_nvtxMemRegionsResize, range);
     }
     cw_unlock();

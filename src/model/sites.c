@@ -81,6 +81,21 @@ static void place(struct cw_finding *finding, const struct cw_site *site, struct
     finding->blocks = amount.count;
 }
 
+static void add_keeper(struct cw_finding *finding, const struct cw_site *site)
+{
+    if (site->keeper) {
+        finding->stack = site->keeper;
+        finding->range = 0;
+        cw_finding_add(finding, site->holding.stack,
+                       "The cache hands out memory piece by piece. It took more from CUDA");
+    } else if (site->in_cache) {
+        cw_finding_add(
+            finding, 0,
+            "If the library caches its memory, this is where the cache ran short, and "
+            "what is kept may be made elsewhere. With the cache off, the place is exact.");
+    }
+}
+
 bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
                     struct cw_finding *finding)
 {
@@ -89,14 +104,20 @@ bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
     bool holds_memory = cw_memory_account(kind) != CW_ACCOUNT_UNCOUNTED || kind == CW_MEMORY_PIECE;
     if (!holds_memory || !keeps_rising(rise, progress))
         return false;
-    cw_finding_set(finding, CW_RULE_GROWTH, "what this %s holds kept rising, from %s to %s",
-                   cw_call_name(site->holding.call), CW_SIZE(rise->first_bytes),
-                   CW_SIZE(rise->high.bytes));
+    if (site->keeper)
+        cw_finding_set(finding, CW_RULE_GROWTH,
+                       "what is made here is kept, so a cache kept rising, from %s to %s",
+                       CW_SIZE(rise->first_bytes), CW_SIZE(rise->high.bytes));
+    else
+        cw_finding_set(finding, CW_RULE_GROWTH, "what this %s holds kept rising, from %s to %s",
+                       cw_call_name(site->holding.call), CW_SIZE(rise->first_bytes),
+                       CW_SIZE(rise->high.bytes));
     place(finding, site, rise->high);
     cw_finding_add(finding, 0,
                    "It reached a new high %s, up to %s, and was still rising when the work ended. "
                    "A longer run would need more.",
                    CW_COUNT(rise->count, "time"), CW_COUNT(rise->high.count, cw_memory_noun(kind)));
+    add_keeper(finding, site);
     return true;
 }
 

@@ -306,6 +306,19 @@ static void launch(struct cw_device_clock *clock, uint64_t stream, struct flight
     end_turn(turn);
 }
 
+/* The first mark in a context is slow. Among allocations that does not show in the program's own
+ * timing of its copies. */
+static void warm_up(void)
+{
+    struct turn turn = take_turn();
+    struct cw_device_clock *clock = cw_device_clock();
+    if (clock) {
+        struct cw_mark mark = cw_mark_take(clock, true);
+        cw_mark_return(clock, &mark);
+    }
+    end_turn(turn);
+}
+
 void cw_flights_after(const struct cw_op *call)
 {
     if (call_state.paused)
@@ -320,6 +333,9 @@ void cw_flights_after(const struct cw_op *call)
         end_turn(turn);
     }
     call_state = (__typeof__(call_state)){0};
+    if (call->kind == CW_OP_ALLOC && !call->async && cw_process.options.device_times &&
+        cw_tracing_is_on())
+        warm_up();
     if (call->kind == CW_OP_WAIT || call->kind == CW_OP_FREE || (is_move(call) && !call->async))
         cw_flights_collect();
 }

@@ -8,6 +8,7 @@
 #include "process/findings.h"
 #include "process/flights.h"
 #include "process/host_memory.h"
+#include "process/keepers.h"
 #include "process/out_of_memory.h"
 #include "process/process.h"
 #include "process/ranges.h"
@@ -236,6 +237,8 @@ static void apply(struct cw_step *step, uint64_t began, struct aftermath *afterm
         cw_flights_note(op, &effect.move, aftermath->emitter.tracer->last_sequence());
     if (cw_scopes_open)
         cw_scopes_see(op, &effect);
+    if (effect.site && effect.site->in_cache)
+        cw_keepers_cache_grew(effect.site);
     if (effect.site && !effect.site->owner_known)
         aftermath->new_site = effect.site;
 }

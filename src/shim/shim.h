@@ -51,6 +51,8 @@ struct cw_core {
     int (*scope_end)(uint64_t scope);
     int (*nvtx_attach)(const void *(*export_table)(unsigned id));
     int (*nvtx_attach_extension)(void *module);
+    /* A framework's cache has handed out memory, or with negative `bytes` taken it back. */
+    void (*cache_used)(uint64_t address, int64_t bytes);
 };
 
 /* The one export of libcuwarden-core.so. Safe to call again, from any thread. */

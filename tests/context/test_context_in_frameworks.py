@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import needs_gpu, run
-from traced import events, paths_by_size
+from traced import events, marks, paths_by_size
 
 SCRIPTS = Path(__file__).parent / "scripts"
 pytestmark = needs_gpu
@@ -18,13 +18,6 @@ def run_script(folder, framework, name, *arguments, flags=(), **options):
     done = run(folder, [sys.executable, SCRIPTS / name, *arguments], *flags, gpu=True, **options)
     print(done.stderr)
     return done
-
-
-def marks(frames):
-    """The comments that end the scripts' own lines among the frames."""
-    ours = [frame for frame in frames if Path(frame["file"] or "").parent == SCRIPTS]
-    lines = [Path(frame["file"]).read_text().splitlines()[frame["line"] - 1] for frame in ours]
-    return [line.partition("  # ")[2] for line in lines]
 
 
 def test_cupy_copies_past_a_raw_allocation(tmp_path):
@@ -53,3 +46,8 @@ def test_pytorchs_copies_have_ranges_and_device_times(tmp_path):
     large = sum(times[copy["sequence"]] for copy in copies[-8:])
     print(f"cuwarden {large} ns, the program {done.stdout}")
     assert large == pytest.approx(float(done.stdout), rel=0.05)
+
+
+def test_pytorchs_profiler_still_hears_of_tensors(tmp_path):
+    done = run_script(tmp_path, "torch", "torch_profiled.py")
+    assert (done.status, done.stdout) == (0, f"{4 << 20}\n")

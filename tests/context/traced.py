@@ -1,10 +1,12 @@
-"""A trace's events, as babeltrace2 prints them."""
+"""Reading what a run has left: its trace's events, and the lines in its stacks."""
 
 import re
+from pathlib import Path
 
 import pytest
 from harness import execute, needs_gpu
 
+SCRIPTS = Path(__file__).parent / "scripts"
 on_both = pytest.mark.parametrize(
     "gpu", [pytest.param(False, id="stand-in"), pytest.param(True, id="gpu", marks=needs_gpu)]
 )
@@ -30,3 +32,10 @@ def paths_by_size(done, name):
         else:
             found[event["bytes"]] = paths[event["range"]]
     return found
+
+
+def marks(frames):
+    """The comments that end the scripts' own lines among the frames."""
+    ours = [frame for frame in frames if Path(frame["file"] or "").parent == SCRIPTS]
+    lines = [Path(frame["file"]).read_text().splitlines()[frame["line"] - 1] for frame in ours]
+    return [line.partition("  # ")[2] for line in lines]

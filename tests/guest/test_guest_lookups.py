@@ -116,7 +116,16 @@ def exports(library):
 
 def test_only_hooks_are_exported_and_only_libc_is_linked():
     others = {name for name in exports(PRELOAD) if not re.match(r"cu(da|pti)?[A-Z]", name)}
-    assert others <= {"dlsym", "dlclose", "close", "close_range", "closefrom", "_exit"}
+    told = {name for name in others if re.match("cuwarden_v1_|InitializeInj|_ZN3c10", name)}
+    assert others - told <= {
+        "dlsym",
+        "dlclose",
+        "close",
+        "close_range",
+        "closefrom",
+        "_exit",
+        "setenv",
+    }
     assert re.findall(r"NEEDED.*\[(.*)\]", execute(["readelf", "-d", PRELOAD]).stdout) == [
         "libc.so.6"
     ]
