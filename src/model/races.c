@@ -62,7 +62,8 @@ static const struct cw_access *unordered_access(struct cw_model *model,
                                                 const struct cw_resolved *against)
 {
     const struct cw_access_set *set = set_of(model, block);
-    for (int way = 0; way < CW_ACCESS_WAYS; way++) {
+    uint64_t other_lanes = block->lanes & ~(lane == CW_NO_LANE ? 0 : UINT64_C(1) << lane);
+    for (int way = 0; other_lanes && way < CW_ACCESS_WAYS; way++) {
         const struct cw_access *access = &set->accesses[way];
         if (set->blocks[way] != block->serial ||
             cw_order_precedes(&model->order, access->moment, lane))
@@ -124,7 +125,11 @@ static void remember(struct cw_model *model, const struct cw_op *op,
     struct cw_access access = {resolved->span,     moment,          op->stream, op->stack,
                                (uint16_t)op->call, resolved->writes};
     struct cw_access_set *set = set_of(model, resolved->block);
-    int way = way_to_replace(model, set, resolved->block->serial, &access);
+    bool first = !resolved->block->lanes;
+    int way = first && cw_order_precedes(&model->order, set->accesses[0].moment, CW_NO_LANE)
+                  ? 0
+                  : way_to_replace(model, set, resolved->block->serial, &access);
+    resolved->block->lanes |= UINT64_C(1) << moment.lane;
     set->blocks[way] = resolved->block->serial;
     set->accesses[way] = access;
 }

@@ -56,6 +56,7 @@ struct cw_block {
     uint64_t parent;        /* the handle that it hangs on: a mapping's memory, a level's mipmap */
     uint64_t stream;        /* on which a pool block was allocated */
     struct cw_moment born;  /* and when */
+    uint64_t lanes;         /* a bit for each lane that has had a pending access to it */
     struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
     void *attachment;       /* belongs to whoever added the block */
     uint32_t stack, free_stack;
