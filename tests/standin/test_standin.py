@@ -1,5 +1,6 @@
 """The stand-in as a program meets it, with no cuwarden in between."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -21,9 +22,18 @@ def conformance():
     return compile_program(HERE / "conformance/conformance.cu", "-w")
 
 
-def test_no_wrong_call_crashes_it_or_is_lacking():
+def by_group(output):
+    _, *parts = re.split(r"^\[(\w+)\]\n", output, flags=re.MULTILINE)
+    return {name: lines.splitlines() for name, lines in zip(parts[::2], parts[1::2])}
+
+
+def test_it_answers_as_a_gpu_did():
     done = on_standin(conformance())
-    assert done.stdout.count(" -> ") > 1000
+    answers = by_group(done.stdout)
+    recorded = by_group((HERE / "conformance/gpu.txt").read_text())
+    assert sum(map(len, recorded.values())) > 1000
+    for group, lines in recorded.items():
+        assert answers[group] == lines, group
     assert "-> crash" not in done.stdout
     assert done.stderr == ""
 

@@ -9,6 +9,7 @@ static int allocate(enum cw_kind kind, size_t size, unsigned flags, CUdeviceptr 
     ENTER(NEEDS_NO_CAPTURE);
     struct cw_block *block;
     REQUIRE(address && size);
+    *address = 0;
     TRY(cw_block_new(kind, cw_thread.context->device, cw_thread.context, size, &block));
     block->flags = flags;
     *address = block->base;
@@ -25,7 +26,8 @@ ENTRY(cuMemAllocPitch_v2, CUdeviceptr *address, size_t *pitch, size_t width, siz
 {
     size_t padded = cw_round_up(width, CW_SLOT), size;
     REQUIRE(pitch && (element_size == 4 || element_size == 8 || element_size == 16));
-    if (padded < width || __builtin_mul_overflow(padded, height, &size))
+    REQUIRE(padded >= width);
+    if (__builtin_mul_overflow(padded, height, &size))
         size = SIZE_MAX;
     TRY(allocate(CW_DEVICE, size, 0, address));
     *pitch = padded;
@@ -44,7 +46,9 @@ ENTRY(cuMemHostAlloc, void **host, size_t size, unsigned flags)
     CUdeviceptr address = 0;
     REQUIRE(host && flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED);
     if (size)
-        TRY(allocate(CW_PINNED, size, flags | CU_MEMHOSTALLOC_DEVICEMAP, &address));
+        TRY(allocate(CW_PINNED, size,
+                     (flags & CU_MEMHOSTALLOC_WRITECOMBINED) | CU_MEMHOSTALLOC_DEVICEMAP,
+                     &address));
     *host = (void *)address;
     return CUDA_SUCCESS;
 }
@@ -56,7 +60,10 @@ ENTRY(cuMemAllocHost_v2, void **host, size_t size)
 
 static int release(CUdeviceptr address, enum cw_kind kind)
 {
-    ENTER(NEEDS_NO_CAPTURE);
+    ENTER(NEEDS_OWN_THREAD);
+    if (cw_thread.context)
+        TRY(cw_context_status(cw_thread.context));
+    TRY(cw_capture_forbids_call());
     if (!address)
         return CUDA_SUCCESS;
     struct cw_block *block = cw_live_block_from(address);
@@ -106,7 +113,7 @@ ENTRY(cuMemHostGetDevicePointer_v2, CUdeviceptr *address, void *host, unsigned f
 {
     ENTER(NEEDS_CONTEXT);
     const struct cw_block *block = cw_block_at((CUdeviceptr)host);
-    REQUIRE(!flags && block && (cw_block_is_host(block) || cw_block_is_managed(block)));
+    REQUIRE(!flags && block && cw_block_is_host(block));
     return ANSWER(address, (CUdeviceptr)host);
 }
 
@@ -114,7 +121,7 @@ ENTRY(cuMemHostGetFlags, unsigned *flags, void *host)
 {
     ENTER(NEEDS_CONTEXT);
     const struct cw_block *block = cw_block_at((CUdeviceptr)host);
-    REQUIRE(block && cw_block_is_host(block));
+    REQUIRE(block && (cw_block_is_host(block) || cw_block_is_managed(block)));
     return ANSWER(flags, block->flags);
 }
 

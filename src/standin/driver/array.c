@@ -131,7 +131,7 @@ ENTRY(cuArrayGetDescriptor_v2, CUDA_ARRAY_DESCRIPTOR *shape, CUarray array)
 {
     CUDA_ARRAY3D_DESCRIPTOR whole;
     TRY(cuArray3DGetDescriptor_v2(&whole, array));
-    REQUIRE(shape && !whole.Depth);
+    REQUIRE(shape);
     *shape = (CUDA_ARRAY_DESCRIPTOR){whole.Width, whole.Height, whole.Format, whole.NumChannels};
     return CUDA_SUCCESS;
 }
@@ -175,6 +175,8 @@ ENTRY(cuMipmappedArrayCreate, CUmipmappedArray *handle, const CUDA_ARRAY3D_DESCR
     ENTER(NEEDS_NO_CAPTURE);
     REQUIRE(handle);
     TRY(check_shape(shape));
+    REQUIRE(shape->Width <= LIMIT(TEXTURE2D_MIPMAPPED_WIDTH) &&
+            shape->Height <= LIMIT(TEXTURE2D_MIPMAPPED_HEIGHT));
     CUmipmappedArray mipmap =
         cw_object_new(sizeof *mipmap, CW_MIPMAP, cw_thread.context, destroy_mipmap);
     ALLOCATED(mipmap);

@@ -49,8 +49,10 @@ static int new_context(CUdevice device, CUcontext *context)
 static int primary_of(CUdevice device, CUcontext *context)
 {
     REQUIRE_DEVICE(device);
-    if (!cw_devices[device].primary)
+    if (!cw_devices[device].primary) {
         TRY(new_context(device, &cw_devices[device].primary));
+        cw_devices[device].primary->is_primary = true;
+    }
     *context = cw_devices[device].primary;
     return CUDA_SUCCESS;
 }
@@ -99,7 +101,7 @@ ENTRY(cuDevicePrimaryCtxSetFlags_v2, CUdevice device, unsigned flags)
 
 ENTRY(cuDevicePrimaryCtxGetState, CUdevice device, unsigned *flags, int *active)
 {
-    ENTER(NEEDS_INIT);
+    ENTER(NEEDS_OWN_THREAD);
     CUcontext context;
     TRY(primary_of(device, &context));
     TRY(ANSWER(flags, context->flags));
@@ -148,8 +150,7 @@ ENTRY(cuCtxDestroy_v2, CUcontext context)
 {
     ENTER(NEEDS_OWN_THREAD);
     REQUIRE(context);
-    REQUIRE_OR(cw_is(context, CW_CONTEXT) && context->active &&
-                   context != cw_devices[context->device].primary,
+    REQUIRE_OR(cw_is(context, CW_CONTEXT) && context->active && !context->is_primary,
                CUDA_ERROR_INVALID_CONTEXT);
     deactivate(context);
     if (cw_thread.context == context)
@@ -159,7 +160,7 @@ ENTRY(cuCtxDestroy_v2, CUcontext context)
 
 ENTRY(cuCtxPushCurrent_v2, CUcontext context)
 {
-    ENTER(NEEDS_INIT);
+    ENTER(NEEDS_OWN_THREAD);
     REQUIRE(context);
     REQUIRE_OR(cw_is(context, CW_CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
     return push(context);
@@ -176,7 +177,7 @@ ENTRY(cuCtxPopCurrent_v2, CUcontext *context)
 
 ENTRY(cuCtxSetCurrent, CUcontext context)
 {
-    ENTER(NEEDS_INIT);
+    ENTER(NEEDS_OWN_THREAD);
     REQUIRE_OR(!context || cw_is(context, CW_CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
     if (context)
         cw_thread.context = context;
@@ -196,7 +197,7 @@ static int resolve(CUcontext *context)
 {
     TRY(cw_driver_status());
     if (*context) {
-        ENTER(NEEDS_INIT);
+        ENTER(NEEDS_OWN_THREAD);
         REQUIRE_OR(cw_is(*context, CW_CONTEXT), CUDA_ERROR_INVALID_CONTEXT);
     } else {
         *context = cw_thread.context;
@@ -208,7 +209,9 @@ static int resolve(CUcontext *context)
 
 ENTRY(cuCtxGetDevice_v2, CUdevice *device, CUcontext context)
 {
-    TRY(resolve(&context));
+    int status = resolve(&context);
+    REQUIRE_OR(!status || (status == CUDA_ERROR_CONTEXT_IS_DESTROYED && context->is_primary),
+               status);
     return ANSWER(device, context->device);
 }
 

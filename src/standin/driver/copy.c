@@ -131,9 +131,11 @@ static int fill(CUdeviceptr to, size_t pitch, unsigned value, unsigned unit, siz
     TRY(cw_stream_for_work(handle, &stream));
     if (!width || !height)
         return CUDA_SUCCESS;
-    return cw_submit(stream, &(cw_work){.type = CU_GRAPH_NODE_TYPE_MEMSET,
-                                        .memset = {to, pitch, value, unit, width, height,
-                                                   stream->object.context}});
+    cw_work work = {.type = CU_GRAPH_NODE_TYPE_MEMSET,
+                    .memset = {to, pitch, value, unit, width, height, stream->object.context}};
+    // A GPU captures a fill without checking where it ends.
+    return stream->capture && cw_block_at(to) ? cw_capture_add(stream, &work)
+                                              : cw_submit(stream, &work);
 }
 
 #define FILLS(bits, type)                                                                          \
@@ -180,6 +182,7 @@ static int copy_batch(const CUdeviceptr *to, const CUdeviceptr *from, const size
                 (!i || starts[i - 1] < starts[i]));
     for (size_t i = 0; i < count; i++) {
         PUT(failed, i);
+        REQUIRE(sizes[i]);
         TRY(cw_copy(&(CUDA_MEMCPY3D){TO_ANY(to[i]), FROM_ANY(from[i]), .WidthInBytes = sizes[i],
                                      .Height = 1, .Depth = 1},
                     false));

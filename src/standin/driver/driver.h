@@ -99,6 +99,7 @@ struct CUctx_st {
     struct cw_object object;
     CUdevice device;
     unsigned flags, retains;
+    bool is_primary;
     atomic_bool active;
     _Atomic uint64_t id; // changes at each reset
     int fault;           // returned by every call from then on

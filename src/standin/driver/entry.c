@@ -66,7 +66,8 @@ ENTRY(cuDriverGetVersion, int *version)
 
 int cw_driver_status(void)
 {
-    return driver_status;
+    TRY(driver_status);
+    return cw_thread.in_callback ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS;
 }
 
 int cw_context_status(CUcontext context)
@@ -78,8 +79,7 @@ int cw_context_status(CUcontext context)
 
 int cw_enter(enum cw_needs needs, bool per_thread_stream)
 {
-    TRY(driver_status);
-    REQUIRE_OR(needs < NEEDS_OWN_THREAD || !cw_thread.in_callback, CUDA_ERROR_NOT_PERMITTED);
+    TRY(needs == NEEDS_INIT ? driver_status : cw_driver_status());
     // A preloaded heap hook may query the driver from inside one of the driver's own mallocs.
     if (!cw_thread.depth++) {
         pthread_mutex_lock(&cw_lock);

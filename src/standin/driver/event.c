@@ -60,7 +60,7 @@ PTSZ(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags),
 
 static int await(CUevent event, bool block)
 {
-    ENTER(NEEDS_OWN_THREAD);
+    ENTER(block ? NEEDS_OWN_THREAD : NEEDS_INIT);
     REQUIRE_HANDLE(event, CW_EVENT);
     TRY(cw_capture_forbids_event(event));
     CUcontext context = event->object.context;

@@ -44,7 +44,7 @@ ENTRY(cuMemAdvise_v2, CUdeviceptr address, size_t size, CUmem_advise what, CUmem
     } else if (what == CU_MEM_ADVISE_UNSET_PREFERRED_LOCATION) {
         advice->preferred = (CUmemLocation){0};
     } else {
-        TRY(cw_check_location(location));
+        REQUIRE(!cw_check_location(location));
         uint64_t bit = 1ULL << (device_of(location) + 1);
         if (what == CU_MEM_ADVISE_SET_PREFERRED_LOCATION)
             advice->preferred = location;

@@ -86,7 +86,7 @@ static int answer(void *data, CUpointer_attribute attribute, const struct cw_blo
 
 ENTRY(cuPointerGetAttribute, void *data, CUpointer_attribute attribute, CUdeviceptr address)
 {
-    ENTER(NEEDS_INIT);
+    ENTER(NEEDS_OWN_THREAD);
     const struct cw_block *block = visible_block(address);
     REQUIRE(block);
     REQUIRE(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || value_of(attribute, block, address));
@@ -96,7 +96,7 @@ ENTRY(cuPointerGetAttribute, void *data, CUpointer_attribute attribute, CUdevice
 ENTRY(cuPointerGetAttributes, unsigned count, CUpointer_attribute *attributes, void **data,
       CUdeviceptr address)
 {
-    ENTER(NEEDS_INIT);
+    ENTER(NEEDS_OWN_THREAD);
     REQUIRE(count && attributes && data);
     const struct cw_block *block = visible_block(address);
     for (unsigned i = 0; i < count; i++)

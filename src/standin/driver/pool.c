@@ -176,6 +176,7 @@ static int allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstre
         return CUDA_SUCCESS;
     if (stream->capture)
         return capture_allocation(address, size, pool, stream);
+    TRY(cw_capture_forbids_call());
     size_t limit = cw_round_up(pool->properties.maxSize, RESERVE_STEP);
     ALLOCATED(!limit || size <= limit - USED(pool));
     struct cw_block *block;

@@ -97,7 +97,23 @@ ENTRY(cuStreamDestroy_v2, CUstream stream)
         status ? status : ANSWER(result, value);        \
     })
 
-PTSZ(cuStreamGetFlags, (CUstream stream, unsigned *flags), ABOUT(stream, flags, stream->flags))
+// Unlike the other queries, this one answers in a host callback.
+static int get_flags(CUstream stream, unsigned *flags, bool per_thread)
+{
+    ENTER_AS(NEEDS_INIT, per_thread);
+    return ABOUT(stream, flags, stream->flags);
+}
+
+ENTRY(cuStreamGetFlags, CUstream stream, unsigned *flags)
+{
+    return get_flags(stream, flags, false);
+}
+
+ENTRY(cuStreamGetFlags_ptsz, CUstream stream, unsigned *flags)
+{
+    return get_flags(stream, flags, true);
+}
+
 PTSZ(cuStreamGetPriority, (CUstream stream, int *priority),
      ABOUT(stream, priority, stream->priority))
 PTSZ(cuStreamGetId, (CUstream stream, unsigned long long *id), ABOUT(stream, id, stream->object.id))

@@ -62,7 +62,7 @@ static int open_array(struct side *side, size_t width, size_t height, size_t dep
     side->address = array->block->base;
     side->pitch = array->shape.Width * array->element_size;
     side->rows = cw_at_least_one(array->shape.Height);
-    REQUIRE(side->x % array->element_size == 0 && width % array->element_size == 0);
+
     REQUIRE(fits(side->x, width, side->pitch) && fits(side->y, height, side->rows) &&
             fits(side->z, depth, cw_at_least_one(array->shape.Depth)));
     return CUDA_SUCCESS;
@@ -75,10 +75,11 @@ static int place(struct side *side, size_t width, size_t height, size_t depth,
     if (side->type == CU_MEMORYTYPE_ARRAY)
         TRY(open_array(side, width, height, depth));
     REQUIRE(side->address);
-    if (height > 1 || depth > 1 || (side->pitch && side->pitch < width))
-        REQUIRE(fits(side->x, width, side->pitch) && side->pitch <= CW_MAX_PITCH);
-    if (depth > 1)
-        REQUIRE(fits(side->y, height, side->rows));
+    REQUIRE(!side->pitch || fits(side->x, width, side->pitch));
+    REQUIRE(!side->rows || fits(side->y, height, side->rows));
+    REQUIRE(side->pitch <= CW_MAX_PITCH || (height == 1 && depth == 1));
+    side->pitch = side->pitch ? side->pitch : width;
+    side->rows = side->rows ? side->rows : height;
     size_t start;
     REQUIRE(offset_of(side, side->x, side->y, side->z, &start));
     REQUIRE(offset_of(side, width, height - 1, depth - 1, &side->span));
@@ -87,7 +88,7 @@ static int place(struct side *side, size_t width, size_t height, size_t depth,
     REQUIRE(!__builtin_add_overflow(side->address, start, &side->address));
     if (block && block->kind == CW_MAPPED)
         block = cw_block_at(side->address);
-    if (block && side->may_overrun)
+    if (block && side->may_overrun && block->region && block->kind != CW_MAPPED)
         REQUIRE(fits(side->address - block->region->base, side->span, block->region->store.size));
     else
         REQUIRE(side->pageable || is_backed(block, side->address, side->span, access));
@@ -186,9 +187,9 @@ int cw_fill(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, bool perform)
     struct side to = {.type = CU_MEMORYTYPE_DEVICE,
                       .address = fill->dst,
                       .pitch = fill->height > 1 ? fill->pitch : 0};
-    // A GPU does not check a fill node against an allocation node that has yet to run.
-    const struct cw_block *block = cw_block_at(fill->dst);
-    to.may_overrun = block && block->kind == CW_GRAPH_OWNED && (perform || !block->live);
+    REQUIRE(fill->height == 1 || fill->pitch);
+    // A captured fill was never checked against the end of its block.
+    to.may_overrun = perform;
     TRY(place(&to, width, fill->height, 1, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
     uint32_t pattern = unit == 1   ? (fill->value & 0xff) * 0x01010101U
                        : unit == 2 ? (fill->value & 0xffff) * 0x10001U

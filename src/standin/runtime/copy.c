@@ -30,9 +30,7 @@ static int memory_types(kind_t kind, bool to_array, bool from_array, CUmemorytyp
     *from = kind == cudaMemcpyDefault        ? CU_MEMORYTYPE_UNIFIED
             : kind <= cudaMemcpyHostToDevice ? CU_MEMORYTYPE_HOST
                                              : CU_MEMORYTYPE_DEVICE;
-    REQUIRE_OR(!(to_array && *to == CU_MEMORYTYPE_HOST) &&
-                   !(from_array && *from == CU_MEMORYTYPE_HOST),
-               cudaErrorInvalidMemcpyDirection);
+
     if (to_array)
         *to = CU_MEMORYTYPE_ARRAY;
     if (from_array)
@@ -53,6 +51,10 @@ static int copy_2d(struct side to, struct side from, size_t width, size_t height
     REQUIRE_OR(height == 1 ||
                    ((to.is_array || width <= to.pitch) && (from.is_array || width <= from.pitch)),
                cudaErrorInvalidPitchValue);
+    if (to.is_array)
+        TRY(cw_check_device_side(kind, cudaMemcpyHostToDevice));
+    if (from.is_array)
+        TRY(cw_check_device_side(kind, cudaMemcpyDeviceToHost));
     CUDA_MEMCPY3D copy = {.srcXInBytes = from.x,
                           .srcY = from.y,
                           .srcArray = (CUarray)from.array,
@@ -100,7 +102,7 @@ static int copy_1d(void *to, const void *from, size_t size, kind_t kind, cudaStr
     }
 }
 
-int cw_check_symbol_kind(kind_t kind, kind_t with_host)
+int cw_check_device_side(kind_t kind, kind_t with_host)
 {
     REQUIRE_OR(kind == with_host || kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault,
                cudaErrorInvalidMemcpyDirection);
@@ -114,7 +116,7 @@ static int copy_symbol(const void *symbol, size_t offset, void *other, size_t si
     if (!size)
         return cudaSuccess;
     TRY(cw_find_symbol_range(symbol, offset, size, &address));
-    TRY(cw_check_symbol_kind(kind, to_symbol ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost));
+    TRY(cw_check_device_side(kind, to_symbol ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost));
     return to_symbol ? copy_1d(address, other, size, kind, stream)
                      : copy_1d(other, address, size, kind, stream);
 }
@@ -139,7 +141,7 @@ static int copy_run(struct side array, const char *memory, size_t size, kind_t k
     if (!size)
         return cudaSuccess;
     TRY(cw_measure_array(array.array, NULL, &row));
-    REQUIRE(array.x < row);
+    array = ARRAY(array.array, array.x % row, array.y + array.x / row);
     while (size) {
         size_t width = cw_smaller(size, row - array.x), height = width == row ? size / row : 1;
         struct side other = MEMORY(memory, row);
@@ -157,13 +159,18 @@ static int copy_run_between(struct side to, struct side from, size_t size, kind_
     CUdeviceptr temporary;
     if (!size)
         return cudaSuccess;
-    TRY(cw_check_symbol_kind(kind, cudaMemcpyDeviceToDevice));
+    TRY(cw_check_device_side(kind, cudaMemcpyDeviceToDevice));
     TRY(DRIVER(cuMemAlloc)(&temporary, size));
     int status = copy_run(from, (char *)temporary, size, cudaMemcpyDeviceToDevice, false, BLOCKING);
     if (!status)
         status = copy_run(to, (char *)temporary, size, cudaMemcpyDeviceToDevice, true, BLOCKING);
     DRIVER(cuMemFree)(temporary);
     return status;
+}
+
+static bool is_empty(struct cudaExtent extent)
+{
+    return !extent.width || !extent.height || !extent.depth;
 }
 
 static int check_pitched(struct cudaPitchedPtr pitched, size_t width, struct cudaExtent extent)
@@ -210,6 +217,8 @@ int cw_to_driver_copy(const struct cudaMemcpy3DParms *copy, CUDA_MEMCPY3D *resul
 static int copy_3d(const struct cudaMemcpy3DParms *copy, cudaStream_t stream)
 {
     CUDA_MEMCPY3D own;
+    if (copy && is_empty(copy->extent))
+        return cudaSuccess;
     TRY(cw_to_driver_copy(copy, &own));
     return SUBMIT(cuMemcpy3D, cuMemcpy3DAsync, &own);
 }
@@ -248,9 +257,10 @@ static int fill_2d(void *to, size_t pitch, int value, size_t width, size_t heigh
 static int fill_3d(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
                    cudaStream_t stream)
 {
-    if (!extent.width || !extent.height || !extent.depth)
+    if (is_empty(extent))
         return cudaSuccess;
-    REQUIRE(!check_pitched(to, extent.width, extent));
+    REQUIRE(!check_pitched(to, extent.width, extent) &&
+            (extent.height == 1 || extent.height <= to.ysize));
     if (extent.height == to.ysize)
         return fill_2d(to.ptr, to.pitch, value, extent.width, extent.height * extent.depth, stream);
     for (size_t z = 0; z < extent.depth; z++)

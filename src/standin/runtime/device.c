@@ -48,7 +48,7 @@ static int set_peer_access(int device, bool enable, unsigned flags)
     return DRIVER(cuCtxDisablePeerAccess)(peer);
 }
 
-CALL_WITHOUT_CONTEXT(cudaGetDeviceCount, (int *count), DRIVER(cuDeviceGetCount)(count))
+CALL_WITHOUT_CONTEXT(cudaGetDeviceCount, (int *count), ANSWER(count, cw_device_count))
 CALL_WITHOUT_CONTEXT(cudaGetDevice, (int *device), get_device(device))
 CALL_WITHOUT_CONTEXT(cudaSetDevice, (int device), set_device(device))
 CALL_WITHOUT_CONTEXT(cudaInitDevice, (int device, unsigned device_flags, unsigned flags),

@@ -8,6 +8,8 @@
 
 _Thread_local struct cw_caller cw_caller;
 
+int cw_device_count;
+
 static __typeof__(cuGetProcAddress) *get_function;
 static int driver_status;
 static CUcontext _Atomic primaries[CW_MAX_DEVICES];
@@ -39,6 +41,8 @@ static void open_driver(void)
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     get_function = library ? dlsym(library, "cuGetProcAddress_v2") : NULL;
     driver_status = get_function ? (int)DRIVER(cuInit)(0) : (int)cudaErrorInsufficientDriver;
+    if (!driver_status)
+        driver_status = DRIVER(cuDeviceGetCount)(&cw_device_count);
     errno = saved_errno;
 }
 
@@ -70,11 +74,9 @@ static int ensure_context(void)
     if (status != CUDA_ERROR_INVALID_CONTEXT && status != CUDA_ERROR_CONTEXT_IS_DESTROYED)
         return status;
     CUcontext context = cw_current_context();
-    int device = context ? -1 : cw_caller.device;
-    for (int i = 0; context && i < CW_MAX_DEVICES; i++)
-        if (primaries[i] == context)
-            device = i;
-    REQUIRE_OR(device >= 0, status);
+    int device = cw_caller.device;
+    if (context) // of the contexts that have ended, only a primary one still has a device
+        TRY(DRIVER(cuCtxGetDevice_v2)(&device, NULL));
     TRY(cw_primary_context(device, &context));
     return DRIVER(cuCtxSetCurrent)(context);
 }

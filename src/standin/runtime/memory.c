@@ -35,7 +35,7 @@ CALL(cudaMallocHost, (void **pointer, size_t size),
      UNLESS_EMPTY(pointer, size, DRIVER(cuMemHostAlloc)(pointer, size, 0)))
 CALL(cudaHostAlloc, (void **pointer, size_t size, unsigned flags),
      UNLESS_EMPTY(pointer, size, DRIVER(cuMemHostAlloc)(pointer, size, flags)))
-CALL(cudaFree, (void *pointer), pointer ? DRIVER(cuMemFree)(ADDRESS(pointer)) : CUDA_SUCCESS)
+CALL(cudaFree, (void *pointer), DRIVER(cuMemFree)(ADDRESS(pointer)))
 CALL(cudaFreeHost, (void *pointer), pointer ? DRIVER(cuMemFreeHost)(pointer) : CUDA_SUCCESS)
 CALL(cudaHostRegister, (void *pointer, size_t size, unsigned flags),
      DRIVER(cuMemHostRegister)(pointer, size, flags))

@@ -71,7 +71,7 @@ static int to_symbol_copy(const void *symbol, size_t offset, void *other, size_t
 {
     char *address;
     TRY(cw_find_symbol_range(symbol, offset, size, &address));
-    TRY(cw_check_symbol_kind(kind, to_symbol ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost));
+    TRY(cw_check_device_side(kind, to_symbol ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost));
     return to_symbol ? to_linear(address, other, size, kind, own)
                      : to_linear(other, address, size, kind, own);
 }

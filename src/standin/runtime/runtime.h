@@ -64,6 +64,7 @@ extern _Thread_local struct cw_caller {
 #define LOCATION(location) ((CUmemLocation){(CUmemLocationType)(location).type, (location).id})
 
 extern const int cw_runtime_version;
+extern int cw_device_count;
 
 // entry.c
 void *cw_look_up(void *_Atomic found[2], const char *identifier);
@@ -83,7 +84,8 @@ int cw_place_managed_variables(void);
 int cw_measure_array(cudaArray_const_t array, size_t *element_size, size_t *row_size);
 
 // copy.c
-int cw_check_symbol_kind(enum cudaMemcpyKind kind, enum cudaMemcpyKind with_host);
+// Refuses a kind that puts a symbol or an array on the host's side.
+int cw_check_device_side(enum cudaMemcpyKind kind, enum cudaMemcpyKind with_host);
 int cw_to_driver_copy(const struct cudaMemcpy3DParms *copy, CUDA_MEMCPY3D *result);
 
 // node.c

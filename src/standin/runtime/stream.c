@@ -43,7 +43,7 @@ CALL(cudaEventCreate, (cudaEvent_t * event), DRIVER(cuEventCreate)(event, 0))
 CALL(cudaEventCreateWithFlags, (cudaEvent_t * event, unsigned flags),
      DRIVER(cuEventCreate)(event, flags))
 CALL(cudaEventDestroy, (cudaEvent_t event), DRIVER(cuEventDestroy)(event))
-CALL(cudaEventQuery, (cudaEvent_t event), DRIVER(cuEventQuery)(event))
+CALL_WITHOUT_CONTEXT(cudaEventQuery, (cudaEvent_t event), DRIVER(cuEventQuery)(event))
 CALL(cudaEventSynchronize, (cudaEvent_t event), DRIVER(cuEventSynchronize)(event))
 CALL(cudaEventElapsedTime, (float *milliseconds, cudaEvent_t start, cudaEvent_t end),
      DRIVER(cuEventElapsedTime)(milliseconds, start, end))

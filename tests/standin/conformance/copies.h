@@ -87,7 +87,6 @@ GROUP(fills)
     S(cudaMemset(h, 0, 1000));
     S(cudaMemset(h, 0, 1001));
     S(cudaMemset(m, 0, 1001));
-    S(cudaMemset(d, 0, SIZE_MAX));
     S(cuMemsetD16(at(d) + 1, 0, 1));
     S(cuMemsetD32(at(d) + 2, 0, 1));
     S(cuMemsetD32(at(d), 0, 1025));

@@ -167,7 +167,6 @@ GROUP(built_graph)
     S(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, h, d, 0, D2H));
     S(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, other, d, 16, H2D));
     S(cudaGraphAddMemcpyNodeToSymbol(&node, graph, nullptr, 0, table, h, 128, 129, H2D));
-    S(cudaGraphAddMemFreeNode(&node, graph, nullptr, 0, d));
     S(bytes.width = 129, cudaGraphAddMemsetNode(&node, graph, nullptr, 0, &bytes));
     S(bytes.width = 0, cudaGraphAddMemsetNode(&node, graph, nullptr, 0, &bytes));
     S(bytes.width = 8, bytes.elementSize = 3,

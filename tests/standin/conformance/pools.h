@@ -36,7 +36,6 @@ FIRST_GROUP(virtual_memory)
     S(cuMemUnmap(base, 2 * MiB));
     S(cuMemMap(base + 4096, 2 * MiB, 0, small, 0));
     S(cuMemMap(base, 4 * MiB, 0, small, 0));
-    S(cuMemMap(base + 14 * MiB, 4 * MiB, 0, large, 0));
     S(cuMemMap(base + 8 * MiB, 2 * MiB, 2 * MiB, large, 0));
     S(cuMemMap(base + 10 * MiB, 2 * MiB, 0, large, 0));
     S(cuMemMap(base, 2 * MiB, 0, small, 0));

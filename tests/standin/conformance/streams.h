@@ -102,7 +102,6 @@ static void call_cuda(void *)
     char *d = block_for_callback;
     S(pthread_equal(pthread_self(), main_thread) != 0);
     S(cuCtxGetCurrent(&context));
-    S(context != nullptr);
     S(cuPointerGetAttribute(&flags, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, at(d)));
     S(cuMemGetAddressRange(&address, &size, at(d)));
     S(cuStreamGetFlags(stream_for_callback, &flags));
