@@ -143,6 +143,34 @@ void unhashable()
     finish();
 }
 
+// One device is reset again and again while the other's copies are being collected.
+void threads_and_resets()
+{
+    std::atomic<bool> done(false);
+    std::thread resets([&] {
+        while (!done) {
+            OK(cudaSetDevice(1));
+            char *block = device_block(64);
+            OK(cudaMemsetAsync(block, 0, 64, cudaStreamPerThread));
+            OK(cudaDeviceReset());
+        }
+    });
+    std::vector<std::thread> workers;
+    for (size_t i = 0; i < 4; i++) {
+        workers.emplace_back([i] {
+            OK(cudaSetDevice(0));
+            for (size_t at = i * 4096, step = 0; step < 500; step++) {
+                OK(cudaMemcpyAsync(device + at, pinned + at, 1001, UP, cudaStreamPerThread));
+                OK(cudaStreamSynchronize(cudaStreamPerThread));
+            }
+        });
+    }
+    for (std::thread &worker : workers)
+        worker.join();
+    done = true;
+    resets.join();
+}
+
 void bandwidth()
 {
     constexpr size_t bytes = 256 << 20;
@@ -166,6 +194,7 @@ void bandwidth()
 int main(int, char **argv)
 {
     start();
-    return play(argv[1], {SCENARIO(queued), SCENARIO(captured), SCENARIO(reset_and_exit),
-                          SCENARIO(hashed), SCENARIO(unhashable), SCENARIO(bandwidth)});
+    return play(argv[1],
+                {SCENARIO(queued), SCENARIO(captured), SCENARIO(reset_and_exit), SCENARIO(hashed),
+                 SCENARIO(unhashable), SCENARIO(threads_and_resets), SCENARIO(bandwidth)});
 }

@@ -9,9 +9,9 @@ from traced import events, on_both
 BOTH = ["--device-times", "--hash-payloads"]
 
 
-def play(folder, scenario, *flags, gpu=False, runtime="shared"):
+def play(folder, scenario, *flags, gpu=False, runtime="shared", env=None):
     program = compile_program(Path(__file__).parent / "flights.cpp", runtime=runtime)
-    done = run(folder, [program, scenario], "--fail-on=never", *flags, gpu=gpu, trace=True)
+    done = run(folder, [program, scenario], "--fail-on=never", *flags, gpu=gpu, trace=True, env=env)
     assert done.status == 0 and set(done.rules) <= {"leak"}, done.stderr
     return done
 
@@ -57,6 +57,14 @@ def test_a_hash_is_of_the_bytes_that_travelled(tmp_path, gpu, scenario):
     expected = dict(map(int, line.split()) for line in done.stdout.splitlines())
     assert {size: late["hash"] for size, (_, late) in by_size(done, "payload").items()} == expected
     assert not events(done, "device_time")
+
+
+def test_threads_go_on_while_another_device_is_reset(tmp_path):
+    done = play(tmp_path, "threads_and_resets", *BOTH, env={"CUWARDEN_STANDIN_DEVICES": 2})
+    copies = {copy["sequence"] for copy in events(done, "copy")}
+    assert len(copies) == 2000
+    for name in "device_time", "payload":
+        assert copies <= {late["of"] for late in events(done, name)}
 
 
 def test_both_are_off_by_default(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -74,3 +75,14 @@ def test_an_unknown_version_gets_native_frames_and_a_note(tmp_path):
     done = run(tmp_path, [program])
     assert done.findings[0]["stack"][0]["function"] == "main"
     assert "no Python frames: this is Python 3.99.0" in done.stderr
+
+
+def test_an_interpreter_that_is_opened_after_cuda_has_started(tmp_path):
+    library = Path(*sysconfig.get_config_vars("LIBDIR", "INSTSONAME"))
+    if ".so" not in library.name or not library.exists():
+        pytest.skip("this Python has no shared library")
+    program = compile_program(HERE / "embeds_python.c")
+    (leak,) = run(
+        tmp_path, [program, library, "import driver\ndriver.allocate(8)"], env=ENV
+    ).findings
+    assert script_frames(leak)[1] == ["<module>", "<string>", 2]
