@@ -5,8 +5,8 @@ pkg_check_modules(CLI_LIBRARIES REQUIRED IMPORTED_TARGET libelf babeltrace2)
 # Everything but the two mains, so that unit tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "main\\.c$")
-add_library(cw_cli STATIC ${sources} ${PROJECT_SOURCE_DIR}/src/process/options.c)
-target_link_libraries(cw_cli PUBLIC cw_analyzers cw_report PkgConfig::GLIB
+add_library(cw_cli STATIC ${sources})
+target_link_libraries(cw_cli PUBLIC cw_analyzers cw_options cw_report PkgConfig::GLIB
                       PRIVATE PkgConfig::LTTNG_CTL PkgConfig::CLI_LIBRARIES)
 file(RELATIVE_PATH libdir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(cw_cli PRIVATE CUWARDEN_LIBDIR_FROM_BINDIR="${libdir}"
