@@ -14,7 +14,7 @@ add_executable(cuwarden::ctest ALIAS cuwarden-ctest)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/cuwarden)
 install(TARGETS cuwarden cuwarden-ctest cuwarden-headers EXPORT cuwardenTargets)
-install(DIRECTORY include/ TYPE INCLUDE OPTIONAL)
+install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT cuwardenTargets NAMESPACE cuwarden:: DESTINATION ${package_folder})
 # What is released keeps working, so any later version will do.
 write_basic_package_version_file(cuwardenConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,3 +1,5 @@
+#include <cuwarden/cuwarden.h>
+
 int main(void)
 {
     return 0;
