@@ -9,32 +9,59 @@
     X(cuCtxGetCurrent)                \
     X(cuCtxGetDevice)                 \
     X(cuCtxGetId)                     \
-    X(cuDeviceGetCount)               \
+    X(cuCtxPopCurrent_v2)             \
+    X(cuCtxPushCurrent_v2)            \
+    X(cuCtxSynchronize)               \
     X(cuDeviceGetAttribute)           \
+    X(cuDeviceGetCount)               \
     X(cuDevicePrimaryCtxGetState)     \
     X(cuEventCreate)                  \
     X(cuEventDestroy_v2)              \
     X(cuEventElapsedTime)             \
     X(cuEventQuery)                   \
     X(cuEventRecord)                  \
+    X(cuFuncGetName)                  \
+    X(cuFuncGetParamInfo)             \
     X(cuGetErrorName)                 \
     X(cuGraphChildGraphNodeGetGraph)  \
     X(cuGraphEventRecordNodeGetEvent) \
     X(cuGraphEventWaitNodeGetEvent)   \
     X(cuGraphGetEdges_v2)             \
     X(cuGraphGetNodes)                \
+    X(cuGraphKernelNodeGetParams_v2)  \
     X(cuGraphMemAllocNodeGetParams)   \
     X(cuGraphMemFreeNodeGetParams)    \
     X(cuGraphMemcpyNodeGetParams)     \
     X(cuGraphMemsetNodeGetParams)     \
     X(cuGraphNodeGetType)             \
+    X(cuKernelGetName)                \
+    X(cuKernelGetParamInfo)           \
+    X(cuMemAddressFree)               \
+    X(cuMemAddressReserve)            \
+    X(cuMemAlloc_v2)                  \
+    X(cuMemCreate)                    \
+    X(cuMemFreeAsync)                 \
+    X(cuMemFreeHost)                  \
+    X(cuMemFree_v2)                   \
     X(cuMemGetAddressRange_v2)        \
+    X(cuMemGetAllocationGranularity)  \
     X(cuMemGetInfo_v2)                \
+    X(cuMemHostGetDevicePointer_v2)   \
+    X(cuMemHostRegister_v2)           \
+    X(cuMemMap)                       \
+    X(cuMemRelease)                   \
+    X(cuMemSetAccess)                 \
+    X(cuMemUnmap)                     \
+    X(cuMemcpyDtoHAsync_v2)           \
+    X(cuMemcpyHtoDAsync_v2)           \
     X(cuPointerGetAttributes)         \
     X(cuStreamCreate)                 \
     X(cuStreamGetCtx)                 \
     X(cuStreamGetFlags)               \
     X(cuStreamIsCapturing)            \
+    X(cuStreamQuery)                  \
+    X(cuStreamWaitEvent)              \
+    X(cuStreamWriteValue32_v2)        \
     X(cuThreadExchangeStreamCaptureMode)
 
 struct cw_driver {

@@ -7,6 +7,7 @@
 #include "process/process.h"
 #include "process/scopes.h"
 #include "process/stacks.h"
+#include "strict/strict.h"
 
 /* As many words as the longest of these calls takes in registers and on the stack. Passing on more
  * than a call has is harmless, so one wrapper serves them all, in runtime 12 and 13 alike. */
@@ -84,8 +85,10 @@ const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
                                         .nvtx_attach_extension = cw_nvtx_attach_extension,
                                         .cache_used = cw_keepers_see};
     cw_lock();
-    if (!cw_process.shim)
+    if (!cw_process.shim) {
+        cw_strict_attach();
         cw_process.shim = shim;
+    }
     cw_unlock();
     return &core;
 }

@@ -4,6 +4,7 @@
 #include "driver/queries.h"
 #include "hooks/ops.h"
 #include "process/process.h"
+#include "strict/strict.h"
 
 struct callback {
     cw_function *function;
@@ -46,6 +47,8 @@ static struct callback *wrap(const struct cw_entry *entry, CUstream handle, cw_f
     int lane = cw_lock_lane(stream);
     *callback = (struct callback){function, data,
                                   cw_order_issue(&cw_process.model.order, lane, CW_OPAQUE_WORK)};
+    if (cw_process.strict)
+        cw_strict_unseen_work(lane);
     cw_unlock();
     return callback;
 }

@@ -5,6 +5,7 @@
 #include "hooks/graph_nodes.h"
 #include "hooks/ops.h"
 #include "process/process.h"
+#include "strict/strict.h"
 
 CW_HOOK(cuGraphCreate, (CUgraph *, out), (unsigned, flags))
 {
@@ -31,9 +32,9 @@ CW_CUSTOM_HOOK(cuGraphAddMemcpyNode, (CUgraphNode *, out), (CUgraph, graph),
                (const CUgraphNode *, after), (size_t, count), (const CUDA_MEMCPY3D *, copy),
                (CUcontext, context))
 {
-    int status = cw_forward(entry);
     struct cw_step step;
     cw_node_copies(&step, a->copy);
+    int status = cw_strict_refuses(&step.op) ? CUDA_ERROR_INVALID_VALUE : cw_forward(entry);
     return status ? cw_account(entry, &step, status) : status;
 }
 
@@ -41,9 +42,9 @@ CW_CUSTOM_HOOK(cuGraphAddMemsetNode, (CUgraphNode *, out), (CUgraph, graph),
                (const CUgraphNode *, after), (size_t, count),
                (const CUDA_MEMSET_NODE_PARAMS *, fill), (CUcontext, context))
 {
-    int status = cw_forward(entry);
     struct cw_step step;
     cw_node_fills(&step, a->fill);
+    int status = cw_strict_refuses(&step.op) ? CUDA_ERROR_INVALID_VALUE : cw_forward(entry);
     return status ? cw_account(entry, &step, status) : status;
 }
 

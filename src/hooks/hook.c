@@ -2,9 +2,12 @@
 
 #include "driver/queries.h"
 #include "process/process.h"
+#include "strict/strict.h"
 
 int cw_forward(const struct cw_entry *entry)
 {
+    if (cw_beneath[entry->binding.call])
+        return cw_strict_forward(&entry->binding, entry->forward, entry->arguments);
     return entry->forward(entry->binding.real, entry->arguments);
 }
 

@@ -1,8 +1,8 @@
 /* Memory that belongs to another process, or to a graphics API. */
-#include "driver/driver.h"
 #include "driver/queries.h"
 #include "hooks/arrays.h"
 #include "hooks/ops.h"
+#include "strict/strict.h"
 
 CW_HOOK(cuIpcGetMemHandle, (CUipcMemHandle *, out), (CUdeviceptr, pointer))
 {
@@ -22,7 +22,7 @@ static void ask_for_size(struct cw_step *step)
     if (op->outcome != CW_ACCEPTED)
         return;
     cw_locate(op->address, &op->device);
-    if (cw_driver.cuMemGetAddressRange_v2(&base, &bytes, op->address))
+    if (cw_strict_address_range(&base, &bytes, op->address))
         op->address = 0; /* better unknown than of a wrong size */
     else
         op->bytes = base + bytes - op->address;

@@ -5,6 +5,7 @@
 #include "hooks/ops.h"
 #include "process/flights.h"
 #include "process/process.h"
+#include "strict/strict.h"
 
 static struct cw_order *const order = &cw_process.model.order;
 
@@ -40,7 +41,9 @@ static int launch(const struct cw_entry *entry, CUstream handle)
     }
     int lane = cw_lock_lane(stream);
     cw_model_kernels(&cw_process.model, lane, 1);
-    if (!cw_process.options.strict)
+    if (cw_process.strict)
+        cw_strict_launched(lane);
+    else
         atomic_store_explicit(&cw_process.launch_run.stream, run, memory_order_relaxed);
     cw_unlock();
     return status;
@@ -159,6 +162,8 @@ static int record(const struct cw_entry *entry, CUstream stream, uint64_t event,
             cw_order_issue(order, lane, work);
         if (event)
             cw_order_record(order, event, lane);
+        if (cw_process.strict && work != CW_PLAIN_WORK)
+            cw_strict_unseen_work(lane);
         cw_unlock();
     }
     return status;
@@ -171,6 +176,8 @@ static int await(const struct cw_entry *entry, CUstream stream, uint64_t event, 
         cw_order_wait(order, lane, event);
         if (work != CW_PLAIN_WORK)
             cw_order_issue(order, lane, work);
+        if (cw_process.strict && order->lanes[lane].opaque == order->now)
+            cw_strict_unseen_work(lane);
         cw_unlock();
     }
     return status;

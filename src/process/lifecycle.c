@@ -200,6 +200,8 @@ static void finish(enum cw_ending ending)
     if (!atomic_exchange(&cw_process.watching, false))
         return;
     int saved_errno = errno;
+    if (cw_process.strict)
+        cw_process.strict->finish();
     cw_out_of_memory_conclude(exit_status);
     if (cw_process.model.context_lost)
         ending = CW_ENDED_CONTEXT_LOST;

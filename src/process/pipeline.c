@@ -153,6 +153,8 @@ CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
     steps->state.began = model->order.now;
     model->order.event_waiters += steps->op.kind == CW_OP_WAIT && steps->op.address;
     cw_unlock();
+    if (cw_process.strict)
+        cw_process.strict->before(steps, count);
     if (cw_flights_are_followed())
         cw_flights_before(steps, count);
     steps->state.start = cw_tracing_is_on() ? cw_now() : 0;
@@ -294,6 +296,8 @@ static void finish_call(struct cw_step *steps, size_t count, int status)
     }
     if (outcome == CW_CONTEXT_LOST && !call->stack)
         call->stack = cw_stack_capture();
+    if (outcome == CW_CONTEXT_LOST && cw_process.strict)
+        cw_process.strict->context_lost(steps, count);
     /* What is captured happens at each launch of the graph, and not now. */
     bool happens = !steps->state.captured || status;
     int lane = cw_lock_lane(outcome == CW_ACCEPTED && happens ? call->stream : 0);
@@ -316,6 +320,8 @@ static void finish_call(struct cw_step *steps, size_t count, int status)
     if (gave_up)
         cw_note(true, "the LTTng session kept the program waiting, so tracing was stopped");
     conclude(steps, count, status, &aftermath);
+    if (cw_process.strict)
+        cw_process.strict->after(steps, count);
 }
 
 void cw_call_end(struct cw_step *steps, size_t count, int status)

@@ -11,8 +11,19 @@
 #include "process/options.h"
 #include "shim/shim.h"
 
+struct cw_step;
+
+/* Checks beyond the model's. Each is called with no lock held, and may give a step its verdict. */
+struct cw_extension {
+    void (*before)(struct cw_step *steps, size_t count);       /* checked, and not yet forwarded */
+    void (*context_lost)(struct cw_step *steps, size_t count); /* answered, and not yet applied */
+    void (*after)(struct cw_step *steps, size_t count);
+    void (*finish)(void); /* the last moment to report; CUDA may be gone */
+};
+
 struct cw_process {
     const struct cw_shim *shim;
+    const struct cw_extension *strict; /* NULL at the default level */
     struct cw_options options;
     atomic_bool watching; /* from a successful cuInit to the exit, and never in a forked child */
     bool forked;          /* from a process that was watched */

@@ -111,6 +111,11 @@ static uint32_t native_id(uint64_t hash, void *const *addresses, size_t count)
     return find_or_add(hash, fresh, &full);
 }
 
+uint32_t cw_stack_of_caller(void *address)
+{
+    return address ? native_id(XXH3_64bits(&address, sizeof address), &address, 1) : 0;
+}
+
 /* One line of a script is one stack, though the interpreter changes its own way there as it warms
  * up, and though the line may be compiled many times. */
 static uint32_t add_scripted(void *const *addresses, size_t count,

@@ -9,6 +9,8 @@ enum {
 
 /* The calling thread's stack, or 0 if it cannot be kept. Call it with no lock held. */
 uint32_t cw_stack_capture(void);
+/* The stack of one frame, from its return address; 0 for NULL. Call it with no lock held. */
+uint32_t cw_stack_of_caller(void *address);
 /* NULL for 0. */
 const struct cw_stack *cw_stack_get(uint32_t id);
 

@@ -8,3 +8,9 @@ target_compile_options(cuwarden-preload PRIVATE -Wall -Wextra $<$<BOOL:${CUWARDE
 target_link_options(cuwarden-preload PRIVATE LINKER:-z,now LINKER:-z,defs LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
 install(TARGETS cuwarden-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+add_library(cuwarden-heap SHARED heap.c heap_queries.c heap_quarantine.c heap_shadow.c)
+target_compile_options(cuwarden-heap PRIVATE -Wall -Wextra $<$<BOOL:${CUWARDEN_WERROR}>:-Werror>
+                       -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free)
+target_link_options(cuwarden-heap PRIVATE LINKER:-z,now LINKER:-z,defs)
+install(TARGETS cuwarden-heap LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

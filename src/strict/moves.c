@@ -1,0 +1,137 @@
+#include "strict/moves.h"
+
+#include "model/describe.h"
+#include "model/internal.h"
+#include "strict/host.h"
+#include "strict/plots.h"
+#include "strict/sources.h"
+#include "strict/unwritten.h"
+
+static bool is_in_memory(const struct cw_resolved *side)
+{
+    return side->has_span && side->region.place != CW_IN_ARRAY &&
+           side->region.place != CW_IN_SYMBOL;
+}
+
+static struct cw_plot *plot_of(const struct cw_resolved *side)
+{
+    return is_in_memory(side) ? cw_plot_holding(side->span.first) : NULL;
+}
+
+static bool stays_inside(const struct cw_plot *plot, const struct cw_span *span)
+{
+    return cw_plot_owns(plot, span->first) && span->end <= cw_block_end(&plot->block);
+}
+
+/* CUDA takes a freed pinned block for ordinary host memory. */
+static bool would_be_refused(const struct cw_plot *plot, const struct cw_span *span)
+{
+    return !stays_inside(plot, span) &&
+           !(plot->block.life == CW_FREED && plot->block.kind == CW_MEMORY_PINNED);
+}
+
+bool cw_strict_refuses(struct cw_op *op)
+{
+    struct cw_move move;
+    bool refused = false;
+    if (!cw_process.strict)
+        return false;
+    cw_lock();
+    cw_resolve(&cw_process.model, op, &move);
+    for (int i = 0; i < move.side_count; i++) {
+        const struct cw_plot *plot = plot_of(&move.sides[i]);
+        refused |= plot && would_be_refused(plot, &move.sides[i].span);
+    }
+    cw_unlock();
+    return refused;
+}
+
+/* The driver owns the zones and the quarantine, so the model takes them for memory it missed. */
+static bool starts_outside(const struct cw_op *op, const struct cw_resolved *side,
+                           const struct cw_plot *plot, struct cw_finding *finding)
+{
+    const struct cw_block *block = &plot->block;
+    const char *call = cw_call_name(op->call), *noun = cw_memory_noun(block->kind);
+    uint64_t first = side->span.first;
+    if (cw_plot_owns(plot, first))
+        return false;
+    if (block->life == CW_FREED)
+        cw_finding_set(finding, CW_RULE_USE_AFTER_FREE, "the %s of %s is %s that was freed",
+                       side->role, call, CW_A(noun));
+    else if (first < block->address)
+        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s before %s",
+                       side->role, call, CW_BYTES(block->address - first), CW_A(noun));
+    else if (first == cw_block_end(block))
+        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts at the end of %s",
+                       side->role, call, CW_A(noun));
+    else
+        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s past the end of %s",
+                       side->role, call, CW_BYTES(first - cw_block_end(block)), CW_A(noun));
+    cw_describe_block(finding, NULL, block);
+    return true;
+}
+
+static bool is_download(const struct cw_op *op, const struct cw_move *move)
+{
+    enum cw_side_kind to = cw_resolved_kind(&move->sides[0]);
+    return op->kind == CW_OP_COPY && (to == CW_SIDE_PAGEABLE || to == CW_SIDE_PINNED);
+}
+
+struct review {
+    struct cw_finding finding;
+    bool found, refused;
+    bool runs_now; /* and is neither captured nor a node of a graph */
+    bool on_host[2];
+};
+
+static void review_side(const struct cw_op *op, const struct cw_move *move, int index,
+                        struct review *review)
+{
+    const struct cw_resolved *side = &move->sides[index];
+    struct cw_plot *plot = plot_of(side);
+    review->on_host[index] = !plot && is_in_memory(side) && op->kind == CW_OP_COPY &&
+                             (!side->block || side->block->life == CW_FREED);
+    if (!plot)
+        return;
+    review->found = review->found || starts_outside(op, side, plot, &review->finding);
+    bool refused = would_be_refused(plot, &side->span);
+    review->refused |= refused && !op->in_graph;
+    if (refused && op->in_graph && side->writes)
+        cw_plot_excuse(plot);
+    if (refused || op->kind == CW_OP_USE)
+        return;
+    if (side->writes)
+        cw_unwritten_write(plot, &side->span);
+    else if (review->runs_now && !review->found && is_download(op, move))
+        review->found = cw_unwritten_read(plot, op, &side->span, &review->finding);
+}
+
+bool cw_move_before(struct cw_step *step, bool captured)
+{
+    struct cw_op *op = &step->op;
+    struct cw_move move;
+    struct review review;
+    review.found = review.refused = false;
+    review.runs_now = !captured && !op->in_graph;
+    cw_lock();
+    bool lost = cw_process.model.context_lost;
+    cw_resolve(&cw_process.model, op, &move);
+    for (int i = 0; i < move.side_count; i++)
+        review_side(op, &move, i, &review);
+    cw_unlock();
+    if (lost)
+        return false;
+    if (op->kind == CW_OP_COPY && op->async && is_in_memory(&move.sides[1]))
+        cw_sources_compare(move.sides[1].span.first, move.sides[1].span.end);
+    if (step->state.verdict == CW_GUILTY || step->state.verdict == CW_EXCUSED ||
+        (captured && !review.refused))
+        return review.refused;
+    for (int i = 0; i < move.side_count && !review.found; i++)
+        review.found = review.on_host[i] && cw_host_check(op, &move.sides[i], &review.finding);
+    if (review.found) {
+        review.finding.call = op->call;
+        review.finding.stack = op->stack;
+        cw_convict(step, &review.finding);
+    }
+    return review.refused;
+}

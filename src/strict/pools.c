@@ -1,0 +1,119 @@
+#include "strict/pools.h"
+
+#include <stdlib.h>
+
+#include "strict/quarantine.h"
+
+/* Under the model's lock. Kept for good: a pool's blocks may outlive its handle. */
+struct cw_pool {
+    CUmemoryPool handle;
+    uint64_t taken;      /* from the driver, for plots */
+    uint64_t used, high; /* by the program */
+    UT_hash_handle hh;
+};
+
+static struct cw_pool *pools;
+
+static struct cw_pool *find(CUmemoryPool handle)
+{
+    struct cw_pool *pool;
+    HASH_FIND_PTR(pools, &handle, pool);
+    return pool;
+}
+
+bool cw_pool_admit(struct cw_plot *plot)
+{
+    unsigned type = 0, managed = 0;
+    CUmemoryPool handle = NULL;
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                        CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+    cw_driver.cuPointerGetAttributes(3, attributes, (void *[]){&type, &managed, &handle},
+                                     plot->base);
+    if (type == CU_MEMORYTYPE_HOST || managed)
+        plot->block.kind = CW_MEMORY_HOST_POOL;
+    cw_lock();
+    struct cw_pool *pool = find(handle);
+    if (!pool && (pool = calloc(1, sizeof *pool))) {
+        pool->handle = handle;
+        HASH_ADD_PTR(pools, handle, pool);
+    }
+    if ((plot->pool = pool)) {
+        plot->in_use = true;
+        pool->taken += plot->size;
+        pool->used += plot->block.bytes;
+        pool->high = pool->used > pool->high ? pool->used : pool->high;
+    }
+    cw_unlock();
+    return plot->block.kind == CW_MEMORY_POOL;
+}
+
+static void count_free(struct cw_plot *plot)
+{
+    if (plot->in_use)
+        plot->pool->used -= plot->block.bytes;
+    plot->in_use = false;
+}
+
+void cw_pool_count_free(struct cw_plot *plot)
+{
+    cw_lock();
+    count_free(plot);
+    cw_unlock();
+}
+
+void cw_pool_dismiss(struct cw_plot *plot)
+{
+    count_free(plot);
+    if (plot->pool)
+        plot->pool->taken -= plot->size;
+}
+
+static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute, cuuint64_t *out)
+{
+    CUresult status = CW_REAL(get_attribute)(handle, attribute, out);
+    cw_lock();
+    const struct cw_pool *pool = status ? NULL : find(handle);
+    if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT)
+        *out = (*out > pool->taken ? *out - pool->taken : 0) + pool->used;
+    else if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && *out > pool->high)
+        *out = pool->high;
+    cw_unlock();
+    return status;
+}
+
+static CUresult set_attribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value)
+{
+    CUresult status = CW_REAL(set_attribute)(handle, attribute, value);
+    cw_lock();
+    struct cw_pool *pool = status ? NULL : find(handle);
+    if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH)
+        pool->high = pool->used;
+    cw_unlock();
+    return status;
+}
+
+static CUresult trim(CUmemoryPool handle, size_t kept_bytes)
+{
+    cw_quarantine_empty(CW_HELD_IN_POOLS);
+    return CW_REAL(trim)(handle, kept_bytes);
+}
+
+static CUresult destroy(CUmemoryPool handle)
+{
+    cw_quarantine_empty(CW_HELD_IN_POOLS);
+    cw_lock();
+    struct cw_pool *pool = find(handle);
+    if (pool)
+        pool->high = 0; /* a later pool may get the handle */
+    cw_unlock();
+    return CW_REAL(destroy)(handle);
+}
+
+void cw_stand_beneath_pools(void)
+{
+    CW_STAND_BENEATH(cuMemPoolGetAttribute, get_attribute);
+    CW_STAND_BENEATH(cuMemPoolSetAttribute, set_attribute);
+    CW_STAND_BENEATH(cuMemPoolTrimTo, trim);
+    CW_STAND_BENEATH(cuMemPoolDestroy, destroy);
+}

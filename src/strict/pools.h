@@ -1,0 +1,12 @@
+/* What red zones and the quarantine add to each pool, which its counters must not show. */
+#pragma once
+
+#include "strict/plots.h"
+
+/* Learns a new plot's pool. False if its memory is the host's, which has no zones: a copy between
+ * two places on the host makes the host wait. */
+bool cw_pool_admit(struct cw_plot *plot);
+/* The program has freed it. Nothing happens for a plot of no pool. */
+void cw_pool_count_free(struct cw_plot *plot);
+/* With the lock held: the driver has it back. */
+void cw_pool_dismiss(struct cw_plot *plot);
