@@ -17,7 +17,7 @@ PROGRAMS = [
     ("jax", "jax_work.py", ""),
     ("numba", "numba_work.py", ""),
 ]
-LEVELS = [[]]
+LEVELS = [[], ["--strict"]]
 
 
 @functools.cache
