@@ -81,8 +81,6 @@ bool cw_preload_libraries(char ***environment, bool heap, bool standin)
 {
     g_autofree char *real_folder = cw_library_folder();
     g_autofree char *folder = plain_path_to(real_folder);
-    g_autofree char *heap_path = g_build_filename(real_folder, CW_HEAP_PRELOAD, NULL);
-    heap = heap && g_file_test(heap_path, G_FILE_TEST_EXISTS);
     /* Otherwise a program built with AddressSanitizer aborts under any preload. */
     extend(environment, "ASAN_OPTIONS", FRONT, "verify_asan_link_order=0");
     return folder && (!heap || preload(environment, FRONT, folder, CW_HEAP_PRELOAD)) &&
