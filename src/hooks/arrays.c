@@ -203,6 +203,7 @@ void cw_views_array(struct cw_step *step, const CUarray *out, uint64_t parent)
 CW_HOOK(cuMipmappedArrayGetLevel, (CUarray *, out), (CUmipmappedArray, mipmap), (unsigned, level))
 {
     cw_views_array(step, a->out, CW_ADDRESS(a->mipmap));
+    cw_needs(op, CW_MEMORY_MIPMAP, CW_ADDRESS(a->mipmap));
 }
 
 CW_HOOK(cuArrayGetPlane, (CUarray *, out), (CUarray, array), (unsigned, plane))

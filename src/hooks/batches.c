@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "hooks/ops.h"
+#include "hooks/rivals.h"
 #include "process/findings.h"
 
 enum {
@@ -21,9 +22,13 @@ static int perform_batch(const struct cw_entry *entry, CUstream stream, bool cop
     cw_on_stream(&first->op, stream);
     for (size_t i = 0; steps && i < count; i++) {
         translate(&steps[i + 1].op, list, i);
+        steps[i + 1].beside = UINT64_MAX;
+        steps[i + 1].op.item = (uint32_t)i + 1;
         steps[i + 1].op.async = true;
         steps[i + 1].op.may_be_probe = true; /* the call answers for a refusal, not each item */
     }
+    if (steps)
+        cw_find_rivals(steps + 1, count);
     int status = cw_perform(entry, first, steps ? count + 1 : 1);
     if (!steps && !status)
         cw_note(true, "a batch of more than %d items was neither checked nor counted", BATCH_MAX);

@@ -4,6 +4,7 @@
 
 #include "hooks/graph_nodes.h"
 #include "hooks/ops.h"
+#include "hooks/rivals.h"
 #include "process/findings.h"
 #include "process/process.h"
 
@@ -31,8 +32,12 @@ static struct exec *find(CUgraphExec handle, bool remove)
 static void forget(CUgraphExec handle)
 {
     struct exec *exec = find(handle, true);
-    if (exec)
-        free(exec->nodes.list);
+    if (!exec)
+        return;
+    cw_lock();
+    cw_order_drop_event(&cw_process.model.order, CW_ADDRESS(handle));
+    cw_unlock();
+    free(exec->nodes.list);
     free(exec);
 }
 
@@ -50,6 +55,7 @@ static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUg
 {
     struct cw_step step = {.op.device = CW_NO_DEVICE};
     cw_allocates(&step, CW_MEMORY_GRAPH_EXEC, out, 0);
+    cw_needs(&step.op, CW_MEMORY_GRAPH, CW_ADDRESS(graph));
     step.op.may_be_probe = true;
     int status = cw_perform(entry, &step, 1);
     struct exec *exec = status ? NULL : calloc(1, sizeof *exec);
@@ -114,15 +120,29 @@ static int phase(const struct cw_step *step)
     return step->await ? 0 : 1 + (step->record != 0);
 }
 
+static void as_part(struct cw_step *step, const struct cw_nodes *nodes, const struct cw_node *node)
+{
+    *step = node->step;
+    step->beside = node->beside;
+    step->op.item = (uint32_t)(node - nodes->list) + 1;
+    step->op.among_kernels = nodes->kernels;
+    if (step->op.kind != CW_OP_COPY && step->op.kind != CW_OP_FILL)
+        return;
+    step->op.may_be_probe = true; /* the launch answers for a refusal */
+    /* A host node can tell the program that the work is done, and its start is not seen. */
+    step->op.joins_all = nodes->calls_host;
+}
+
 static size_t list_steps(const struct cw_nodes *nodes, struct cw_step *steps)
 {
     size_t count = 0;
     for (int wanted = 0; wanted < 3; wanted++) {
         for (const struct cw_node *node = nodes->list; node < nodes->list + nodes->count; node++) {
             if (!node->disabled && phase(&node->step) == wanted)
-                steps[count++] = node->step;
+                as_part(&steps[count++], nodes, node);
         }
     }
+    cw_find_rivals(steps, count);
     return count;
 }
 
@@ -131,13 +151,20 @@ CW_CUSTOM_HOOK(cuGraphLaunch, (CUgraphExec, exec), (CUstream, stream))
     const struct exec *exec = find(a->exec, false);
     struct cw_step alone;
     struct cw_step *steps =
-        exec && exec->nodes.count ? calloc(exec->nodes.count + 1, sizeof *steps) : NULL;
+        exec && exec->nodes.count ? calloc(exec->nodes.count + 2, sizeof *steps) : NULL;
     struct cw_step *first = steps ? steps : &alone;
     *first = (struct cw_step){.op = {.kind = CW_OP_USE, .address = CW_ADDRESS(a->exec)},
                               .kernels = exec ? exec->nodes.kernels : 1};
     first->op.must_succeed = steps != NULL;
     cw_on_stream(&first->op, a->stream);
-    int status = cw_perform(entry, first, 1 + (steps ? list_steps(&exec->nodes, steps + 1) : 0));
+    cw_needs(&first->op, CW_MEMORY_GRAPH_EXEC, CW_ADDRESS(a->exec));
+    size_t count = 1;
+    if (steps) {
+        count += list_steps(&exec->nodes, steps + 1);
+        /* A launch waits for the graph's last one, on whichever stream that was. */
+        first->await = steps[count++].record = CW_ADDRESS(a->exec);
+    }
+    int status = cw_perform(entry, first, count);
     free(steps);
     return status;
 }
@@ -150,6 +177,8 @@ static void replace_nodes(struct cw_nodes *nodes, CUgraph graph, CUgraphNode roo
     for (struct cw_node *node = nodes->list; node < nodes->list + nodes->count; node++) {
         if (root && node->root != root)
             continue;
+        /* The new nodes may be listed in another order than the old. */
+        node->beside = !root && next < fresh.count ? fresh.list[next].beside : 0;
         node->step = next < fresh.count ? fresh.list[next++].step : (struct cw_step){0};
         node->pinned = false;
     }

@@ -1,10 +1,12 @@
 #include "hooks/graph_nodes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "driver/driver.h"
 #include "hooks/graph_order.h"
 #include "hooks/ops.h"
+#include "hooks/rivals.h"
 #include "process/process.h"
 
 static void as_node(struct cw_op *op)
@@ -65,7 +67,9 @@ static bool read_allocation(struct cw_step *step, CUgraphNode node)
                               .address = allocation.dptr,
                               .bytes = allocation.bytesize,
                               .device = allocation.poolProps.location.id,
-                              .block_flags = CW_BLOCK_FROM_GRAPH};
+                              .block_flags = CW_BLOCK_FROM_GRAPH,
+                              .hint = "A graph cannot be launched while a block from its last "
+                                      "launch is still live, unless it frees on launch."};
     as_node(&step->op);
     return true;
 }
@@ -127,6 +131,26 @@ static bool append(struct cw_nodes *nodes, CUgraphNode handle, CUgraphNode root,
     return true;
 }
 
+static uint64_t first_bits(size_t count)
+{
+    return count < CW_RIVALS_MAX ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+/* `own` has the bits of the listed nodes that each handle stands for: many, for a child graph. */
+static void note_unordered(struct cw_nodes *nodes, CUgraph graph, const CUgraphNode *handles,
+                           size_t count, const uint64_t *own)
+{
+    uint64_t *reached = malloc(count * sizeof *reached), earlier = 0;
+    bool known = reached &&
+                 cw_graph_inherit(graph, handles, count, memcpy(reached, own, count * sizeof *own));
+    for (size_t i = 0; known && i < count; i++) {
+        for (uint64_t bits = own[i]; bits; bits &= bits - 1)
+            nodes->list[__builtin_ctzll(bits)].beside |= earlier & ~reached[i];
+        earlier |= own[i];
+    }
+    free(reached);
+}
+
 /* NOLINTBEGIN(misc-no-recursion): graphs nest. */
 static void read_node(struct cw_nodes *nodes, CUgraphNode node, CUgraphNode root)
 {
@@ -155,6 +179,7 @@ static void read_node(struct cw_nodes *nodes, CUgraphNode node, CUgraphNode root
         break;
     default: /* a kernel, or something that could do as much as one */
         nodes->kernels++;
+        nodes->calls_host |= type == CU_GRAPH_NODE_TYPE_HOST;
     }
 }
 
@@ -163,8 +188,16 @@ void cw_nodes_read(struct cw_nodes *nodes, CUgraph graph, CUgraphNode root)
     size_t count;
     CUgraphNode *handles = cw_graph_in_order(graph, &count);
     nodes->incomplete |= !handles;
-    for (size_t i = 0; handles && i < count; i++)
+    uint64_t *own = handles && count > 1 ? calloc(count, sizeof *own) : NULL;
+    for (size_t i = 0; handles && i < count; i++) {
+        size_t before = nodes->count;
         read_node(nodes, handles[i], root ? root : handles[i]);
+        if (own)
+            own[i] = first_bits(nodes->count) & ~first_bits(before);
+    }
+    if (own && nodes->count > 1)
+        note_unordered(nodes, graph, handles, count, own);
+    free(own);
     free(handles);
 }
 /* NOLINTEND(misc-no-recursion) */

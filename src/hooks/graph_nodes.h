@@ -8,6 +8,7 @@ struct cw_node {
     CUgraphNode handle;
     CUgraphNode root; /* the node of the outermost graph that it is in, or itself */
     bool disabled, pinned;
+    uint64_t beside; /* a bit for each earlier node of the list that no path leads from */
     struct cw_step step;
 };
 
@@ -15,7 +16,7 @@ struct cw_nodes {
     struct cw_node *list; /* in an order that they could run in; kernels are only counted */
     size_t count, capacity;
     uint64_t kernels;
-    bool incomplete;
+    bool incomplete, calls_host;
 };
 
 /* Appends the graph's nodes. `root` is NULL unless it is a child graph. */

@@ -9,7 +9,7 @@
 
 struct vertex {
     CUgraphNode handle;
-    size_t waiting_for;
+    size_t place, waiting_for;
     struct edge *edges;
 };
 
@@ -72,23 +72,50 @@ static bool sort(CUgraphNode *handles, struct vertex *vertices, size_t count)
     return sorted == count;
 }
 
-static bool put_in_order(CUgraph graph, CUgraphNode *handles, size_t count)
+struct links {
+    struct vertex *vertices;
+    struct edge *edges;
+};
+
+/* The caller frees the links, whatever the result. */
+static bool read_links(CUgraph graph, const CUgraphNode *handles, size_t count, struct links *links)
 {
     size_t edge_count = 0;
+    *links = (struct links){0};
     if (!cw_driver.cuGraphGetEdges_v2 ||
-        cw_driver.cuGraphGetEdges_v2(graph, NULL, NULL, NULL, &edge_count) || !edge_count)
-        return true; /* the order in which they were added is the best there is */
-    struct vertex *vertices = calloc(count, sizeof *vertices);
-    struct edge *edges = calloc(edge_count, sizeof *edges);
-    bool good = vertices && edges;
-    for (size_t i = 0; good && i < count; i++)
-        vertices[i].handle = handles[i];
-    if (good)
-        qsort(vertices, count, sizeof *vertices, by_handle);
-    good = good && link_edges(graph, vertices, count, edges, edge_count) &&
-           sort(handles, vertices, count);
-    free(vertices);
-    free(edges);
+        cw_driver.cuGraphGetEdges_v2(graph, NULL, NULL, NULL, &edge_count))
+        return false;
+    links->vertices = calloc(count + 1, sizeof *links->vertices);
+    links->edges = calloc(edge_count + 1, sizeof *links->edges);
+    if (!links->vertices || !links->edges)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        links->vertices[i] = (struct vertex){.handle = handles[i], .place = i};
+    qsort(links->vertices, count, sizeof *links->vertices, by_handle);
+    return !edge_count || link_edges(graph, links->vertices, count, links->edges, edge_count);
+}
+
+/* Without the edges, the order in which the nodes were added is the best there is. */
+static bool put_in_order(CUgraph graph, CUgraphNode *handles, size_t count)
+{
+    struct links links;
+    bool good = !read_links(graph, handles, count, &links) || sort(handles, links.vertices, count);
+    free(links.vertices);
+    free(links.edges);
+    return good;
+}
+
+bool cw_graph_inherit(CUgraph graph, const CUgraphNode *handles, size_t count, uint64_t *marks)
+{
+    struct links links;
+    bool good = read_links(graph, handles, count, &links);
+    for (size_t i = 0; good && i < count; i++) {
+        const struct vertex *from = vertex_of(links.vertices, count, handles[i]);
+        for (const struct edge *edge = from->edges; edge; edge = edge->next)
+            marks[edge->to->place] |= marks[i];
+    }
+    free(links.vertices);
+    free(links.edges);
     return good;
 }
 

@@ -5,7 +5,6 @@
 #include "hooks/graph_nodes.h"
 #include "hooks/ops.h"
 #include "process/process.h"
-#include "strict/strict.h"
 
 CW_HOOK(cuGraphCreate, (CUgraph *, out), (unsigned, flags))
 {
@@ -27,25 +26,56 @@ CW_HOOK(cuGraphDestroy, (CUgraph, graph))
     cw_frees(op, CW_MEMORY_GRAPH, 0, CW_ADDRESS(a->graph));
 }
 
-/* A node is checked at each launch, and here only to say why CUDA would not take it. */
-CW_CUSTOM_HOOK(cuGraphAddMemcpyNode, (CUgraphNode *, out), (CUgraph, graph),
-               (const CUgraphNode *, after), (size_t, count), (const CUDA_MEMCPY3D *, copy),
-               (CUcontext, context))
+static void builds_copy(struct cw_step *step, const CUDA_MEMCPY3D *copy)
 {
-    struct cw_step step;
-    cw_node_copies(&step, a->copy);
-    int status = cw_strict_refuses(&step.op) ? CUDA_ERROR_INVALID_VALUE : cw_forward(entry);
-    return status ? cw_account(entry, &step, status) : status;
+    cw_node_copies(step, copy);
+    step->builds_node = true;
 }
 
-CW_CUSTOM_HOOK(cuGraphAddMemsetNode, (CUgraphNode *, out), (CUgraph, graph),
-               (const CUgraphNode *, after), (size_t, count),
-               (const CUDA_MEMSET_NODE_PARAMS *, fill), (CUcontext, context))
+static void builds_fill(struct cw_step *step, const CUDA_MEMSET_NODE_PARAMS *fill)
 {
-    struct cw_step step;
-    cw_node_fills(&step, a->fill);
-    int status = cw_strict_refuses(&step.op) ? CUDA_ERROR_INVALID_VALUE : cw_forward(entry);
-    return status ? cw_account(entry, &step, status) : status;
+    cw_node_fills(step, fill);
+    step->builds_node = true;
+}
+
+#define NEW_NODE \
+    (CUgraphNode *, out), (CUgraph, graph), (const CUgraphNode *, after), (size_t, count)
+
+CW_HOOK(cuGraphAddMemcpyNode, NEW_NODE, (const CUDA_MEMCPY3D *, copy), (CUcontext, context))
+{
+    builds_copy(step, a->copy);
+}
+
+CW_HOOK(cuGraphMemcpyNodeSetParams, (CUgraphNode, node), (const CUDA_MEMCPY3D *, copy))
+{
+    builds_copy(step, a->copy);
+}
+
+CW_HOOK(cuGraphAddMemsetNode, NEW_NODE, (const CUDA_MEMSET_NODE_PARAMS *, fill),
+        (CUcontext, context))
+{
+    builds_fill(step, a->fill);
+}
+
+CW_HOOK(cuGraphMemsetNodeSetParams, (CUgraphNode, node), (const CUDA_MEMSET_NODE_PARAMS *, fill))
+{
+    builds_fill(step, a->fill);
+}
+
+CW_HOOK(cuGraphAddMemAllocNode, NEW_NODE, (CUDA_MEM_ALLOC_NODE_PARAMS *, allocation))
+{
+    cw_allocates(step, CW_MEMORY_POOL, a->allocation ? &a->allocation->dptr : NULL,
+                 a->allocation ? a->allocation->bytesize : 0);
+    step->builds_node = true;
+}
+
+CW_HOOK(cuGraphAddMemFreeNode, NEW_NODE, (CUdeviceptr, pointer))
+{
+    op->kind = CW_OP_USE;
+    op->address = a->pointer;
+    op->hint = "A free node needs the address that an alloc node gave, and there may be only one "
+               "for each.";
+    op->must_succeed = step->builds_node = true;
 }
 
 static int add_node(const struct cw_entry *entry, const CUgraphNodeParams *parameters)

@@ -31,6 +31,7 @@ void cw_frees(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t add
     op->memory = kind;
     op->frees = 1U << kind | also;
     op->address = address;
+    op->may_be_probe = !address; /* destructors free nothing, and ignore the answer */
 }
 
 void cw_frees_and_waits(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t address)
@@ -52,6 +53,12 @@ void cw_uses(struct cw_op *op, uint64_t address, uint64_t bytes)
     op->kind = CW_OP_USE;
     op->to.region = cw_at(CW_ANYWHERE, address);
     op->extent = cw_linear(bytes);
+}
+
+void cw_needs(struct cw_op *op, enum cw_memory kind, uint64_t handle)
+{
+    op->needed_kind = kind;
+    op->needed = handle;
 }
 
 void cw_on_stream(struct cw_op *op, const void *stream)

@@ -16,6 +16,7 @@ void cw_frees(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t add
 void cw_frees_and_waits(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t address);
 void cw_frees_children(struct cw_op *op, uint64_t parent);
 void cw_uses(struct cw_op *op, uint64_t address, uint64_t bytes);
+void cw_needs(struct cw_op *op, enum cw_memory kind, uint64_t handle);
 void cw_on_stream(struct cw_op *op, const void *stream);
 /* `text` continues the call's name. */
 void cw_defect(struct cw_op *op, enum cw_rule rule, const char *text);

@@ -50,12 +50,14 @@ CW_HOOK(cuMemAllocAsync, (CUdeviceptr *, out), (size_t, bytes), (CUstream, strea
 CW_HOOK(cudaMallocFromPoolAsync, (void **, out), (size_t, bytes), (cudaMemPool_t, pool),
         (cudaStream_t, stream))
 {
+    cw_needs(op, CW_MEMORY_MEMORY_POOL, CW_ADDRESS(a->pool));
     allocates_on(step, a->out, a->bytes, a->stream);
 }
 
 CW_HOOK(cuMemAllocFromPoolAsync, (CUdeviceptr *, out), (size_t, bytes), (CUmemoryPool, pool),
         (CUstream, stream))
 {
+    cw_needs(op, CW_MEMORY_MEMORY_POOL, CW_ADDRESS(a->pool));
     allocates_on(step, a->out, a->bytes, a->stream);
 }
 

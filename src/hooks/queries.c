@@ -11,16 +11,19 @@ CW_HOOK(cudaArrayGetInfo, (struct cudaChannelFormatDesc *, format), (struct cuda
         (unsigned *, flags), (cudaArray_t, array))
 {
     asks_about(op, a->array);
+    cw_needs(op, CW_MEMORY_ARRAY, op->address);
 }
 
 CW_HOOK(cuArrayGetDescriptor_v2, (CUDA_ARRAY_DESCRIPTOR *, out), (CUarray, array))
 {
     asks_about(op, a->array);
+    cw_needs(op, CW_MEMORY_ARRAY, op->address);
 }
 
 CW_HOOK(cuArray3DGetDescriptor_v2, (CUDA_ARRAY3D_DESCRIPTOR *, out), (CUarray, array))
 {
     asks_about(op, a->array);
+    cw_needs(op, CW_MEMORY_ARRAY, op->address);
 }
 
 CW_HOOK(cudaHostGetDevicePointer, (void **, out), (void *, pointer), (unsigned, flags))

@@ -151,3 +151,22 @@ CW_HOOK_PAIR(cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync, (const struct cudaMemcpy3D
     op->kind_stated = false;
     op->joins_all = !op->async;
 }
+
+/* The runtime refuses some nodes before the driver sees them. */
+static void builds_copy(struct cw_step *step, const struct cudaMemcpy3DParms *copy)
+{
+    step->builds_node = true;
+    body_cudaMemcpy3D(step, &step->op, &(struct arguments_cudaMemcpy3D){copy});
+}
+
+CW_HOOK(cudaGraphAddMemcpyNode, (cudaGraphNode_t *, out), (cudaGraph_t, graph),
+        (const cudaGraphNode_t *, after), (size_t, count), (const struct cudaMemcpy3DParms *, copy))
+{
+    builds_copy(step, a->copy);
+}
+
+CW_HOOK(cudaGraphMemcpyNodeSetParams, (cudaGraphNode_t, node),
+        (const struct cudaMemcpy3DParms *, copy))
+{
+    builds_copy(step, a->copy);
+}

@@ -36,6 +36,29 @@ CW_HOOK_PAIR(cudaMemcpyFromSymbol, cudaMemcpyFromSymbolAsync, (void *, to), (con
     cw_with_kind(op, a->kind);
 }
 
+#define TO_SYMBOL (const void *, symbol), (const void *, from), SYMBOL_RANGE
+#define FROM_SYMBOL (void *, to), (const void *, symbol), SYMBOL_RANGE
+#define SYMBOL_RANGE (size_t, bytes), (size_t, offset), (enum cudaMemcpyKind, kind)
+#define NEW_NODE                                                                      \
+    (cudaGraphNode_t *, out), (cudaGraph_t, graph), (const cudaGraphNode_t *, after), \
+        (size_t, count)
+#define SYMBOL_NODE(call, like, first, second, ...)                                         \
+    CW_HOOK(call, __VA_ARGS__)                                                              \
+    {                                                                                       \
+        step->builds_node = true;                                                           \
+        body_##like(                                                                        \
+            step, op,                                                                       \
+            &(struct arguments_##like){a->first, a->second, a->bytes, a->offset, a->kind}); \
+    }
+
+SYMBOL_NODE(cudaGraphAddMemcpyNodeToSymbol, cudaMemcpyToSymbol, symbol, from, NEW_NODE, TO_SYMBOL)
+SYMBOL_NODE(cudaGraphAddMemcpyNodeFromSymbol, cudaMemcpyFromSymbol, to, symbol, NEW_NODE,
+            FROM_SYMBOL)
+SYMBOL_NODE(cudaGraphMemcpyNodeSetParamsToSymbol, cudaMemcpyToSymbol, symbol, from,
+            (cudaGraphNode_t, node), TO_SYMBOL)
+SYMBOL_NODE(cudaGraphMemcpyNodeSetParamsFromSymbol, cudaMemcpyFromSymbol, to, symbol,
+            (cudaGraphNode_t, node), FROM_SYMBOL)
+
 static void looks_up(struct cw_step *step, const void *symbol)
 {
     step->op.kind = CW_OP_QUERY;

@@ -1,10 +1,14 @@
 /* Address reservations, physical allocations, and the mappings between them. */
 #include "hooks/ops.h"
 
+#define GRANULARITY_HINT \
+    "The size must be a multiple of the granularity: ask cuMemGetAllocationGranularity."
+
 CW_HOOK(cuMemAddressReserve, (CUdeviceptr *, out), (size_t, bytes), (size_t, alignment),
         (CUdeviceptr, wanted), (unsigned long long, flags))
 {
     cw_allocates(step, CW_MEMORY_RESERVATION, a->out, a->bytes);
+    op->hint = GRANULARITY_HINT;
     op->may_be_probe = a->wanted != 0;
 }
 
@@ -12,6 +16,7 @@ CW_HOOK(cuMemAddressFree, (CUdeviceptr, pointer), (size_t, bytes))
 {
     cw_frees(op, CW_MEMORY_RESERVATION, 0, a->pointer);
     op->bytes = a->bytes;
+    op->hint = "Whatever is mapped in the range must be unmapped first.";
 }
 
 CW_HOOK(cuMemCreate, (CUmemGenericAllocationHandle *, out), (size_t, bytes),
@@ -20,6 +25,7 @@ CW_HOOK(cuMemCreate, (CUmemGenericAllocationHandle *, out), (size_t, bytes),
     const CUmemAllocationProp *wanted = a->properties;
     bool on_host = wanted && wanted->location.type >= CU_MEM_LOCATION_TYPE_HOST;
     cw_allocates(step, on_host ? CW_MEMORY_HOST_PHYSICAL : CW_MEMORY_PHYSICAL, a->out, a->bytes);
+    op->hint = GRANULARITY_HINT;
     op->block_flags = on_host ? CW_BLOCK_ON_HOST : 0;
     op->device = wanted && !on_host ? wanted->location.id : CW_NO_DEVICE;
     /* Asking is the only way to learn whether the machine has these. */
@@ -56,6 +62,7 @@ CW_HOOK(cuMemExportToShareableHandle, (void *, out), (CUmemGenericAllocationHand
 {
     op->kind = CW_OP_USE;
     op->address = a->handle;
+    cw_needs(op, CW_MEMORY_PHYSICAL, a->handle);
 }
 
 CW_HOOK(cuMemRelease, (CUmemGenericAllocationHandle, handle))
@@ -69,6 +76,9 @@ CW_HOOK(cuMemMap, (CUdeviceptr, pointer), (size_t, bytes), (size_t, offset),
     cw_allocates(step, CW_MEMORY_MAPPING, &a->pointer, a->bytes);
     op->address = a->pointer;
     op->parent = a->handle;
+    op->hint = "The range must lie in one reservation and be unmapped, and its size must be the "
+               "handle's: a multiple of the allocation granularity.";
+    cw_needs(op, CW_MEMORY_PHYSICAL, a->handle);
 }
 
 CW_HOOK(cuMemUnmap, (CUdeviceptr, pointer), (size_t, bytes))

@@ -175,9 +175,9 @@ static enum cw_verdict check_array(const struct cw_check *check, const struct cw
     else if (!wraps && (over = overrun(region->x, extent.width, size.width)))
         set_overrun(check, resolved, CW_BYTES(over), "right edge", " array");
     else if ((over = overrun(region->y, extent.height, size.height)))
-        set_overrun(check, resolved, CW_COUNT(over, "row"), "last row", " array");
+        set_overrun(check, resolved, CW_COUNT(over, "row"), "bottom", " array");
     else if ((over = overrun(region->z, extent.depth, size.depth)))
-        set_overrun(check, resolved, CW_COUNT(over, "slice"), "last slice", " array");
+        set_overrun(check, resolved, CW_COUNT(over, "slice"), "end", " array");
     else
         return check_alignment(check, move, resolved);
     cw_finding_add(check->finding, 0,
@@ -187,9 +187,10 @@ static enum cw_verdict check_array(const struct cw_check *check, const struct cw
     if (check->op->width_in_elements && shape->element_bytes > 1 &&
         overrun(region->x, extent.width, size.width))
         cw_finding_add(check->finding, 0,
-                       "With an array, the extent's width counts elements, not bytes: %s were "
-                       "asked for.",
-                       CW_COUNT(check->op->extent.width, "element"));
+                       "With an array, a width or an x counts elements, not bytes: the call asks "
+                       "for %s from element %s on.",
+                       CW_COUNT(check->op->extent.width, "element"),
+                       CW_NUMBER(resolved->side->region.x));
     return with_block(check, resolved, CW_GUILTY);
 }
 

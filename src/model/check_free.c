@@ -91,11 +91,36 @@ static enum cw_verdict wrong_size(const struct cw_check *check, struct cw_block 
     return about(check, block, CW_GUILTY);
 }
 
+/* The end of a loop over a block is a likely thing to free. */
+static enum cw_verdict unknown(const struct cw_check *check)
+{
+    const struct cw_op *op = check->op;
+    struct cw_block *before =
+        cw_registry_holding(&check->model->registry, CW_SPACE_ADDRESS, op->address - 1);
+    if (before && before->life != CW_FREED && op->frees & 1U << before->kind) {
+        cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
+                       "%s is given the end of %s, not its start", check->call,
+                       CW_A(cw_memory_noun(before->kind)));
+        return about(check, before, CW_GUILTY);
+    }
+    cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
+                   "%s is given 0x%" PRIx64 ", which is no live %s", check->call, op->address,
+                   cw_memory_noun(op->memory));
+    cw_finding_add(check->finding, 0,
+                   "CUDA did not hand it out, or took it back long ago. It may be host memory, an "
+                   "uninitialised variable, or the address of the pointer.");
+    return CW_GUILTY;
+}
+
 /* In the space that the call frees from if it is there, and otherwise in any. */
 static struct cw_block *target(const struct cw_registry *registry, const struct cw_op *op)
 {
     struct cw_block *block =
         cw_registry_holding(registry, cw_memory_space(op->memory), op->address);
+    /* A range that was unregistered is plain host memory again. */
+    if (block && block->life == CW_FREED && block->kind == CW_MEMORY_REGISTERED &&
+        op->memory != CW_MEMORY_REGISTERED)
+        return NULL;
     const enum cw_space others[] = {CW_SPACE_ADDRESS, CW_SPACE_HANDLE, CW_SPACE_RESERVATION};
     for (size_t i = 0; !block && i < sizeof others / sizeof *others; i++) {
         block = cw_registry_holding(registry, others[i], op->address);
@@ -112,17 +137,8 @@ enum cw_verdict cw_check_free(const struct cw_check *check)
         return CW_CLEAN;
     struct cw_block *block = target(&check->model->registry, op);
     bool refused = op->outcome == CW_BAD_ARGUMENT;
-    if (!block) {
-        if (!refused)
-            return CW_CLEAN;
-        cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
-                       "%s is given 0x%" PRIx64 ", which is no live %s", check->call, op->address,
-                       cw_memory_noun(op->memory));
-        cw_finding_add(check->finding, 0,
-                       "CUDA did not hand it out, or took it back long ago. It may be host "
-                       "memory, an uninitialised variable, or the address of the pointer.");
-        return CW_GUILTY;
-    }
+    if (!block)
+        return refused ? unknown(check) : CW_CLEAN;
     if (block->address != op->address)
         return interior(check, block);
     bool own_mark = block->serial == op->freeing;

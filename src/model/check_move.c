@@ -35,10 +35,13 @@ static enum cw_verdict check_fill_value(const struct cw_check *check)
     cw_finding_set(check->finding, CW_RULE_MEMSET_VALUE,
                    "%s is given the value %" PRId32 ", and uses only its lowest byte, 0x%02" PRIx32,
                    check->call, value, low);
-    cw_finding_add(check->finding, 0,
-                   "Every byte gets that, so each int will read %" PRId32
-                   ". To fill with a 32-bit value use cuMemsetD32, or a kernel.",
-                   (int32_t)repeated);
+    if (cw_extent_is_empty(check->op->extent))
+        cw_finding_add(check->finding, 0, "The size is 0, so the two may be swapped.");
+    else
+        cw_finding_add(check->finding, 0,
+                       "Every byte gets that, so each int will read %" PRId32
+                       ". To fill with a 32-bit value use cuMemsetD32, or a kernel.",
+                       (int32_t)repeated);
     return CW_GUILTY;
 }
 
@@ -71,8 +74,9 @@ enum cw_verdict cw_check_move(const struct cw_check *check)
     struct cw_op *op = check->op;
     struct cw_move move;
     cw_resolve(check->model, op, &move);
-    if (cw_extent_is_empty(move.extent))
-        return CW_CLEAN;
+    /* A graph keeps only one byte of a fill's value, so that cannot wait for the launch. */
+    if (cw_extent_is_empty(move.extent) || (op->captured && op->outcome <= CW_ACCEPTED))
+        return check_fill_value(check);
     enum cw_verdict verdict = cw_check_sizes(check, move.extent);
     if (verdict == CW_CLEAN)
         verdict = check_pointers(check, &move);
@@ -89,5 +93,7 @@ enum cw_verdict cw_check_move(const struct cw_check *check)
         verdict = each_side(check, &move, cw_check_pitched_use);
     if (verdict == CW_CLEAN && op->outcome <= CW_ACCEPTED)
         verdict = check_fill_value(check);
+    if (verdict == CW_CLEAN && op->outcome <= CW_ACCEPTED && op->rival)
+        verdict = cw_check_rival(check, &move);
     return verdict;
 }

@@ -80,25 +80,29 @@ void cw_note_coverage(const struct cw_op *op, const struct cw_move *move,
     struct cw_coverage *coverage = op->kind == CW_OP_COPY ? &shape->copies : &shape->fills;
     uint64_t width = move->extent.width, row = shape->extent.width;
     uint64_t column = (resolved->span.first - resolved->block->address) % shape->pitch;
-    if (column + width > row / 4) {
-        coverage->wide = true;
+    bool own_pitch = move->extent.height == 1 || resolved->span.pitch % shape->pitch == 0;
+    coverage->wide |= column + width > row / 4 || !own_pitch;
+    if (coverage->wide)
         return;
-    }
-    bool fraction = width * 4 == row || width * 8 == row || width * 16 == row;
-    bool every_row = all_rows(move->extent) == all_rows(shape->extent);
-    if (column + width > coverage->width && coverage->width)
-        coverage->wide = true;
-    else if (!column && fraction && every_row && !coverage->width)
-        *coverage = (struct cw_coverage){coverage->wide || coverage->reach > width, width, width,
-                                         op->stack, op->call};
     if (column + width > coverage->reach)
         coverage->reach = column + width;
+    if (column || (width * 4 != row && width * 8 != row && width * 16 != row))
+        return;
+    if (width > coverage->width)
+        *coverage = (struct cw_coverage){
+            .width = width, .reach = coverage->reach, .stack = op->stack, .call = op->call};
+    uint64_t first = (resolved->span.first - resolved->block->address) / shape->pitch;
+    uint64_t end = first + all_rows(move->extent);
+    bool gapless = (resolved->span.end - resolved->block->address) / shape->pitch == end - 1;
+    if (width == coverage->width && gapless && first <= coverage->rows && end > coverage->rows)
+        coverage->rows = end;
 }
 
 static void judge(const struct cw_block *block, const struct cw_coverage *coverage,
                   const struct cw_observer *observer)
 {
-    if (coverage->wide || !coverage->width)
+    if (coverage->wide || coverage->reach > coverage->width || coverage->rows < 2 ||
+        coverage->rows < all_rows(block->shape->extent))
         return;
     uint64_t row = block->shape->extent.width;
     struct cw_finding finding;

@@ -25,14 +25,30 @@ static enum cw_verdict ask(const struct cw_check *check, const struct cw_resolve
 static enum cw_verdict used_after_free(const struct cw_check *check,
                                        const struct cw_resolved *resolved)
 {
-    const struct cw_block *block = resolved->block;
+    struct cw_block *block = resolved->block;
     const char *verb = resolved->writes ? "writes to" : "reads from";
     cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE, "%s %s %s that %s", check->call,
                    check->op->kind == CW_OP_USE ? "is given" : verb,
                    CW_A(cw_memory_noun(block->kind)),
                    block->flags & CW_BLOCK_LOST ? "is gone with its context" : "was freed");
     cw_describe_block(check->finding, NULL, block);
+    if (block->flags & CW_BLOCK_LOST)
+        cw_blame(check->model, block);
     return CW_GUILTY;
+}
+
+enum cw_verdict cw_check_handle(const struct cw_check *check)
+{
+    const struct cw_op *op = check->op;
+    struct cw_block *block = cw_registry_at(&check->model->registry, CW_SPACE_HANDLE, op->needed);
+    if (!block || block->life != CW_FREED || block->kind != op->needed_kind)
+        return CW_CLEAN;
+    cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE, "%s is given %s that was destroyed",
+                   check->call, CW_A(cw_memory_noun(block->kind)));
+    cw_describe_block(check->finding, NULL, block);
+    /* CUDA makes default pools and child graphs unseen, and one may have taken the handle. */
+    bool reusable = block->kind == CW_MEMORY_MEMORY_POOL || block->kind == CW_MEMORY_GRAPH;
+    return reusable ? cw_if_refused(op) : CW_GUILTY;
 }
 
 static enum cw_verdict replaced_since_build(const struct cw_check *check,
@@ -47,6 +63,10 @@ static enum cw_verdict replaced_since_build(const struct cw_check *check,
                    resolved->region.address);
     if (resolved->block)
         cw_describe_block(check->finding, "That address has since gone to", resolved->block);
+    /* Some programs count on a pool to give the same address again, and check that it did. */
+    if (resolved->block && resolved->block->life != CW_FREED &&
+        resolved->block->kind == CW_MEMORY_POOL)
+        check->finding->severity = CW_WARNING;
     return CW_GUILTY;
 }
 
@@ -61,7 +81,7 @@ static enum cw_verdict null_pointer(const struct cw_check *check,
         cw_finding_set(check->finding, CW_RULE_INVALID_POINTER, "the %s of %s is a null %s",
                        resolved->role, check->call,
                        resolved->region.place == CW_IN_ARRAY ? "array" : "pointer");
-    return check->model->allocation_failed ? CW_EXCUSED : CW_GUILTY;
+    return check->model->allocation_failed || check->model->null_explained ? CW_EXCUSED : CW_GUILTY;
 }
 
 static enum cw_verdict check_array(const struct cw_check *check, const struct cw_resolved *resolved)
@@ -93,7 +113,33 @@ static enum cw_verdict handle_as_pointer(const struct cw_check *check,
                        "An array has no address. Use cudaMemcpy2DToArray, cudaMemcpy2DFromArray "
                        "or cudaMemcpy3D.");
     cw_describe_block(check->finding, NULL, handle);
-    return CW_GUILTY;
+    /* One that belongs to no context may have ended unseen, and its memory gone to the heap. */
+    return handle->context ? CW_GUILTY : cw_if_refused(check->op);
+}
+
+static void starts_past(const struct cw_check *check, const struct cw_resolved *resolved,
+                        const struct cw_block *block)
+{
+    uint64_t address = first_byte(resolved), gap = address - cw_block_end(block);
+    cw_finding_set(check->finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s%s the end of %s",
+                   resolved->role, check->call, gap ? CW_BYTES(gap) : "at", gap ? " past" : "",
+                   CW_A(cw_memory_noun(block->kind)));
+    cw_finding_add(check->finding, 0,
+                   "That is offset %s. An offset added to a typed pointer counts elements, not "
+                   "bytes.",
+                   CW_NUMBER(address - block->address));
+    cw_describe_block(check->finding, NULL, block);
+}
+
+/* The small pinned or managed block that lies before the address, in one of the driver's chunks.
+ * CUDA takes the rest of such a chunk for ordinary host memory, and accepts a copy there. */
+static const struct cw_block *chunk_mate(const struct cw_check *check, uint64_t address)
+{
+    const struct cw_block *block = cw_registry_last_in(
+        &check->model->registry, CW_SPACE_ADDRESS, address - address % SUBALLOCATED_BELOW, address);
+    bool carved = block && block->life != CW_FREED && block->bytes <= SUBALLOCATED_BELOW / 2 &&
+                  (block->kind == CW_MEMORY_PINNED || block->kind == CW_MEMORY_MANAGED);
+    return carved ? block : NULL;
 }
 
 /* The driver disowns the address, and the host cannot read it. */
@@ -122,16 +168,7 @@ static enum cw_verdict points_nowhere(const struct cw_check *check,
                        CW_A(cw_memory_noun(after->kind)));
         cw_describe_block(check->finding, NULL, after);
     } else if (before && before->life != CW_FREED) {
-        uint64_t gap = address - cw_block_end(before);
-        cw_finding_set(check->finding, CW_RULE_OUT_OF_BOUNDS,
-                       "the %s of %s starts %s%s the end of %s", resolved->role, check->call,
-                       gap ? CW_BYTES(gap) : "at", gap ? " past" : "",
-                       CW_A(cw_memory_noun(before->kind)));
-        cw_finding_add(check->finding, 0,
-                       "That is offset %s. An offset added to a typed pointer counts elements, "
-                       "not bytes.",
-                       CW_NUMBER(address - before->address));
-        cw_describe_block(check->finding, NULL, before);
+        starts_past(check, resolved, before);
     } else {
         cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
                        "the %s of %s, 0x%" PRIx64 ", is neither CUDA's memory nor the host's",
@@ -153,8 +190,13 @@ static enum cw_verdict check_unknown(const struct cw_check *check,
         return ask(check, resolved, false);
     bool doubtful = op->outcome == CW_BAD_ARGUMENT ||
                     (resolved->region.place == CW_ON_DEVICE && op->kind != CW_OP_USE);
-    if (whereabouts == CW_DISOWNED && doubtful)
+    const struct cw_block *mate = chunk_mate(check, first_byte(resolved));
+    if (whereabouts == CW_DISOWNED && (doubtful || mate))
         return ask(check, resolved, true);
+    if (whereabouts == CW_DRIVER_SURPLUS && mate) {
+        starts_past(check, resolved, mate);
+        return CW_GUILTY;
+    }
     if (whereabouts == CW_NOWHERE)
         return points_nowhere(check, resolved);
     if (whereabouts > CW_DISOWNED && resolved->region.place == CW_ON_DEVICE && !op->kind_stated) {
@@ -182,7 +224,9 @@ static enum cw_verdict check_freed(const struct cw_check *check, struct cw_resol
             return CW_CLEAN;
         bool surplus = whereabouts == CW_DRIVER_SURPLUS && block->bytes < SUBALLOCATED_BELOW &&
                        cw_memory_account(block->kind) != CW_ACCOUNT_DEVICE;
-        if (whereabouts == CW_NOWHERE || surplus)
+        /* A pool keeps its addresses, and only calls that are seen hand them out. */
+        bool pooled = block->kind == CW_MEMORY_POOL && whereabouts == CW_DRIVER_DEVICE;
+        if (whereabouts == CW_NOWHERE || surplus || pooled)
             return used_after_free(check, resolved);
         cw_registry_forget(&check->model->registry, block);
     } else if (block->kind != CW_MEMORY_REGISTERED) {
@@ -260,6 +304,10 @@ enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw
                    kinds[cw_resolved_kind(from)]);
     if (wrong->block)
         cw_describe_block(check->finding, NULL, wrong->block);
+    else if (!to->block && !from->block)
+        cw_finding_add(check->finding, 0,
+                       "Pass a device pointer, not its address. For a __device__ variable, get one "
+                       "from cudaGetSymbolAddress.");
     if (check->op->outcome == CW_ACCEPTED)
         check->finding->severity = CW_WARNING;
     return check->op->outcome == CW_PENDING ? CW_SUSPECT : CW_GUILTY;

@@ -57,6 +57,7 @@ enum cw_verdict cw_check_alloc(const struct cw_check *check);
 enum cw_verdict cw_check_free(const struct cw_check *check);
 enum cw_verdict cw_check_move(const struct cw_check *check);
 enum cw_verdict cw_check_pointer(const struct cw_check *check, struct cw_resolved *resolved);
+enum cw_verdict cw_check_handle(const struct cw_check *check);
 enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw_move *move);
 enum cw_verdict cw_check_layout(const struct cw_check *check, const struct cw_move *move,
                                 const struct cw_resolved *resolved);
@@ -77,6 +78,7 @@ void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
                     const struct cw_observer *observer);
 
 /* races.c */
+enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_move *move);
 void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
                    uint64_t began, const struct cw_observer *observer);
 void cw_order_free(struct cw_model *model, const struct cw_op *op, const struct cw_block *block,

@@ -341,5 +341,5 @@ void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
     cw_registry_each(&model->registry, lose_if_in_context,
                      &(struct ending){model, op, observer, 0});
     cw_order_close_context(&model->order, op->context);
-    model->context_lost = false;
+    model->context_lost = model->fault_explained = false;
 }

@@ -7,6 +7,9 @@
 
 static enum cw_verdict check_by_kind(const struct cw_check *check)
 {
+    enum cw_verdict verdict = check->op->needed ? cw_check_handle(check) : CW_CLEAN;
+    if (verdict != CW_CLEAN)
+        return verdict;
     switch (check->op->kind) {
     case CW_OP_ALLOC:
         return cw_check_alloc(check);
@@ -36,6 +39,9 @@ static void add_size(const struct cw_check *check)
                                   op->address ? op->address : op->to.region.address);
     if (block && block->life != CW_FREED)
         cw_describe_block(check->finding, op->kind == CW_OP_ALLOC ? "Already there" : NULL, block);
+    if (block && block->kind == CW_MEMORY_MAPPING && op->kind != CW_OP_ALLOC)
+        cw_finding_add(check->finding, 0,
+                       "A mapping can be used only after cuMemSetAccess has granted access.");
 }
 
 /* No rule says why CUDA refused. Queries and hints are how programs probe, so they may fail. */
@@ -49,7 +55,7 @@ static enum cw_verdict check_refusal(const struct cw_check *check)
         cw_finding_add(check->finding, 0,
                        "The cause is usually a kernel launched before this call. `cuwarden run "
                        "--guard-pages` or compute-sanitizer can name it.");
-        return CW_GUILTY;
+        return check->model->fault_explained ? CW_EXCUSED : CW_GUILTY;
     }
     bool changes_memory = op->kind >= CW_OP_ALLOC && op->kind <= CW_OP_FILL;
     if ((!changes_memory && !op->must_succeed) || op->may_be_probe ||
@@ -63,6 +69,35 @@ static enum cw_verdict check_refusal(const struct cw_check *check)
     return CW_GUILTY;
 }
 
+static enum cw_verdict check_op(const struct cw_check *check)
+{
+    const struct cw_op *op = check->op;
+    if (op->outcome == CW_CONTEXT_LOST)
+        return check_refusal(check);
+    if (op->defect && op->outcome == CW_BAD_ARGUMENT) {
+        cw_finding_set(check->finding, op->defect_rule, "%s %s", check->call, op->defect);
+        return CW_GUILTY;
+    }
+    enum cw_verdict verdict =
+        op->defect && op->outcome == CW_PENDING ? CW_CLEAN : check_by_kind(check);
+    return verdict == CW_CLEAN ? check_refusal(check) : verdict;
+}
+
+static void add_part(const struct cw_op *op, struct cw_finding *finding)
+{
+    if (op->in_graph && op->item)
+        cw_finding_add(finding, 0, "This is about a node of the graph that is launched.");
+    else if (op->item)
+        cw_finding_add(finding, 0, "This is about index %s of the batch.", CW_NUMBER(op->item - 1));
+}
+
+/* One mistake gives one finding, so what will follow from this one is excused. */
+static void expect_consequences(struct cw_model *model, const struct cw_op *op, enum cw_rule rule)
+{
+    model->null_explained |= op->kind == CW_OP_ALLOC && rule != CW_RULE_API_FAILURE;
+    model->fault_explained |= op->async && rule == CW_RULE_USE_AFTER_FREE;
+}
+
 enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct cw_finding *finding,
                                struct cw_question *question)
 {
@@ -72,15 +107,12 @@ enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct 
     finding->range = op->range;
     if (model->context_lost || op->outcome == CW_UNLOADING)
         return CW_CLEAN;
-    if (op->outcome == CW_CONTEXT_LOST)
-        return check_refusal(&check);
-    if (op->defect && op->outcome == CW_BAD_ARGUMENT) {
-        cw_finding_set(finding, op->defect_rule, "%s %s", check.call, op->defect);
-        return CW_GUILTY;
-    }
-    enum cw_verdict verdict =
-        op->defect && op->outcome == CW_PENDING ? CW_CLEAN : check_by_kind(&check);
-    return verdict == CW_CLEAN ? check_refusal(&check) : verdict;
+    enum cw_verdict verdict = check_op(&check);
+    if (verdict == CW_GUILTY || verdict == CW_SUSPECT)
+        add_part(op, finding);
+    if (verdict == CW_GUILTY)
+        expect_consequences(model, op, finding->rule);
+    return verdict;
 }
 
 static struct cw_event_side traced_side(const struct cw_resolved *resolved)

@@ -17,7 +17,8 @@ struct cw_access {
     uint64_t stream;
     uint32_t stack;
     uint16_t call;
-    bool writes;
+    bool writes, in_graph;
+    bool held; /* it came behind a kernel or a wait that had not finished */
 };
 
 enum {
@@ -49,6 +50,8 @@ struct cw_model {
     uint64_t views;         /* live blocks that end with their parent */
     bool context_lost;      /* an error has killed the context, and no reset has followed */
     bool allocation_failed; /* and none has succeeded since, so null pointers are its doing */
+    bool null_explained;    /* a finding has told why an allocation left its pointer null */
+    bool fault_explained;   /* a finding has told of work that may well kill the context */
     bool out_of_memory;     /* the model itself ran out, and has missed a block */
     struct cw_access_set pending[CW_ACCESS_SETS];
 };

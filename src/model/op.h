@@ -78,7 +78,8 @@ struct cw_op {
     uint64_t stream;
     int lane; /* the stream's, set before the op is applied */
     bool async, in_graph;
-    bool shaped; /* stated in rows and slices */
+    bool captured; /* it goes into a graph, and does not run now */
+    bool shaped;   /* stated in rows and slices */
 
     /* Allocations, frees and queries. */
     enum cw_memory memory;
@@ -102,6 +103,15 @@ struct cw_op {
     bool joins_all;         /* it is ordered against everything on the devices */
     bool wide_value;        /* an int, of which only the lowest byte is used */
     int32_t value;
+
+    /* Parts of a batch or a graph. */
+    uint32_t item;             /* counted from 1 */
+    bool among_kernels;        /* which could order it against its rival */
+    const struct cw_op *rival; /* an earlier part that races with it */
+
+    /* A handle that must be alive, and its kind. */
+    enum cw_memory needed_kind;
+    uint64_t needed;
 
     /* A mistake that only the hook can see, such as an unknown kind. It is told if CUDA refuses. */
     enum cw_rule defect_rule;

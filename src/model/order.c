@@ -143,6 +143,20 @@ bool cw_order_may_be_unseen(const struct cw_order *order, struct cw_moment earli
     return false;
 }
 
+bool cw_order_is_held(const struct cw_order *order, int lane)
+{
+    for (int i = 0; i < order->lane_count; i++) {
+        if (order->lanes[i].opaque > order->host[i] && order->lanes[lane].clock[i] > order->host[i])
+            return true;
+    }
+    return false;
+}
+
+void cw_order_assume(struct cw_order *order, int lane, int other)
+{
+    join(order->lanes[lane].clock, order->lanes[other].clock, order->lane_count, order->now);
+}
+
 void cw_order_host_waited(struct cw_order *order, int lane, uint64_t until)
 {
     follow_default_stream(order, lane);

@@ -67,6 +67,10 @@ struct cw_moment cw_order_issue(struct cw_order *order, int lane, enum cw_work w
 bool cw_order_precedes(const struct cw_order *order, struct cw_moment earlier, int lane);
 /* Whether polling or an outside wait may have put `earlier` before the lane's latest op. */
 bool cw_order_may_be_unseen(const struct cw_order *order, struct cw_moment earlier, int lane);
+/* Whether the lane's latest op is behind a kernel or a wait that may still be waiting. */
+bool cw_order_is_held(const struct cw_order *order, int lane);
+/* As if the lane had waited for the other one. */
+void cw_order_assume(struct cw_order *order, int lane, int other);
 
 /* The host has waited. Only work up to the tick `until`, read before it began to, is covered. */
 void cw_order_host_waited(struct cw_order *order, int lane, uint64_t until);

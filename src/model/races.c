@@ -1,4 +1,6 @@
 /* Copies, fills and frees that nothing orders: stream-race and stream-order. */
+#include <inttypes.h>
+
 #include "model/describe.h"
 #include "model/internal.h"
 
@@ -7,21 +9,55 @@ static struct cw_access_set *set_of(struct cw_model *model, const struct cw_bloc
     return &model->pending[block->serial % CW_ACCESS_SETS];
 }
 
-static void report(const struct cw_model *model, const struct cw_op *op, struct cw_moment earlier,
-                   const struct cw_block *block, struct cw_finding *finding,
+static void doubt(struct cw_finding *finding)
+{
+    finding->severity = CW_WARNING;
+    cw_finding_add(finding, 0,
+                   "A kernel or an outside wait may order the two in a way that cannot be seen.");
+}
+
+/* One missing wait is one finding, so from here on it is taken to be there. */
+static void report(struct cw_model *model, const struct cw_op *op, struct cw_moment earlier,
+                   bool held, const struct cw_block *block, struct cw_finding *finding,
                    const struct cw_observer *observer)
 {
     finding->call = op->call;
     finding->stack = op->stack;
     finding->range = op->range;
-    if (cw_order_may_be_unseen(&model->order, earlier, op->lane)) {
-        finding->severity = CW_WARNING;
-        cw_finding_add(
-            finding, 0,
-            "A kernel or an outside wait may order the two in a way that cannot be seen.");
-    }
+    if (held || cw_order_may_be_unseen(&model->order, earlier, op->lane))
+        doubt(finding);
     cw_describe_block(finding, NULL, block);
     observer->found(observer->data, finding);
+    if (op->lane != CW_NO_LANE)
+        cw_order_assume(&model->order, op->lane, earlier.lane);
+}
+
+enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_move *move)
+{
+    const struct cw_op *op = check->op, *rival = op->rival;
+    const char *kinds[] = {op->kind == CW_OP_COPY ? "copy" : "fill",
+                           rival->kind == CW_OP_COPY ? "copy" : "fill"};
+    cw_finding_set(check->finding, CW_RULE_STREAM_RACE,
+                   "%s runs a %s and a %s of the same bytes in no fixed order", check->call,
+                   kinds[1], kinds[0]);
+    cw_finding_add(check->finding, 0,
+                   "One has %s, to 0x%" PRIx64 "; the other %s, to 0x%" PRIx64 ".",
+                   CW_EXTENT(rival->extent), rival->to.region.address, CW_EXTENT(op->extent),
+                   op->to.region.address);
+    if (op->in_graph)
+        cw_finding_add(check->finding, 0,
+                       "The graph has no path between the two nodes. Add an edge; in a capture, "
+                       "have one stream wait for an event of the other.");
+    else
+        cw_finding_add(check->finding, 0,
+                       "The first is at index %s. Copies that depend on each other need a batch "
+                       "each.",
+                       CW_NUMBER(rival->item - 1));
+    if (op->among_kernels)
+        doubt(check->finding);
+    if (move->sides[0].block)
+        cw_describe_block(check->finding, "The second's destination", move->sides[0].block);
+    return CW_GUILTY;
 }
 
 static const char *verb(bool writes)
@@ -53,7 +89,7 @@ static bool used_before_allocated(struct cw_model *model, const struct cw_op *op
                    "%s on %s is not ordered after the allocation of its block on %s",
                    cw_call_name(op->call), CW_STREAM(op->stream), CW_STREAM(block->stream));
     add_remedy(&finding);
-    report(model, op, block->born, block, &finding, observer);
+    report(model, op, block->born, false, block, &finding, observer);
     return true;
 }
 
@@ -86,12 +122,13 @@ static bool races(struct cw_model *model, const struct cw_op *op,
                    cw_call_name(op->call), CW_STREAM(op->stream), verb(resolved->writes),
                    cw_call_name(other->call), other->writes ? "writing" : "reading");
     add_other(&finding, other);
-    if (other->stream == CW_STREAM_LEGACY || op->stream == CW_STREAM_LEGACY)
+    if ((other->stream == CW_STREAM_LEGACY) != (op->stream == CW_STREAM_LEGACY))
         cw_finding_add(&finding, 0,
                        "The default stream is not ordered against non-blocking streams, and fills "
                        "and device-to-device copies return before they are done.");
     add_remedy(&finding);
-    report(model, op, other->moment, resolved->block, &finding, observer);
+    /* What holds the other call back may be waiting for this one. */
+    report(model, op, other->moment, other->held, resolved->block, &finding, observer);
     return true;
 }
 
@@ -119,17 +156,47 @@ static int way_to_replace(const struct cw_model *model, const struct cw_access_s
     return oldest_alike >= 0 ? oldest_alike : oldest;
 }
 
+static bool is_linear(const struct cw_span *span)
+{
+    return span->extent.height == 1 && span->extent.depth == 1;
+}
+
+/* An unfinished chunk that has to give way takes in the next chunk of its loop, whose way is then
+ * returned. The two keep the earlier moment, which can only add order. */
+static int make_room(const struct cw_model *model, struct cw_access_set *set, int way)
+{
+    struct cw_access *old = &set->accesses[way];
+    if (!is_linear(&old->span) || cw_order_precedes(&model->order, old->moment, CW_NO_LANE))
+        return way;
+    for (int other = 0; other < CW_ACCESS_WAYS; other++) {
+        const struct cw_access *next = &set->accesses[other];
+        if (next->span.first == old->span.end && set->blocks[other] == set->blocks[way] &&
+            is_linear(&next->span) && next->stack == old->stack && next->writes == old->writes &&
+            next->moment.lane == old->moment.lane && next->moment.tick > old->moment.tick) {
+            old->span.end = next->span.end;
+            old->span.extent.width += next->span.extent.width;
+            old->held |= next->held;
+            return other;
+        }
+    }
+    return way;
+}
+
 static void remember(struct cw_model *model, const struct cw_op *op,
                      const struct cw_resolved *resolved, struct cw_moment moment)
 {
-    struct cw_access access = {resolved->span,     moment,          op->stream, op->stack,
-                               (uint16_t)op->call, resolved->writes};
+    struct cw_access access = {resolved->span,     moment,
+                               op->stream,         op->stack,
+                               (uint16_t)op->call, resolved->writes,
+                               op->in_graph,       cw_order_is_held(&model->order, op->lane)};
     struct cw_access_set *set = set_of(model, resolved->block);
     bool first = !resolved->block->lanes;
     int way = first && cw_order_precedes(&model->order, set->accesses[0].moment, CW_NO_LANE)
                   ? 0
                   : way_to_replace(model, set, resolved->block->serial, &access);
     resolved->block->lanes |= UINT64_C(1) << moment.lane;
+    if (set->accesses[way].span.first != access.span.first)
+        way = make_room(model, set, way);
     set->blocks[way] = resolved->block->serial;
     set->accesses[way] = access;
 }
@@ -158,10 +225,27 @@ static bool is_tracked(const struct cw_resolved *resolved)
     return resolved->block && resolved->block->life != CW_FREED && resolved->has_span;
 }
 
+/* On the legacy stream, a copy that involves another device is ordered against both. */
+static bool crosses_devices(const struct cw_model *model, const struct cw_op *op,
+                            const struct cw_move *move)
+{
+    if (op->in_graph || (op->async && op->stream != CW_STREAM_LEGACY))
+        return false;
+    int device = model->order.lanes[op->lane].facts.device;
+    for (const struct cw_resolved *side = move->sides; side < move->sides + move->side_count;
+         side++) {
+        if (side->block && side->block->device != device && side->block->device != CW_NO_DEVICE &&
+            device != CW_NO_DEVICE && stays_on_device(cw_resolved_kind(side)))
+            return true;
+    }
+    return false;
+}
+
 void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
                    uint64_t began, const struct cw_observer *observer)
 {
-    if (op->joins_all)
+    bool joins_all = op->joins_all || crosses_devices(model, op, move);
+    if (joins_all)
         cw_order_host_waited_device(&model->order, CW_NO_DEVICE, began);
     bool pollable = op->kind != CW_OP_USE && !stays_on_device(cw_resolved_kind(&move->sides[0]));
     struct cw_moment moment =
@@ -174,7 +258,7 @@ void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct 
                                  races(model, op, side, observer)))
             break;
     }
-    if (op->joins_all || blocks_host(op, move)) {
+    if (joins_all || blocks_host(op, move)) {
         cw_order_host_waited(&model->order, op->lane, moment.tick);
         return;
     }
@@ -208,5 +292,6 @@ void cw_order_free(struct cw_model *model, const struct cw_op *op, const struct 
                        CW_STREAM(op->stream), cw_call_name(use->call));
     add_other(&finding, use);
     add_remedy(&finding);
-    report(model, op, use->moment, block, &finding, observer);
+    /* A launch is one point here, so a kernel before its copy may really come after, and signal. */
+    report(model, op, use->moment, use->held && use->in_graph, block, &finding, observer);
 }

@@ -25,7 +25,8 @@ struct cw_moment {
 /* What the copies, or the fills, of a pitched block have covered so far. */
 struct cw_coverage {
     bool wide;      /* something went further into a row than `width` */
-    uint64_t width; /* of the first call that covered the same fraction of every row, or 0 */
+    uint64_t width; /* the widest 1/4, 1/8 or 1/16 of a row that a call took, or 0 */
+    uint64_t rows;  /* how many, from the first on, got that width */
     uint64_t reach; /* the furthest into a row that any went */
     uint32_t stack;
     enum cw_call call;

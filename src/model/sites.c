@@ -35,15 +35,20 @@ void cw_sites_clear(struct cw_site **sites)
     }
 }
 
-/* A rise is a new high in both blocks and bytes, so that one buffer tried at ever larger sizes is
- * none; and it comes after some work, so that a set-up loop is one rise in all. */
+/* A rise is a new high in bytes. If the site has held nothing since the last, it must be one in
+ * blocks too, so that one buffer tried at ever larger sizes is none. It comes after some work, so
+ * that a set-up loop is one rise in all. */
 void cw_site_gained(struct cw_site *site, uint64_t bytes, struct cw_progress progress)
 {
     struct cw_tally *live = &site->holding.live;
     struct cw_rise *rise = &site->rise;
+    rise->emptied |= !live->count;
     cw_tally_add(live, bytes);
-    if (live->count <= rise->high.count || live->bytes <= rise->high.bytes)
+    if (live->bytes <= rise->high.bytes)
         return;
+    if (rise->emptied && live->count <= rise->high.count)
+        return;
+    rise->emptied = false;
     rise->high = *live;
     if (!rise->count) {
         rise->first_step = rise->last_step = progress.steps;

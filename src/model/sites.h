@@ -6,6 +6,7 @@
 
 /* The course of a site's record highs. Time is counted in the program's steps, not in seconds. */
 struct cw_rise {
+    bool emptied;
     uint64_t count;
     uint64_t first_step, last_step, longest_pause;
     uint64_t first_bytes;

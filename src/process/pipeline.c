@@ -131,7 +131,8 @@ static CW_NO_FRAME void prepare(struct cw_step *steps, size_t count)
         step->op.range = cw_current_range();
         step->op.lane = CW_NO_LANE;
     }
-    steps->state.captured = call->async && cw_is_capturing(call->stream);
+    steps->state.captured = steps->builds_node || (call->async && cw_is_capturing(call->stream));
+    steps->op.captured = steps->state.captured;
     steps->state.watched = true;
 }
 
@@ -150,6 +151,8 @@ CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
         if (step->op.kind == CW_OP_FREE && !step->op.in_graph)
             cw_model_mark_free(model, &step->op);
     }
+    if (steps->state.captured && steps->op.wide_value)
+        judge_before(steps);
     steps->state.began = model->order.now;
     model->order.event_waiters += steps->op.kind == CW_OP_WAIT && steps->op.address;
     cw_unlock();
@@ -175,7 +178,8 @@ static void take_results(struct cw_step *step, enum cw_outcome outcome, const ch
     struct cw_op *op = &step->op;
     op->outcome = outcome;
     op->status_name = status_name;
-    op->hint = hint;
+    if (hint)
+        op->hint = hint;
     if (outcome == CW_ACCEPTED && step->address_out)
         memcpy(&op->address, step->address_out, sizeof op->address);
     if (outcome == CW_ACCEPTED && step->in_context) {
@@ -294,7 +298,7 @@ static void finish_call(struct cw_step *steps, size_t count, int status)
         step->status = status;
         take_results(step, outcome, name, hint);
     }
-    if (outcome == CW_CONTEXT_LOST && !call->stack)
+    if (!call->stack && (outcome == CW_CONTEXT_LOST || call->defect || (status && call->needed)))
         call->stack = cw_stack_capture();
     if (outcome == CW_CONTEXT_LOST && cw_process.strict)
         cw_process.strict->context_lost(steps, count);

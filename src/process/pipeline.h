@@ -20,6 +20,8 @@ struct cw_step {
     int status;
 
     bool checked_late;      /* it needs what the call, or an earlier step of it, brings about */
+    bool builds_node;       /* so it is checked at each launch, and now only if CUDA refuses it */
+    uint64_t beside;        /* a bit for each earlier item that nothing orders it against */
     bool in_context;        /* its block ends with the current context */
     uint64_t kernels;       /* how many it launches */
     uint64_t record, await; /* events that it records after its work, or waits for before */

@@ -30,22 +30,6 @@ static bool would_be_refused(const struct cw_plot *plot, const struct cw_span *s
            !(plot->block.life == CW_FREED && plot->block.kind == CW_MEMORY_PINNED);
 }
 
-bool cw_strict_refuses(struct cw_op *op)
-{
-    struct cw_move move;
-    bool refused = false;
-    if (!cw_process.strict)
-        return false;
-    cw_lock();
-    cw_resolve(&cw_process.model, op, &move);
-    for (int i = 0; i < move.side_count; i++) {
-        const struct cw_plot *plot = plot_of(&move.sides[i]);
-        refused |= plot && would_be_refused(plot, &move.sides[i].span);
-    }
-    cw_unlock();
-    return refused;
-}
-
 /* The driver owns the zones and the quarantine, so the model takes them for memory it missed. */
 static bool starts_outside(const struct cw_op *op, const struct cw_resolved *side,
                            const struct cw_plot *plot, struct cw_finding *finding)

@@ -119,8 +119,10 @@ void cw_strict_unseen_work(int lane)
 static bool touches_or_takes_memory(const char *name)
 {
     static const char *const starts[] = {
-        "cuMemcpy",    "cuMemset",      "cuMemAdvise",     "cuMemPrefetch",         "cuMemDiscard",
-        "cuMemCreate", "cuArrayCreate", "cuArray3DCreate", "cuMipmappedArrayCreate"};
+        "cuMemcpy",         "cuMemset",        "cuMemAdvise",
+        "cuMemPrefetch",    "cuMemDiscard",    "cuMemCreate",
+        "cuArrayCreate",    "cuArray3DCreate", "cuMipmappedArrayCreate",
+        "cuGraphAddMemcpy", "cuGraphAddMemset"};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
         if (!strncmp(name, starts[i], strlen(starts[i])))
             return true;

@@ -15,8 +15,6 @@ int cw_strict_forward(const struct cw_binding *binding,
                       int (*forward)(cw_function *real, const void *arguments),
                       const void *arguments);
 
-/* Whether CUDA would refuse this copy or fill, were it not for red zones and the quarantine. */
-bool cw_strict_refuses(struct cw_op *op);
 /* cuMemGetAddressRange, as the program is to see it. */
 CUresult cw_strict_address_range(CUdeviceptr *base, size_t *bytes, CUdeviceptr pointer);
 
