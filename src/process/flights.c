@@ -178,12 +178,18 @@ static bool is_move(const struct cw_op *op)
     return (op->kind == CW_OP_COPY || op->kind == CW_OP_FILL) && !op->in_graph;
 }
 
+static void collect_unless_interrupted(void)
+{
+    if (!cw_thread.inside)
+        cw_flights_collect();
+}
+
 /* Registered after the driver's and the runtime's own handlers, so it runs before them. */
 static void collect_at_exit(void)
 {
     static atomic_bool registered;
     if (!atomic_exchange(&registered, true))
-        atexit(cw_flights_collect);
+        atexit(collect_unless_interrupted);
 }
 
 void cw_flights_before(const struct cw_step *steps, size_t count)

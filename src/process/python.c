@@ -170,7 +170,7 @@ size_t cw_python_name(const struct cw_python_stack *stack, struct cw_script_fram
 
 static const struct layout *layout_for(const char *version)
 {
-    if (strncmp(version, "3.", 2) || strstr(version, "free-threading"))
+    if (strncmp(version, "3.", 2) != 0 || strstr(version, "free-threading"))
         return NULL;
     long minor = strtol(version + 2, NULL, 10);
     for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {

@@ -84,7 +84,7 @@ const char *cw_range_path(uint32_t id)
     for (; id && strlen(by_id[id]->name) + sizeof between < (size_t)(start - path);
          id = by_id[id]->parent) {
         if (*start)
-            memcpy(start -= strlen(between), between, strlen(between));
+            memcpy(start -= sizeof between - 1, between, sizeof between - 1);
         size_t length = strlen(by_id[id]->name);
         memcpy(start -= length, by_id[id]->name, length);
     }

@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "model/table.h"
+#include "process/findings.h"
 #include "process/modules.h"
 #include "process/process.h"
 #include "process/python.h"
@@ -17,7 +18,9 @@
 enum {
     FRAMES_MAX = 64,
     RECENT = 64,
-    SHARED = 1 << 15
+    SHARED = 1 << 15,
+    /* The rest is kept for native stacks, which still tell whose a block is. */
+    SCRIPTED_IDS = CW_STACKS_MAX / 2
 };
 
 /* Stacks are told apart by a 64-bit hash alone: with 2^18 of them, two collide once in 2^29 runs.
@@ -74,7 +77,7 @@ static uint32_t find_or_add(uint64_t hash, struct entry *fresh, bool *full)
     struct entry *entry;
     pthread_mutex_lock(&lock);
     HASH_FIND(hh, by_hash, &hash, sizeof hash, entry);
-    *full = last_id == CW_STACKS_MAX - 1;
+    *full = last_id >= (fresh && fresh->stack.script ? SCRIPTED_IDS : CW_STACKS_MAX - 1);
     if (!entry && fresh && !*full) {
         entry = fresh;
         entry->hash = hash;
@@ -89,26 +92,34 @@ static uint32_t find_or_add(uint64_t hash, struct entry *fresh, bool *full)
 }
 
 /* The number of frames before the interpreter's first. */
-static size_t count_inside_python(const struct cw_stack *stack)
+static size_t count_inside_python(void *const *addresses, size_t count)
 {
-    size_t count = 0;
-    while (count < stack->native_count && !cw_is_python_module(stack->native[count].module))
-        count++;
-    return count;
+    size_t inside = 0;
+    while (inside < count && !cw_is_python_module(cw_module_at((uint64_t)addresses[inside] - 1)))
+        inside++;
+    return inside;
+}
+
+static void tell_once(atomic_bool *told, const char *what)
+{
+    if (!atomic_exchange(told, true))
+        cw_note(false, "the program has more different stacks than cuwarden keeps, so %s", what);
 }
 
 static uint32_t native_id(uint64_t hash, void *const *addresses, size_t count)
 {
     bool full;
     uint32_t id = find_or_add(hash, NULL, &full);
+    static atomic_bool told;
+    if (!id && full)
+        tell_once(&told, "new ones are not shown");
     if (id || full)
         return id;
-    struct entry *fresh = build(addresses, count, 0);
-    size_t inside = fresh ? count_inside_python(&fresh->stack) : 0;
+    size_t inside = count_inside_python(addresses, count);
     /* A program may open its interpreter after CUDA has started, or out of the global scope. */
-    if (fresh && inside < fresh->stack.native_count)
-        cw_python_search(fresh->frames[inside].module);
-    return find_or_add(hash, fresh, &full);
+    if (inside < count)
+        cw_python_search(cw_module_at((uint64_t)addresses[inside] - 1));
+    return find_or_add(hash, build(addresses, count, 0), &full);
 }
 
 uint32_t cw_stack_of_caller(void *address)
@@ -121,6 +132,10 @@ uint32_t cw_stack_of_caller(void *address)
 static uint32_t add_scripted(void *const *addresses, size_t count,
                              const struct cw_python_stack *python)
 {
+    size_t inside = count_inside_python(addresses, count);
+    bool interpreted = inside < count;
+    count =
+        inside + interpreted; /* the script's frames stand for all after the interpreter's first */
     struct entry *fresh = build(addresses, count, python->count);
     if (!fresh)
         return 0;
@@ -128,13 +143,19 @@ static uint32_t add_scripted(void *const *addresses, size_t count,
     struct cw_script_frame *script = (struct cw_script_frame *)(fresh->frames + count);
     stack->script = script;
     stack->script_count = cw_python_name(python, script);
-    uint64_t hash = XXH3_64bits(stack->native, count_inside_python(stack) * sizeof *stack->native);
+    uint64_t hash =
+        XXH3_64bits(stack->native, (stack->native_count - interpreted) * sizeof *stack->native);
     for (size_t i = 0; i < stack->script_count; i++) {
         uint64_t parts[] = {(uint64_t)script[i].function, (uint64_t)script[i].file, script[i].line};
         hash = XXH3_64bits_withSeed(parts, sizeof parts, hash);
     }
     bool full;
-    return find_or_add(hash, fresh, &full);
+    uint32_t id = find_or_add(hash, fresh, &full);
+    if (id)
+        return id;
+    static atomic_bool told;
+    tell_once(&told, "new ones have no Python frames");
+    return native_id(XXH3_64bits(addresses, count * sizeof *addresses), addresses, count);
 }
 
 static uint32_t scripted_id(struct shortcut wanted, void *const *addresses, size_t count,

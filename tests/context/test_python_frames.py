@@ -86,3 +86,17 @@ def test_an_interpreter_that_is_opened_after_cuda_has_started(tmp_path):
         tmp_path, [program, library, "import driver\ndriver.allocate(8)"], env=ENV
     ).findings
     assert script_frames(leak)[1] == ["<module>", "<string>", 2]
+
+
+def test_endless_different_stacks_are_bounded(tmp_path):
+    script = """
+import ctypes, driver
+block, one = driver.allocate(8), ctypes.c_size_t(1)
+fill = compile("driver.released.cuMemsetD8_v2(block, 0, one)", "made.py", "exec")
+for line in range(1, 140_000):
+    exec(fill.replace(co_firstlineno=line))
+driver.free(block)
+driver.free(block)
+"""
+    done = run(tmp_path, [sys.executable, "-c", script], env=ENV)
+    assert done.rules == ["double-free"] and "new ones have no Python frames" in done.stderr
