@@ -210,7 +210,8 @@ static int resolve(CUcontext *context)
 ENTRY(cuCtxGetDevice_v2, CUdevice *device, CUcontext context)
 {
     int status = resolve(&context);
-    REQUIRE_OR(!status || (status == CUDA_ERROR_CONTEXT_IS_DESTROYED && context->is_primary),
+    REQUIRE_OR(!status ||
+                   (status == CUDA_ERROR_CONTEXT_IS_DESTROYED && context && context->is_primary),
                status);
     return ANSWER(device, context->device);
 }
