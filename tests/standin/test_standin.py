@@ -1,6 +1,5 @@
 """The stand-in as a program meets it, with no cuwarden in between."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -22,19 +21,9 @@ def conformance():
     return compile_program(HERE / "conformance/conformance.cu", "-w")
 
 
-def by_group(output):
-    _, *parts = re.split(r"^\[(\w+)\]\n", output, flags=re.MULTILINE)
-    return {name: lines.splitlines() for name, lines in zip(parts[::2], parts[1::2])}
-
-
 def test_it_answers_as_a_gpu_did():
     done = on_standin(conformance())
-    answers = by_group(done.stdout)
-    recorded = by_group((HERE / "conformance/gpu.txt").read_text())
-    assert sum(map(len, recorded.values())) > 1000
-    for group, lines in recorded.items():
-        assert answers[group] == lines, group
-    assert "-> crash" not in done.stdout
+    assert done.stdout.splitlines() == (HERE / "conformance/gpu.txt").read_text().splitlines()
     assert done.stderr == ""
 
 
