@@ -1,1 +1,3 @@
 cw_unit_test(test_model_regions cw_model)
+cw_unit_test(test_model_registry cw_model)
+cw_unit_test(test_model_order cw_model)

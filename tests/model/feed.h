@@ -32,6 +32,8 @@ static inline int feed_close(void **state)
     return 0;
 }
 
+#define FED_TEST(test) cmocka_unit_test_setup_teardown(test, feed_open, feed_close)
+
 static inline void feed_found(void *data, const struct cw_finding *finding)
 {
     struct feed *feed = data;

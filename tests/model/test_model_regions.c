@@ -148,7 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spans_end_and_overlap_where_their_bytes_do),
         cmocka_unit_test(a_span_is_refused_exactly_if_it_wraps),
-        cmocka_unit_test_setup_teardown(a_copy_is_judged_as_its_bytes_say, feed_open, feed_close),
+        FED_TEST(a_copy_is_judged_as_its_bytes_say),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

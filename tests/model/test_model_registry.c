@@ -1,0 +1,125 @@
+/* The registry, against one that has an entry for every byte. */
+#include "tests/model/feed.h"
+
+enum {
+    ROUNDS = 200000,
+    BASE = 1 << 20,
+    ARENA = 2048,
+    LARGEST = 60
+};
+
+static struct entry {
+    uint64_t address, bytes; /* of the block that has this byte, or 0 */
+    bool freed;
+} naive[ARENA + LARGEST];
+
+static void set_block(struct entry block, struct entry value)
+{
+    for (uint64_t at = 0; at < block.bytes; at++)
+        naive[block.address - BASE + at] = value;
+}
+
+static void add_block(struct cw_registry *registry, uint64_t address, uint64_t bytes)
+{
+    for (uint64_t at = address; at < address + bytes; at++)
+        set_block(naive[at - BASE], (struct entry){0});
+    struct entry block = {address, bytes, false};
+    set_block(block, block);
+    assert_non_null(cw_registry_add(registry, CW_MEMORY_DEVICE, address, bytes));
+}
+
+static void assert_same(const struct cw_block *block, struct entry expected)
+{
+    assert_int_equal(block ? block->address : 0, expected.address);
+    assert_int_equal(block ? block->bytes : 0, expected.bytes);
+    assert_int_equal(block && block->life == CW_FREED, expected.freed);
+}
+
+static void compare_range(const struct cw_registry *registry, uint64_t first, uint64_t end)
+{
+    struct entry lowest = {0}, highest = {0};
+    for (uint64_t at = first; at < end; at++) {
+        highest = naive[at - BASE].address ? naive[at - BASE] : highest;
+        lowest = lowest.address ? lowest : highest;
+    }
+    assert_same(cw_registry_first_in(registry, CW_SPACE_ADDRESS, first, end), lowest);
+    assert_same(cw_registry_last_in(registry, CW_SPACE_ADDRESS, first, end), highest);
+}
+
+static void count_bytes(struct cw_block *block, void *total)
+{
+    *(uint64_t *)total += block->bytes;
+}
+
+static void compare_live_bytes(struct cw_registry *registry)
+{
+    uint64_t visited = 0, live = 0;
+    cw_registry_each(registry, count_bytes, &visited);
+    for (size_t at = 0; at < ARENA + LARGEST; at++)
+        live += naive[at].address && !naive[at].freed;
+    assert_int_equal(visited, live);
+}
+
+static void every_search_finds_what_a_byte_map_does(void **state)
+{
+    struct cw_registry *registry = &((struct feed *)*state)->model.registry;
+    for (int round = 0; round < ROUNDS; round++) {
+        uint64_t address = BASE + below(ARENA), choice = below(5);
+        struct entry entry = naive[address - BASE];
+        struct cw_block *block = cw_registry_holding(registry, CW_SPACE_ADDRESS, address);
+        assert_same(block, entry);
+        assert_same(cw_registry_at(registry, CW_SPACE_ADDRESS, address),
+                    entry.address == address ? entry : (struct entry){0});
+        compare_range(registry, address, address + below(LARGEST));
+        if (!block || choice < 2) {
+            add_block(registry, block && choice ? entry.address : address, 1 + below(LARGEST));
+        } else if (choice < 4) {
+            cw_registry_retire(registry, block);
+            set_block(entry, (struct entry){entry.address, entry.bytes, true});
+        } else {
+            cw_registry_forget(registry, block);
+            set_block(entry, (struct entry){0});
+        }
+        if (round % 1000 == 0)
+            compare_live_bytes(registry);
+    }
+}
+
+static void only_the_latest_freed_blocks_are_kept(void **state)
+{
+    struct cw_registry *registry = &((struct feed *)*state)->model.registry;
+    struct cw_block *live = cw_registry_add(registry, CW_MEMORY_DEVICE, BASE - 1, 1);
+    for (uint64_t i = 0; i <= CW_FREED_KEPT; i++)
+        cw_registry_retire(registry, cw_registry_add(registry, CW_MEMORY_DEVICE, BASE + i, 1));
+    assert_null(cw_registry_holding(registry, CW_SPACE_ADDRESS, BASE));
+    assert_non_null(cw_registry_holding(registry, CW_SPACE_ADDRESS, BASE + 1));
+    assert_ptr_equal(cw_registry_holding(registry, CW_SPACE_ADDRESS, BASE - 1), live);
+}
+
+/* One thread's free is still on its way back when another is given the same address. */
+static void a_late_free_spares_the_next_owner(void **state)
+{
+    struct feed *feed = *state;
+    struct cw_op late = release(CW_MEMORY_DEVICE, BASE);
+    struct cw_effect effect;
+    feed_op(feed, allocation(CW_MEMORY_DEVICE, BASE, 100), CW_NO_LANE);
+    cw_model_mark_free(&feed->model, &late);
+    feed_op(feed, allocation(CW_MEMORY_DEVICE, BASE, 200), CW_NO_LANE);
+    late.outcome = CW_ACCEPTED;
+    late.lane = CW_NO_LANE;
+    cw_model_apply(&feed->model, &late, 0, &(struct cw_observer){feed_found, feed_ended, feed},
+                   &effect);
+    assert_int_equal(feed->model.totals.live_bytes[CW_ACCOUNT_DEVICE], 200);
+    assert_int_equal(feed_op(feed, fill(BASE, 200), CW_NO_LANE), 0);
+    assert_int_equal(feed_op(feed, fill(BASE, 201), CW_NO_LANE), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FED_TEST(every_search_finds_what_a_byte_map_does),
+        FED_TEST(only_the_latest_freed_blocks_are_kept),
+        FED_TEST(a_late_free_spares_the_next_owner),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
