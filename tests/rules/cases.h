@@ -1,6 +1,6 @@
 // A case is a small program in two forms: `bug` makes one mistake, and its twin is correct.
 //
-//   PROGRAM bug|ok [CASE]     runs one case, or all of them in turn
+//   PROGRAM bug|ok [CASE...]     runs these cases, or all of them in turn
 //
 // It prints what it expects and what CUDA answered, for test_rules.py to compare with the report.
 #pragma once
@@ -8,6 +8,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -245,7 +246,8 @@ int main(int argc, char **argv)
         return 2;
     bool bug = !strcmp(argv[1], "bug");
     for (const Case *entry = cases; entry < cases + case_count; entry++) {
-        if (argc > 2 && strcmp(argv[2], entry->name) != 0)
+        auto names_it = [&](const char *name) { return !strcmp(name, entry->name); };
+        if (argc > 2 && std::none_of(argv + 2, argv + argc, names_it))
             continue;
         printf("case %s\t%s\t%s\t%s\n", entry->name, entry->severity, entry->rule, entry->phrases);
         entry->run(bug);
