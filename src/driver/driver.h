@@ -49,6 +49,7 @@
     X(cuMemHostGetDevicePointer_v2)   \
     X(cuMemHostRegister_v2)           \
     X(cuMemMap)                       \
+    X(cuMemPoolTrimTo)                \
     X(cuMemRelease)                   \
     X(cuMemSetAccess)                 \
     X(cuMemUnmap)                     \

@@ -225,11 +225,12 @@ static struct cw_node *find_node(struct exec *exec, CUgraphNode handle)
 static int set_node(const struct cw_entry *entry, CUgraphExec handle, CUgraphNode node_handle,
                     struct cw_step *step)
 {
-    int status = cw_forward(entry);
-    if (status) {
-        step->op.may_be_probe = true; /* programs try an update, and build anew if it is refused */
-        return step->op.kind ? cw_account(entry, step, status) : status;
-    }
+    struct cw_step building = *step;
+    building.builds_node = true;
+    building.op.may_be_probe = true; /* programs try an update, and build anew if it is refused */
+    int status = step->op.kind ? cw_perform(entry, &building, 1) : cw_forward(entry);
+    if (status)
+        return status;
     struct exec *exec = find(handle, false);
     struct cw_node *node = find_node(exec, node_handle);
     if (node) {

@@ -11,6 +11,6 @@ install(TARGETS cuwarden-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
 add_library(cuwarden-heap SHARED heap.c heap_queries.c heap_quarantine.c heap_shadow.c)
 target_compile_options(cuwarden-heap PRIVATE -Wall -Wextra $<$<BOOL:${CUWARDEN_WERROR}>:-Werror>
-                       -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free)
-target_link_options(cuwarden-heap PRIVATE LINKER:-z,now LINKER:-z,defs)
+                       -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -flto -fno-plt)
+target_link_options(cuwarden-heap PRIVATE -flto LINKER:-z,now LINKER:-z,defs)
 install(TARGETS cuwarden-heap LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

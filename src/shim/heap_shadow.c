@@ -90,7 +90,7 @@ static int class_of(uint64_t bytes)
     return class;
 }
 
-bool cw_shadow_put(const struct cw_shadow_block *block)
+inline bool cw_shadow_put(const struct cw_shadow_block *block)
 {
     uint64_t address = block->address;
     struct region *region = region_of(address);
@@ -113,7 +113,7 @@ bool cw_shadow_put(const struct cw_shadow_block *block)
     return true;
 }
 
-void cw_shadow_remove(const struct cw_shadow_block *block)
+inline void cw_shadow_remove(const struct cw_shadow_block *block)
 {
     struct region *region = region_of(block->address);
     int class = class_of(block->bytes);
@@ -145,7 +145,7 @@ static inline bool read_slot(struct region *region, int class, uint64_t address,
     return word == slot->address;
 }
 
-bool cw_shadow_at(uint64_t address, struct cw_shadow_block *block)
+inline bool cw_shadow_at(uint64_t address, struct cw_shadow_block *block)
 {
     struct region *region = region_of(address);
     for (int class = -1; region && class < CLASSES; class ++) {

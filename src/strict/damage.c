@@ -11,6 +11,7 @@
 #include "strict/launches.h"
 
 enum {
+    NEIGHBOUR_STEP = 256,
     NEIGHBOURS_WITHIN = 4096 /* the most that the driver leaves between plots that adjoin */
 };
 
@@ -22,7 +23,7 @@ struct stain {
 
 struct cw_damage {
     struct cw_block block;
-    uint64_t base;
+    uint64_t base, end;
     struct stain before, after;
     struct cw_suspects suspects;
     bool by_host, shared;
@@ -58,27 +59,43 @@ bool cw_damage_find(struct cw_plot *plot, const unsigned char *before, const uns
         *damage = seen;
         damage->block = plot->block;
         damage->base = plot->base;
+        damage->end = plot->base + plot->size;
         damage->suspects = sole ? (struct cw_suspects){{*sole}, 1, false} : plot->suspects;
         damage->by_host = cw_plot_is_on_host(plot) && plot->born_at == cw_launch_count;
         damage->shared = plot->shared;
         LL_APPEND(*found, damage);
     }
-    plot->spilled |= seen.after.through;
+    plot->spilled |=
+        damage && damage->suspects.count && (seen.before.through || seen.after.through);
     cw_plot_excuse(plot);
     return true;
+}
+
+static bool spilled_from(const struct cw_damage *damage, const struct stain *stain, uint64_t edge,
+                         int64_t step)
+{
+    const struct cw_plot *neighbour = NULL;
+    for (int i = 0; stain->through && !neighbour && i < NEIGHBOURS_WITHIN / NEIGHBOUR_STEP; i++)
+        neighbour = cw_plot_holding(edge + (uint64_t)(i * step));
+    if (!neighbour)
+        return false;
+    if (neighbour->blamed)
+        return true;
+    /* Its finding is still to come, and is the likelier one. */
+    return (neighbour->suspects.count || neighbour->spilled) &&
+           (!damage->suspects.count || stain->nearest >= sizeof(uint64_t));
 }
 
 /* A long overrun goes on into the next plot, and is still one mistake. */
 static bool came_from_neighbour(const struct cw_damage *damage)
 {
-    const struct cw_plot *neighbour = NULL;
-    if (!damage->before.through)
-        return false;
     cw_lock();
-    for (uint64_t back = 1; !neighbour && back < NEIGHBOURS_WITHIN; back += 256)
-        neighbour = cw_plot_holding(damage->base - back);
-    bool spilled =
-        neighbour && (neighbour->spilled || (neighbour->suspects.count && !damage->suspects.count));
+    bool spilled = spilled_from(damage, &damage->before, damage->base - 1, -NEIGHBOUR_STEP) ||
+                   spilled_from(damage, &damage->after, damage->end, NEIGHBOUR_STEP);
+    struct cw_plot *plot = cw_plot_holding(damage->base);
+    if (plot)
+        plot->blamed = spilled ? damage->before.through && damage->after.through
+                               : damage->before.through || damage->after.through;
     cw_unlock();
     return spilled;
 }

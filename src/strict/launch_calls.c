@@ -1,5 +1,5 @@
 /* The driver's three ways to launch a kernel. */
-#include "process/stacks.h"
+#include "strict/launch_stacks.h"
 #include "strict/launches.h"
 #include "strict/sources.h"
 #include "strict/zones.h"
@@ -35,7 +35,7 @@ static void begin(struct attempt *attempt, CUfunction kernel, CUstream stream, v
     attempt->handed.launch = latest.number = 0;
     if (!cw_process.watching || cw_is_capturing((uint64_t)attempt->stream))
         return;
-    attempt->handed = (struct cw_handed){cw_kernel_of(kernel), 0, cw_stack_capture(),
+    attempt->handed = (struct cw_handed){cw_kernel_of(kernel), 0, cw_launch_stack(cw_above, kernel),
                                          cw_thread.named ? cw_thread.named : cw_above->call};
     attempt->count = cw_kernel_pointers(attempt->handed.kernel, values, extra, attempt->pointers);
     latest.reaches_host = cw_launch_begin(&attempt->handed, attempt->pointers, attempt->count);

@@ -64,7 +64,7 @@ static bool is_download(const struct cw_op *op, const struct cw_move *move)
 struct review {
     struct cw_finding finding;
     bool found, refused;
-    bool runs_now; /* and is neither captured nor a node of a graph */
+    bool captured;
     bool on_host[2];
 };
 
@@ -79,14 +79,15 @@ static void review_side(const struct cw_op *op, const struct cw_move *move, int 
         return;
     review->found = review->found || starts_outside(op, side, plot, &review->finding);
     bool refused = would_be_refused(plot, &side->span);
-    review->refused |= refused && !op->in_graph;
-    if (refused && op->in_graph && side->writes)
+    /* CUDA looks at a copy as it enters a graph, and at a fill never. */
+    review->refused |= refused && (review->captured ? op->kind != CW_OP_FILL : !op->in_graph);
+    if (refused && op->in_graph && !review->captured && side->writes)
         cw_plot_excuse(plot);
     if (refused || op->kind == CW_OP_USE)
         return;
     if (side->writes)
         cw_unwritten_write(plot, &side->span);
-    else if (review->runs_now && !review->found && is_download(op, move))
+    else if (!review->captured && !op->in_graph && !review->found && is_download(op, move))
         review->found = cw_unwritten_read(plot, op, &side->span, &review->finding);
 }
 
@@ -96,7 +97,7 @@ bool cw_move_before(struct cw_step *step, bool captured)
     struct cw_move move;
     struct review review;
     review.found = review.refused = false;
-    review.runs_now = !captured && !op->in_graph;
+    review.captured = captured;
     cw_lock();
     bool lost = cw_process.model.context_lost;
     cw_resolve(&cw_process.model, op, &move);

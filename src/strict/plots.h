@@ -61,7 +61,8 @@ struct cw_plot {
     unsigned checks;             /* under way; the struct lasts until they end */
     unsigned checks_aside;       /* those on the station's stream; the memory must last as well */
     bool excused;                /* its zones are known to be damaged */
-    bool spilled;                /* to the very end, and perhaps into the next plot */
+    bool spilled;                /* to a far edge, and by a kernel that was given the block */
+    bool blamed;                 /* a finding explains damage that goes on into the next plot */
     bool gone;
 
     struct cw_plot *previous, *next;

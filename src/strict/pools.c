@@ -69,8 +69,19 @@ void cw_pool_dismiss(struct cw_plot *plot)
         plot->pool->taken -= plot->size;
 }
 
+/* But for the quarantine, the pool would have shrunk to its threshold at a synchronisation. */
+static void shrink(CUmemoryPool handle)
+{
+    cuuint64_t threshold;
+    if (handle && cw_quarantine_empty(CW_HELD_IN_POOLS) &&
+        !CW_REAL(cuMemPoolGetAttribute)(handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold))
+        cw_driver.cuMemPoolTrimTo(handle, threshold);
+}
+
 static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute, cuuint64_t *out)
 {
+    if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT && !cw_any_capture())
+        shrink(handle);
     CUresult status = CW_REAL(get_attribute)(handle, attribute, out);
     cw_lock();
     const struct cw_pool *pool = status ? NULL : find(handle);

@@ -85,16 +85,16 @@ static CUresult equip(struct cw_station *station)
         return CUDA_ERROR_NOT_SUPPORTED;
     station->device = cw_current_device();
     station->painted = 0;
-    CUresult status = cw_driver.cuStreamCreate(&station->stream, CU_STREAM_NON_BLOCKING);
-    if (!status)
-        status = cw_driver.cuStreamCreate(&station->releases, CU_STREAM_NON_BLOCKING);
-    if (!status)
-        status = cw_driver.cuMemHostRegister_v2(station->mailbox, mailbox_size(station),
-                                                CU_MEMHOSTREGISTER_PORTABLE |
-                                                    CU_MEMHOSTREGISTER_DEVICEMAP);
+    CUresult status =
+        cw_driver.cuMemHostRegister_v2(station->mailbox, mailbox_size(station),
+                                       CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
     if (!status)
         status = cw_driver.cuMemHostGetDevicePointer_v2(&station->mailbox_on_device,
                                                         station->mailbox, 0);
+    if (!status)
+        status = cw_driver.cuStreamCreate(&station->stream, CU_STREAM_NON_BLOCKING);
+    if (!status)
+        status = cw_driver.cuStreamCreate(&station->releases, CU_STREAM_NON_BLOCKING);
     return status;
 }
 

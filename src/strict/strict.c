@@ -122,7 +122,8 @@ static bool touches_or_takes_memory(const char *name)
         "cuMemcpy",         "cuMemset",        "cuMemAdvise",
         "cuMemPrefetch",    "cuMemDiscard",    "cuMemCreate",
         "cuArrayCreate",    "cuArray3DCreate", "cuMipmappedArrayCreate",
-        "cuGraphAddMemcpy", "cuGraphAddMemset"};
+        "cuGraphAddMemcpy", "cuGraphAddNode",  "cuGraphMemcpy",
+        "cuGraphExecMemcpy"};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++) {
         if (!strncmp(name, starts[i], strlen(starts[i])))
             return true;

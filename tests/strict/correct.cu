@@ -68,7 +68,6 @@ SCENARIO(pool_counters)
     OK(cudaStreamSynchronize(stream));
     EXPECT(counter(pool, cudaMemPoolAttrUsedMemCurrent) == 0);
     EXPECT(counter(pool, cudaMemPoolAttrUsedMemHigh) == MiB);
-    OK(cudaMemPoolTrimTo(pool, 0));
     EXPECT(counter(pool, cudaMemPoolAttrReservedMemCurrent) == 0);
 }
 

@@ -116,6 +116,26 @@ SCENARIO(one_of_several)
     OK(cudaFree(block));
 }
 
+// Two places launch one kernel from the same depth, again and again, and the second overruns late.
+SCENARIO(late_in_a_loop)
+{
+    char *first = device(360), *second = device(360);
+    for (int pass = 0; pass < 100; pass++) {
+        overrun(first, 360, false);
+        overrun(pass < 99 ? first : second, 360, bug && pass == 99); // the second place
+    }
+    OK(cudaFree(first));
+    OK(cudaFree(second));
+}
+
+SCENARIO(back_into_the_neighbour)
+{
+    char *first = device(512), *second = device(512);
+    fill<<<1, 1>>>(second, bug ? first + 512 - second : 0, 512);
+    OK(cudaFree(first));
+    OK(cudaFree(second));
+}
+
 SCENARIO(into_the_neighbour)
 {
     char *first = device(512), *second = device(512);

@@ -72,6 +72,23 @@ SCENARIO(node_into_zone)
     OK(cudaFree(block));
 }
 
+SCENARIO(fill_node_into_zone)
+{
+    Stream stream;
+    char *block = device(1000);
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaMemsetAsync(block, 0, 1000 + bug, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&exec, graph, 0));
+    OK(cudaGraphLaunch(exec, stream));
+    fill<<<1, 1, 0, stream>>>(block, 0, 1);
+    OK(cudaGraphExecDestroy(exec));
+    OK(cudaGraphDestroy(graph));
+    OK(cudaFree(block));
+}
+
 static void upload(const void *from, size_t bytes)
 {
     char *block = device(bytes);

@@ -1,4 +1,4 @@
-// Programs of small scenarios, each with one mistake or without: PROGRAM NAME bug|ok
+// Programs of small scenarios, each with one mistake or without: PROGRAM NAME... bug|ok
 // Kernels have a host body as well, so that most scenarios also run on the stand-in.
 #pragma once
 
@@ -144,9 +144,10 @@ struct Stream {
 
 int main(int argc, char **argv)
 {
-    EXPECT(argc == 3 && scenarios.count(argv[1]));
+    EXPECT(argc >= 3);
     program = argv[0];
     declare_kernels();
-    scenarios[argv[1]](!strcmp(argv[2], "bug"));
+    for (int i = 1; i < argc - 1; i++)
+        scenarios.at(argv[i])(!strcmp(argv[argc - 1], "bug"));
     return 0;
 }

@@ -1,7 +1,7 @@
 """Red zones, guard pages and kernel arguments."""
 
 import pytest
-from scenarios import assert_clean, everywhere, fires, only_finding, play
+from scenarios import HERE, assert_clean, everywhere, fires, only_finding, play
 
 SOURCE = "kernels.cu"
 OVERFLOW, STALE = "kernel-overflow", "use-after-free"
@@ -22,6 +22,7 @@ NO_LEAKS = "--severity=leak=off"
         ("found_at_synchronisation", OVERFLOW, "kernel fill wrote 4 bytes"),
         ("through_a_struct", OVERFLOW, "kernel fill_boxed wrote 1 byte"),
         ("into_the_neighbour", OVERFLOW, "wrote at least 1,024 bytes past the end"),
+        ("back_into_the_neighbour", OVERFLOW, "wrote at least 1,024 bytes before the start"),
         ("past_end_in_graph", OVERFLOW, "kernel fill wrote 1 byte"),
         ("freed_argument", STALE, "kernel fill is given a block that was freed"),
         ("freed_argument_in_graph", STALE, "Its argument 1 is"),
@@ -43,6 +44,13 @@ def test_finding_has_the_launch_stack(tmp_path, gpu):
     finding = only_finding(play(tmp_path, SOURCE, "past_end", "bug", gpu=gpu), OVERFLOW)
     functions = [frame["function"].split("(")[0] for frame in finding["stack"]]
     assert functions[-3:] == ["overrun", "past_end", "main"]
+
+
+@everywhere
+def test_places_that_launch_one_kernel_are_told_apart(tmp_path, gpu):
+    finding = only_finding(play(tmp_path, SOURCE, "late_in_a_loop", "bug", gpu=gpu), OVERFLOW)
+    lines = (HERE / SOURCE).read_text().splitlines()
+    assert lines[finding["stack"][1]["line"] - 1].endswith("// the second place")
 
 
 @everywhere

@@ -22,6 +22,7 @@ UNWRITTEN, RACE = "uninitialized-read", "host-buffer-race"
         ("copy_starts_in_zone", BOUNDS, "starts 4 bytes past the end of a block"),
         ("fill_before_block", BOUNDS, "starts 8 bytes before a block"),
         ("node_into_zone", BOUNDS, "1 byte past the end"),
+        ("fill_node_into_zone", BOUNDS, "1 byte past the end"),
         ("huge_heap_buffer", HOST, "The buffer: 209,715,200 bytes"),
         ("aligned_heap_buffer", HOST, "reads 1 byte past the end of a host buffer"),
         ("usable_size", HOST, "The buffer: 1 byte"),
