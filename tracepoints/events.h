@@ -129,6 +129,8 @@ struct cw_tracer {
      * that has started it, so a child has nothing to trace and must not. */
     void (*before_fork)(void);
     void (*after_fork)(void);
+    /* The thread will never return to the event that it may be writing; LTTng must not wait. */
+    void (*abandon_event)(void);
     bool (*owns_descriptor)(int descriptor);
 };
 

@@ -1,6 +1,8 @@
 #include <dlfcn.h>
 #include <limits.h>
+#include <lttng/urcu/urcu-ust.h>
 #include <lttng/ust-fork.h>
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -18,11 +20,15 @@ static int pid;
 static uint32_t sequence;
 static sigset_t signals_at_fork;
 
-/* The number moves on even if a session has this event off, so that a reader sees the gap. */
+/* The number moves on even if a session has this event off, so that a reader sees the gap. LTTng
+ * wakes its consumer with a write, at which the program's thread must not be cancelled. */
 #define EMIT(event, ...)                                                   \
     do {                                                                   \
+        int cancel_state;                                                  \
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);     \
         sequence++;                                                        \
         lttng_ust_tracepoint(cuwarden, event, pid, sequence, __VA_ARGS__); \
+        pthread_setcancelstate(cancel_state, NULL);                        \
     } while (0)
 
 #define ENABLED(event) lttng_ust_tracepoint_enabled(cuwarden, event)
@@ -141,6 +147,12 @@ static void after_fork(void)
         lttng_ust_after_fork_parent(&signals_at_fork);
 }
 
+static void abandon_event(void)
+{
+    while (lttng_ust_urcu_read_ongoing())
+        lttng_ust_urcu_read_unlock();
+}
+
 /* What liblttng-ust-fd.so is built on; LTTng exports it and installs no header for it. */
 int lttng_ust_safe_close_fd(int descriptor, int (*close)(int));
 
@@ -180,6 +192,7 @@ const struct cw_tracer *cuwarden_tracer(void)
         .end = emit_end,
         .before_fork = before_fork,
         .after_fork = after_fork,
+        .abandon_event = abandon_event,
         .owns_descriptor = owns_descriptor,
     };
     pid = getpid();

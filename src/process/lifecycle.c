@@ -94,10 +94,31 @@ static void start_status_thread(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-static void note_exit_status(int status, void *unused)
+/* Whoever keeps the lock for this long is this thread itself, underneath a signal handler. */
+static bool take_over_lock(void)
+{
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += cw_thread.inside ? 1 : 5;
+    bool stuck = pthread_mutex_timedlock(&cw_process.lock, &limit) != 0;
+    cw_unlock();
+    return stuck;
+}
+
+/* Programs call exit from signal handlers. If that cut a call short, nothing more can be judged. */
+static void at_exit(int status, void *unused)
 {
     (void)unused;
     exit_status = status;
+    if (!cw_process.watching)
+        return;
+    const struct cw_tracer *tracer = cw_tracer_loaded();
+    if (tracer)
+        tracer->abandon_event();
+    if (cw_thread.inside)
+        cw_process.watching = false;
+    if (take_over_lock())
+        cw_process.watching = false;
 }
 
 static void start(void)
@@ -110,7 +131,7 @@ static void start(void)
         cw_note(false, "no trace is recorded: %s", problem);
     cw_python_search(NULL);
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    on_exit(note_exit_status, NULL);
+    on_exit(at_exit, NULL);
     if (cw_process.options.folder)
         start_status_thread();
     cw_process.watching = true;

@@ -195,7 +195,10 @@ static uint32_t identify(void *const *addresses, size_t count)
 CW_NO_FRAME uint32_t cw_stack_capture(void)
 {
     void *addresses[FRAMES_MAX];
+    int cancel_state; /* in code that is new to it, the unwinder reads and writes a pipe */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int depth = unw_backtrace(addresses, FRAMES_MAX);
+    pthread_setcancelstate(cancel_state, NULL);
     return identify(addresses, depth > 0 ? (size_t)depth : 0);
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -136,6 +137,38 @@ static void unwinds(void)
     pthread_join(thread, NULL);
 }
 
+static void leave(int number)
+{
+    exit(number == SIGALRM ? 7 : 1); /* NOLINT: unsafe, and yet what many programs do */
+}
+
+static void exits_in_handler(void)
+{
+    correct();
+    signal(SIGALRM, leave);
+    ualarm(20000, 0);
+    call_until_stopped(NULL);
+}
+
+static void *call_while_cancelled(void *unused)
+{
+    pthread_cancel(pthread_self());
+    from_new_code(NULL);
+    stop = 1;
+    pthread_testcancel();
+    return unused;
+}
+
+static void cancels(void)
+{
+    pthread_t thread;
+    correct();
+    pthread_create(&thread, NULL, call_while_cancelled, NULL);
+    pthread_join(thread, NULL);
+    correct();
+    puts(stop ? "cancelled at its own point" : "cancelled early");
+}
+
 static void loads(void)
 {
     correct();
@@ -154,7 +187,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } habits[] = {{"correct", correct}, {"overrun", overrun}, {"leak", leak},
                   {"forks", forks},     {"family", family},   {"closes", closes},
-                  {"unwinds", unwinds}, {"loads", loads}};
+                  {"unwinds", unwinds}, {"loads", loads},     {"exits", exits_in_handler},
+                  {"cancels", cancels}};
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {
         if (!strcmp(argv[1], habits[i].name))

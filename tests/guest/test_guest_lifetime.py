@@ -50,6 +50,18 @@ def test_a_program_that_closes_every_descriptor(tmp_path, how, trace):
     assert (done.summary["calls"], done.summary["lost_events"]) == (300003, 0)
 
 
+@pytest.mark.parametrize("attempt", range(6))
+def test_exit_from_a_signal_handler_in_the_middle_of_a_call(tmp_path, attempt):
+    done = run(tmp_path, [program("habits.c"), "exits"], trace=True, timeout=60)
+    assert done.status == 7, done.stderr
+    assert set(done.rules) <= {"leak"}  # the signal may fall between two calls
+
+
+def test_a_pending_cancellation_waits_for_the_programs_own_point(tmp_path):
+    done = run(tmp_path, [program("habits.c"), "cancels"], trace=True, timeout=60)
+    assert (done.status, done.stdout) == (0, "cancelled at its own point\n"), done.stderr
+
+
 def owning(tmp_path, where, runtime, flags):
     if where == "program":
         return [program("owner.cpp", "-DMAIN", *flags, runtime=runtime)]
