@@ -101,8 +101,11 @@ static struct holder *holder_by_words(struct cw_memory_analysis *analysis,
                                   .kind = block->kind,
                                   .device = block->device,
                                   .series = series_of(analysis, block)};
+        g_autofree char *label = site->library
+                                     ? g_strdup_printf("%s [%s]", site->label, site->library)
+                                     : g_strdup(site->label);
         if (holder->series)
-            holder->share = cw_history_site(holder->series->history, site->label);
+            holder->share = cw_history_site(holder->series->history, g_intern_string(label));
         g_ptr_array_add(analysis->holders, holder);
     }
     g_hash_table_insert(analysis->by_words, key, holder);

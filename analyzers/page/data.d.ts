@@ -55,6 +55,7 @@ interface Process {
   leaked_bytes: number;
   leaks: Holding[];
   still_live: Holding[];
+  held_by_libraries: Holding[];
   lanes: { on_device: boolean; streams: Lane[]; ranges: Lane[]; names: string[] };
 }
 

@@ -151,6 +151,9 @@ function showUsage() {
     );
   else
     drawFlame("#leak-flame", "Still live, not judged", process.still_live, 0, d3.interpolateGreys);
+  const held = process.held_by_libraries;
+  drawFlame("#library-flame", "Held by libraries at the end", held, 0, d3.interpolateGreens);
+  d3.select("#library-flame").property("hidden", !held.length);
 }
 
 function showProcess() {

@@ -106,6 +106,14 @@ def test_names_stay_text(page, tmp_path):
     assert not page.all("img, #tip *") and len(page.all("script")) == 3
 
 
+def test_a_librarys_memory_is_shown_apart(page, tmp_path):
+    (tmp_path / "owners").write_text("Cache:known\n")
+    record(tmp_path, "known", "--owners", tmp_path / "owners", "--html", tmp_path / "page.html")
+    page.open(tmp_path / "page.html")
+    assert page.text("#leak-flame h3") == "Never freed: nothing"
+    assert page.text("#library-flame h3").endswith("1.0 MiB") and "[Cache]" in page.text("#moment")
+
+
 def test_advice_is_shown(page, tmp_path):
     done = record(tmp_path, "unused-block", "--html", tmp_path / "page.html")
     page.open(tmp_path / "page.html")
