@@ -94,8 +94,10 @@ function drawLanes({ lanes: { on_device, streams, ranges, names } }, view) {
   addTip(layer, () => {
     const [across, down] = d3.mouse(layer.node());
     const index = Math.min(Math.max(Math.floor((down - 8) / LANE_HEIGHT), 0), lanes.length - 1);
-    const [from, until] = [across - 2, across + 2].map(chart.x.invert).map(Number);
-    const bar = lanes[index].bars.find(([start, end]) => start <= until && end >= from);
+    /** @param {Bar} bar */
+    const distance = ([start, end]) => Math.max(chart.x(start) - across, across - chart.x(end), 0);
+    const near = lanes[index].bars.filter((bar) => distance(bar) <= 2);
+    const [bar] = near.sort((a, b) => distance(a) - distance(b));
     return bar ? describeBar(bar, names, index < ranges.length) : lanes[index].name;
   });
 }

@@ -141,6 +141,7 @@ static void family()
     for (size_t bytes : {100, 2000}) {
         nvtxRangePushA(bytes == 100 ? "load" : "=step <b>\"1\"</b>\n</script>\xff");
         CHECK(cudaMemcpyAsync(block, host.data(), child ? bytes : 5, UP));
+        usleep(20000); // wide enough to point at
         nvtxRangePop();
         launch(block);
     }
