@@ -105,7 +105,8 @@ void cw_sources_forget(uint64_t first, uint64_t end)
 /* What comes behind a copy in its own lane cannot disturb it. */
 void cw_sources_look_away(int lane)
 {
-    blind_until[lane] = latest_in(lane).tick;
+    /* A host function counts as finished once it has started, so this is the tick behind it. */
+    blind_until[lane] = cw_order_issue(order, lane, CW_PLAIN_WORK).tick;
     for (unsigned i = watch_count; i--;) {
         if (watches[i].moment.lane != lane)
             drop(i);

@@ -265,6 +265,7 @@ SCENARIO(source_written_by_the_stream)
     OK(cudaStreamSynchronize(staging.stream));
     auto refill = [](void *buffer) { usleep(50000), memset(buffer, 3, 4096); };
     OK(cudaLaunchHostFunc(staging.stream, refill, staging.buffer));
+    usleep(20000);
     staging.upload(4096);
     usleep(100000);
 }
