@@ -39,7 +39,7 @@ def test_pytorch_keeps_every_steps_tensor(tmp_path, allocator):
 def test_pytorchs_copies_have_ranges_and_device_times(tmp_path):
     done = run_script(tmp_path, "torch", "torch_steps.py", flags=["--device-times"], trace=True)
     assert (done.status, done.rules) == (0, [])
-    assert paths_by_size(done, "copy")[4 << 20] == ["step", "load"]
+    assert paths_by_size(done, "copy")[1024 * 1000 * 4] == ["step", "load"]
     times = {ran["of"]: ran["duration"] for ran in events(done, "device_time")}
     copies = events(done, "copy")
     assert len(copies) > 200 and all(copy["sequence"] in times for copy in copies)

@@ -76,6 +76,7 @@ def test_both_are_off_by_default(tmp_path):
 @pytest.mark.parametrize("runtime", ["shared", "static"])
 def test_bandwidth_agrees_with_the_programs_own_events(tmp_path, runtime):
     done = play(tmp_path, "bandwidth", "--device-times", gpu=True, runtime=runtime)
-    large = [ran["duration"] for ran in events(done, "device_time")][1:]
+    copies = {copy["sequence"] for copy in events(done, "copy") if copy["bytes"] > 1 << 20}
+    large = [ran["duration"] for ran in events(done, "device_time") if ran["of"] in copies]
     print(f"cuwarden {sum(large)} ns, the program {done.stdout}")
     assert len(large) == 8 and sum(large) == pytest.approx(float(done.stdout), rel=0.05)

@@ -7,9 +7,9 @@ import torch
 LARGE = 256 << 20
 
 with torch.cuda.nvtx.range("set-up"):
-    model = torch.nn.Linear(1024, 1024).cuda()
+    model = torch.nn.Linear(1000, 1200).cuda()
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    batch = torch.randn(1024, 1024).pin_memory()
+    batch = torch.randn(1024, 1000).pin_memory()
     source = torch.empty(LARGE, dtype=torch.uint8, pin_memory=True)
     target = torch.empty_like(source, device="cuda")
 
