@@ -112,8 +112,8 @@ void cw_summary_free(struct cw_summary *summary)
     g_free(summary);
 }
 
-/* The journal's first line has the rank that a launcher gave the process. */
-static void set_rank_and_title(json_t *process, const struct cw_traced_process *record)
+/* The journal's first line has the process's rank, and its command with the arguments. */
+static void name_process(json_t *process, const struct cw_traced_process *record)
 {
     json_auto_t *first =
         record->journal->len ? json_loads(record->journal->pdata[0], 0, NULL) : NULL;
@@ -124,6 +124,13 @@ static void set_rank_and_title(json_t *process, const struct cw_traced_process *
                               : g_strdup_printf("Process %d on %s", record->pid, record->host);
     json_object_set(process, "rank", json_is_integer(rank) ? rank : json_null());
     cw_set_text(process, "title", title);
+    g_autoptr(GString) command = g_string_new(NULL);
+    CW_EACH (word, json_object_get(first, "command")) {
+        if (json_is_string(word))
+            g_string_append_printf(command, "%s%s", word_index ? " " : "", json_string_value(word));
+    }
+    if (command->len)
+        cw_set_text(process, "command", command->str);
 }
 
 json_t *cw_summary_processes(const struct cw_summary *summary, bool with_lanes)
@@ -137,7 +144,7 @@ json_t *cw_summary_processes(const struct cw_summary *summary, bool with_lanes)
                                     "command", record->command, "seconds",
                                     cw_json_seconds(record->nanoseconds), "peak_device_bytes",
                                     cw_json_number(record->totals.peak_bytes[CW_ACCOUNT_DEVICE]));
-        set_rank_and_title(process, record);
+        name_process(process, record);
         json_object_update(process, record->memory);
         if (with_lanes)
             json_object_set(process, "lanes", record->lanes);
