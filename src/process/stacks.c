@@ -1,6 +1,8 @@
 #include "process/stacks.h"
 
 #define UNW_LOCAL_ONLY
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <libunwind.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -192,12 +194,16 @@ static uint32_t identify(void *const *addresses, size_t count)
     return had_python == cw_python_found ? slot->id : identify(addresses, count);
 }
 
+/* libunwind frees a thread's cache after ThreadSanitizer has let go of the thread, and crashes it.
+ * So there libc's own backtrace, which libunwind would otherwise stand in for, is used. */
+static int (*unwind)(void **addresses, int count) = unw_backtrace;
+
 CW_NO_FRAME uint32_t cw_stack_capture(void)
 {
     void *addresses[FRAMES_MAX];
     int cancel_state; /* in code that is new to it, the unwinder reads and writes a pipe */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    int depth = unw_backtrace(addresses, FRAMES_MAX);
+    int depth = unwind(addresses, FRAMES_MAX);
     pthread_setcancelstate(cancel_state, NULL);
     return identify(addresses, depth > 0 ? (size_t)depth : 0);
 }
@@ -205,7 +211,11 @@ CW_NO_FRAME uint32_t cw_stack_capture(void)
 void cw_stacks_start(void)
 {
     void *addresses[FRAMES_MAX];
-    unw_backtrace(addresses, FRAMES_MAX);
+    if (cw_process.shim->lookup(RTLD_DEFAULT, "__tsan_init"))
+        unwind = (__typeof__(unwind))cw_process.shim->lookup(
+            dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "backtrace");
+    dlerror();
+    unwind(addresses, FRAMES_MAX);
 }
 
 static bool has_unloaded_frame(const struct cw_stack *stack)

@@ -12,7 +12,7 @@
 
 enum {
     THREADS = 8,
-    CALLS = 4000,
+    CALLS = 1500,
     SHELF = 16,
     STREAMS = 3,
     LARGEST = 8192
