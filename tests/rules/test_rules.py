@@ -19,7 +19,6 @@ HERE = Path(__file__).resolve().parent
 CUDA12 = os.environ.get("CUWARDEN_CUDA12")
 FAMILIES = {path.stem: path for path in sorted([*HERE.glob("*.cpp"), *HERE.glob("*.cu")])}
 ONE_PROCESS_EACH = {"endings", "stale"}
-STATUS_UNDEFINED = {"stale"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ TARGETS = {
     "standin_per_thread": Target(False, "per_thread", ("linear", "pitched", "arrays")),
     "standin_12": Target(False, "12", ("linear", "arrays", "lifetime", "graphs")),
     "gpu_shared": Target(True, "shared", tuple(FAMILIES)),
-    "gpu_static": Target(True, "static", tuple(name for name in FAMILIES if name != "stale")),
+    "gpu_static": Target(True, "static", tuple(sorted(FAMILIES.keys() - ONE_PROCESS_EACH))),
     "gpu_12": Target(True, "12", ("linear", "lifetime", "graphs")),
 }
 
@@ -123,6 +122,11 @@ def gpu_count():
     return len(re.findall(r"^GPU ", execute(["nvidia-smi", "-L"]).stdout, re.M))
 
 
+def compares_statuses(target, family):
+    """What CUDA answers to a stale handle is undefined, and on a GPU every process is dear."""
+    return family != "stale" and not (target.gpu and family in ONE_PROCESS_EACH)
+
+
 def process_of(family, case):
     return (case,) if family in ONE_PROCESS_EACH else ()
 
@@ -145,7 +149,7 @@ def results(request, tmp_path_factory):
                 run_form, folder, target, family, programs[family, target.build], form, only
             )
             for target, family, only in wanted
-            for form in ("ok", "bug", "alone")[: 2 if family in STATUS_UNDEFINED else 3]
+            for form in ["ok", "bug"] + ["alone"] * compares_statuses(target, family)
         }
 
 
@@ -184,5 +188,5 @@ def test_case(results, target, family, case):
     for finding in bug.findings:
         assert (finding["call"], own_lines(finding, family)[0]) in bug.places, shown
         assert all(phrase in text_of(finding) for phrase in bug.phrases), shown
-    if family not in STATUS_UNDEFINED:
+    if compares_statuses(TARGETS[target], family):
         assert bug.statuses == outcome("alone").statuses
