@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <cstring>
 
-#define CHECK(call)                                                                                \
-    do {                                                                                           \
-        if (cudaError_t status = (call))                                                           \
-            fprintf(stderr, "%s: %s\n", #call, cudaGetErrorName(status)), exit(1);                 \
+#define CHECK(call)                                                                \
+    do {                                                                           \
+        if (cudaError_t status = (call))                                           \
+            fprintf(stderr, "%s: %s\n", #call, cudaGetErrorName(status)), exit(1); \
     } while (0)
 
 __global__ void saxpy(float *y, const float *x, int count)

@@ -2,7 +2,7 @@
 """Measures cuwarden beside a native run and compute-sanitizer, on a GPU.
 
 The contenders run side by side as long-lived processes and take short turns in a shuffled order, so
-that drift hits all alike. Each ratio is the median over those pairs, from several sets of processes.
+that drift hits all alike. A ratio is the median over those pairs, from several sets of processes.
 """
 
 import argparse

@@ -71,52 +71,51 @@ struct cw_op {
     enum cw_op_kind kind;
     enum cw_call call;
     uint32_t stack, range;
-    enum cw_outcome outcome;
+    uint64_t context, stream;
     const char *status_name;
-    uint64_t context;
+    enum cw_outcome outcome;
     int device;
-    uint64_t stream;
     int lane; /* the stream's, set before the op is applied */
     bool async, in_graph;
     bool captured; /* it goes into a graph, and does not run now */
     bool shaped;   /* stated in rows and slices */
 
     /* Allocations, frees and queries. */
-    enum cw_memory memory;
     uint64_t address, bytes, pitch, parent;
-    uint32_t flags;       /* the call's own, for the trace */
-    uint16_t block_flags; /* enum cw_block_flag */
-    uint32_t element_bytes;
-    struct cw_extent limit; /* the largest array that the device allows, after a refusal */
-    bool retains;           /* if the block exists, this takes one more reference to it */
-    uint32_t frees;         /* the kinds that this call can free, as CW_KIND_BITs */
-    bool frees_range;       /* every block within `bytes` */
-    bool frees_children;    /* every block whose parent is `address` */
     uint64_t freeing;       /* the serial of the block that was marked before the call */
+    struct cw_extent limit; /* the largest array that the device allows, after a refusal */
+    enum cw_memory memory;
+    uint32_t flags; /* the call's own, for the trace */
+    uint32_t element_bytes;
+    uint32_t frees;       /* the kinds that this call can free, as CW_KIND_BITs */
+    uint16_t block_flags; /* enum cw_block_flag */
+    bool retains;         /* if the block exists, this takes one more reference to it */
+    bool frees_range;     /* every block within `bytes` */
+    bool frees_children;  /* every block whose parent is `address` */
     bool freeing_pool_block;
 
     /* Copies, fills and uses; the last two have no source. Allocations have an extent too. */
     struct cw_side to, from;
     struct cw_extent extent;
+    int32_t value;
+    bool wide_value;        /* an int, of which only the lowest byte is used */
     bool width_in_elements; /* of the array that takes part, if one does */
     bool kind_stated;       /* the program chose the direction, by an argument or the call's name */
     bool joins_all;         /* it is ordered against everything on the devices */
-    bool wide_value;        /* an int, of which only the lowest byte is used */
-    int32_t value;
 
     /* Parts of a batch or a graph. */
+    const struct cw_op *rival; /* an earlier part that races with it */
     uint32_t item;             /* counted from 1 */
     bool among_kernels;        /* which could order it against its rival */
-    const struct cw_op *rival; /* an earlier part that races with it */
+
+    /* What a refusal means. */
+    bool must_succeed;  /* it is a finding, though the op's kind changes no memory */
+    bool may_be_probe;  /* programs try the call to see whether it works */
+    const char *hint;   /* what CUDA's status usually means */
+    const char *defect; /* a mistake that only the hook can see, such as an unknown kind */
+    enum cw_rule defect_rule;
 
     /* A handle that must be alive, and its kind. */
     enum cw_memory needed_kind;
     uint64_t needed;
-
-    /* A mistake that only the hook can see, such as an unknown kind. It is told if CUDA refuses. */
-    enum cw_rule defect_rule;
-    const char *defect;
-    const char *hint;  /* what CUDA's status usually means */
-    bool must_succeed; /* a refusal is a finding, though the op's kind changes no memory */
-    bool may_be_probe; /* programs try it to see whether it works */
 };

@@ -60,6 +60,8 @@ struct cw_block *cw_registry_last_in(const struct cw_registry *registry, enum cw
     return best;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc, clang-analyzer-core.NullDereference): the analyzer cannot
+ * follow the lists inside uthash and utlist. */
 static void unlink_freed(struct cw_registry *registry, struct cw_block *block)
 {
     if (block->life != CW_FREED)
@@ -134,7 +136,7 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
 static void trim_freed(struct cw_registry *registry)
 {
     while (registry->freed_count >= CW_FREED_KEPT)
-        cw_registry_forget(registry, registry->freed); /* NOLINT(clang-analyzer-unix.Malloc) */
+        cw_registry_forget(registry, registry->freed);
 }
 
 void cw_registry_retire(struct cw_registry *registry, struct cw_block *block)
@@ -172,7 +174,7 @@ void cw_registry_clear(struct cw_registry *registry)
 {
     for (int space = 0; space < CW_SPACE_COUNT; space++) {
         while (registry->by_key[space])
-            cw_registry_forget(registry,
-                               registry->by_key[space]); /* NOLINT(clang-analyzer-unix.Malloc) */
+            cw_registry_forget(registry, registry->by_key[space]);
     }
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc, clang-analyzer-core.NullDereference) */
