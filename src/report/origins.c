@@ -9,7 +9,8 @@
 /* Each list is of patterns, separated by spaces. */
 static const char cuda_modules[] =
     "^libcuda.so ^libcudart.so ^libcudart-*.so ^libcupti.so ^libcupti-*.so ^libcuwarden*.so "
-    "^libc.so ^libpthread.so ^libdl.so ^ld-linux ^libasan.so ^libtsan.so";
+    "^libc.so ^libpthread.so ^libdl.so ^ld-linux ^libasan.so ^libtsan.so "
+    "^libstdc++.so ^libgomp*.so";
 static const char cuda_files[] = "/nvtx3/nvtxDetail/ /cuda_runtime.h$ /cuda_runtime_api.h$ "
                                  "/include/crt/ .cudafe1.stub.c$ /cuwarden/cuwarden.h$";
 static const char cuda_functions[] =
