@@ -224,9 +224,11 @@ static enum cw_verdict check_freed(const struct cw_check *check, struct cw_resol
             return CW_CLEAN;
         bool surplus = whereabouts == CW_DRIVER_SURPLUS && block->bytes < SUBALLOCATED_BELOW &&
                        cw_memory_account(block->kind) != CW_ACCOUNT_DEVICE;
-        /* A pool keeps its addresses, and only calls that are seen hand them out. */
-        bool pooled = block->kind == CW_MEMORY_POOL && whereabouts == CW_DRIVER_DEVICE;
-        if (whereabouts == CW_NOWHERE || surplus || pooled)
+        /* A pool keeps its addresses, and the driver a block until its stream reaches the free. */
+        bool kept = whereabouts == CW_DRIVER_DEVICE &&
+                    (block->kind == CW_MEMORY_POOL ||
+                     !cw_order_precedes(&check->model->order, block->born, CW_NO_LANE));
+        if (whereabouts == CW_NOWHERE || surplus || kept)
             return used_after_free(check, resolved);
         cw_registry_forget(&check->model->registry, block);
     } else if (block->kind != CW_MEMORY_REGISTERED) {

@@ -81,5 +81,5 @@ void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
 enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_move *move);
 void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
                    uint64_t began, const struct cw_observer *observer);
-void cw_order_free(struct cw_model *model, const struct cw_op *op, const struct cw_block *block,
+void cw_order_free(struct cw_model *model, const struct cw_op *op, struct cw_block *block,
                    const struct cw_observer *observer);

@@ -92,10 +92,12 @@ static void add_part(const struct cw_op *op, struct cw_finding *finding)
 }
 
 /* One mistake gives one finding, so what will follow from this one is excused. */
-static void expect_consequences(struct cw_model *model, const struct cw_op *op, enum cw_rule rule)
+static void expect_consequences(struct cw_model *model, struct cw_op *op, enum cw_rule rule)
 {
     model->null_explained |= op->kind == CW_OP_ALLOC && rule != CW_RULE_API_FAILURE;
-    model->fault_explained |= op->async && rule == CW_RULE_USE_AFTER_FREE;
+    op->stray = rule == CW_RULE_USE_AFTER_FREE || rule == CW_RULE_OUT_OF_BOUNDS ||
+                rule == CW_RULE_SIZE_OVERFLOW || rule == CW_RULE_INVALID_POINTER ||
+                rule == CW_RULE_BAD_PITCH;
 }
 
 enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct cw_finding *finding,
@@ -187,6 +189,7 @@ static void apply_move(struct cw_model *model, struct cw_op *op, uint64_t began,
     }
     if (op->outcome != CW_ACCEPTED)
         return;
+    model->fault_explained |= op->stray;
     if (op->kind != CW_OP_USE)
         count_move(model, op, &move, event);
     if (op->lane != CW_NO_LANE && event->bytes)

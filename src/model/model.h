@@ -51,7 +51,7 @@ struct cw_model {
     bool context_lost;      /* an error has killed the context, and no reset has followed */
     bool allocation_failed; /* and none has succeeded since, so null pointers are its doing */
     bool null_explained;    /* a finding has told why an allocation left its pointer null */
-    bool fault_explained;   /* a finding has told of work that may well kill the context */
+    bool fault_explained;   /* CUDA has accepted a stray op, which may well kill the context */
     bool out_of_memory;     /* the model itself ran out, and has missed a block */
     struct cw_access_set pending[CW_ACCESS_SETS];
 };

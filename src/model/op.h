@@ -72,9 +72,9 @@ struct cw_op {
     enum cw_call call;
     uint32_t stack, range;
     uint64_t context, stream;
+    int device;
     const char *status_name;
     enum cw_outcome outcome;
-    int device;
     int lane; /* the stream's, set before the op is applied */
     bool async, in_graph;
     bool captured; /* it goes into a graph, and does not run now */
@@ -82,8 +82,8 @@ struct cw_op {
 
     /* Allocations, frees and queries. */
     uint64_t address, bytes, pitch, parent;
-    uint64_t freeing;       /* the serial of the block that was marked before the call */
     struct cw_extent limit; /* the largest array that the device allows, after a refusal */
+    uint64_t freeing;       /* the serial of the block that was marked before the call */
     enum cw_memory memory;
     uint32_t flags; /* the call's own, for the trace */
     uint32_t element_bytes;
@@ -110,9 +110,10 @@ struct cw_op {
 
     /* What a refusal means. */
     bool must_succeed;  /* it is a finding, though the op's kind changes no memory */
+    bool stray;         /* a finding says that it reaches memory that is not its own */
     bool may_be_probe;  /* programs try the call to see whether it works */
-    const char *hint;   /* what CUDA's status usually means */
     const char *defect; /* a mistake that only the hook can see, such as an unknown kind */
+    const char *hint;   /* what CUDA's status usually means */
     enum cw_rule defect_rule;
 
     /* A handle that must be alive, and its kind. */

@@ -268,12 +268,15 @@ void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct 
     }
 }
 
-void cw_order_free(struct cw_model *model, const struct cw_op *op, const struct cw_block *block,
+void cw_order_free(struct cw_model *model, const struct cw_op *op, struct cw_block *block,
                    const struct cw_observer *observer)
 {
     if (op->lane != CW_NO_LANE) {
-        cw_order_issue(&model->order, op->lane, CW_PLAIN_WORK);
-        if (used_before_allocated(model, op, block, observer))
+        struct cw_moment freed = cw_order_issue(&model->order, op->lane, CW_PLAIN_WORK);
+        bool too_early = used_before_allocated(model, op, block, observer);
+        if (block->references == 1)
+            block->born = freed;
+        if (too_early)
             return;
     }
     const struct cw_access *use = unordered_access(model, block, op->lane, NULL);

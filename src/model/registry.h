@@ -56,7 +56,7 @@ struct cw_block {
     uint64_t context;       /* the context that takes the block along when it ends, or 0 */
     uint64_t parent;        /* the handle that it hangs on: a mapping's memory, a level's mipmap */
     uint64_t stream;        /* on which a pool block was allocated */
-    struct cw_moment born;  /* and when */
+    struct cw_moment born;  /* and when; once a stream has freed the block, when that was */
     uint64_t lanes;         /* a bit for each lane that has had a pending access to it */
     struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
     void *attachment;       /* belongs to whoever added the block */

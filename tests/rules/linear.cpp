@@ -111,25 +111,6 @@ QUIET(every_byte_of_odd_sizes)
     }
 }
 
-ERROR(remainder_below_zero, "size-overflow", "size of -24")
-{
-    Device d(1000);
-    size_t done = bug ? 1024 : 900;
-    AT(cudaMemset(d, 0, 1000 - done));
-}
-
-ERROR(copy_of_minus_one, "size-overflow", "size of -1")
-{
-    Device d(64);
-    AT(cuMemcpyDtoH(host, d.address(), bug ? -1 : 64));
-}
-
-ERROR(negative_count_of_words, "size-overflow", "size of -3")
-{
-    Device d(64);
-    AT(cuMemsetD32(d.address(), 0, bug ? -3 : 3));
-}
-
 ERROR(null_destination, "invalid-pointer", "destination of cudaMemcpy is a null pointer")
 {
     Device d(64);

@@ -127,12 +127,6 @@ ERROR(height_and_depth_swapped, "bad-extent", "4 rows|needs 8")
     AT(cudaMemset3D(volume, 0, bug ? cudaExtent{64, 8, 4} : cudaExtent{64, 4, 8}));
 }
 
-ERROR(negative_height, "size-overflow", "height of -2")
-{
-    Image image(64, 8);
-    AT(cudaMemcpy2D(image, image.pitch, host, 64, 64, bug ? -2 : 2, H2D));
-}
-
 ERROR(negative_origin, "size-overflow", "offset y|-1")
 {
     Volume volume({64, 8, 2});
@@ -141,10 +135,12 @@ ERROR(negative_origin, "size-overflow", "offset y|-1")
     AT(cudaMemcpy3D(&copy));
 }
 
-ERROR(rows_that_wrap_around, "size-overflow", "highest address")
+ERROR(origin_that_wraps_around, "size-overflow", "highest address")
 {
-    Image image(1, 8);
-    AT(cudaMemset2D(image, image.pitch, 0, 1, bug ? (1ULL << 55) + 1 : 8));
+    Image image(64, 8);
+    auto copy = driver_upload<CUDA_MEMCPY2D>(image, image.pitch, 64, 4);
+    copy.dstY = bug ? 1ULL << 55 : 4;
+    AT(cuMemcpy2D(&copy));
 }
 
 ERROR(null_parameters, "invalid-pointer", "null parameters")
@@ -251,7 +247,7 @@ QUIET(other_fair_views_of_a_volume)
 
 QUIET(strided_gather_from_a_plain_block)
 {
-    Device d(100 * 16);
+    Device d(1600);
     DO(cudaMemcpy2D(host, 4, d + 12, 16, 4, 100, D2H));
     DO(cudaMemset2D(d, 16, 0, 0, 100));
     DO(cudaMemcpy2D(host, 4, d, 16, 4, 0, D2H));

@@ -105,3 +105,29 @@ ERROR(graphs_scratch_read_afterwards, "use-after-free", "pool block|by cudaGraph
     if (!bug)
         DO(cudaFreeAsync(d, s));
 }
+
+// CUDA may accept a negative size, and then lose the context.
+ERROR(remainder_below_zero, "size-overflow", "size of -24")
+{
+    Device d(1000);
+    size_t done = bug ? 1024 : 900;
+    AT(cudaMemset(d, 0, 1000 - done));
+}
+
+ERROR(copy_of_minus_one, "size-overflow", "size of -1")
+{
+    Device d(64);
+    AT(cuMemcpyDtoH(host, d.address(), bug ? -1 : 64));
+}
+
+ERROR(negative_count_of_words, "size-overflow", "size of -3")
+{
+    Device d(64);
+    AT(cuMemsetD32(d.address(), 0, bug ? -3 : 3));
+}
+
+ERROR(negative_height, "size-overflow", "height of -2")
+{
+    Image image(64, 8);
+    AT(cudaMemcpy2D(image, image.pitch, host, 64, 64, bug ? -2 : 2, H2D));
+}
