@@ -85,9 +85,9 @@ static enum cw_verdict check_op(const struct cw_check *check)
 
 static void add_part(const struct cw_op *op, struct cw_finding *finding)
 {
-    if (op->in_graph && op->item)
+    if (op->in_graph && op->item && !op->rival)
         cw_finding_add(finding, 0, "This is about a node of the graph that is launched.");
-    else if (op->item)
+    else if (op->item && !op->in_graph)
         cw_finding_add(finding, 0, "This is about index %s of the batch.", CW_NUMBER(op->item - 1));
 }
 

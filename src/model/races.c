@@ -32,18 +32,24 @@ static void report(struct cw_model *model, const struct cw_op *op, struct cw_mom
         cw_order_assume(&model->order, op->lane, earlier.lane);
 }
 
+static void add_rival(struct cw_finding *finding, const char *title, const struct cw_op *op)
+{
+    if (op->kind == CW_OP_COPY)
+        cw_finding_add(finding, 0, "%s copies %s from 0x%" PRIx64 " to 0x%" PRIx64 ".", title,
+                       CW_EXTENT(op->extent), op->from.region.address, op->to.region.address);
+    else
+        cw_finding_add(finding, 0, "%s fills %s at 0x%" PRIx64 ".", title, CW_EXTENT(op->extent),
+                       op->to.region.address);
+}
+
 enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_move *move)
 {
     const struct cw_op *op = check->op, *rival = op->rival;
-    const char *kinds[] = {op->kind == CW_OP_COPY ? "copy" : "fill",
-                           rival->kind == CW_OP_COPY ? "copy" : "fill"};
     cw_finding_set(check->finding, CW_RULE_STREAM_RACE,
-                   "%s runs a %s and a %s of the same bytes in no fixed order", check->call,
-                   kinds[1], kinds[0]);
-    cw_finding_add(check->finding, 0,
-                   "One has %s, to 0x%" PRIx64 "; the other %s, to 0x%" PRIx64 ".",
-                   CW_EXTENT(rival->extent), rival->to.region.address, CW_EXTENT(op->extent),
-                   op->to.region.address);
+                   "%s runs two %s in no fixed order, and one writes bytes that the other uses",
+                   check->call, op->in_graph ? "nodes" : "copies");
+    add_rival(check->finding, "The first", rival);
+    add_rival(check->finding, "The second", op);
     if (op->in_graph)
         cw_finding_add(check->finding, 0,
                        "The graph has no path between the two nodes. Add an edge; in a capture, "
@@ -55,8 +61,12 @@ enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_mov
                        CW_NUMBER(rival->item - 1));
     if (op->among_kernels)
         doubt(check->finding);
-    if (move->sides[0].block)
-        cw_describe_block(check->finding, "The second's destination", move->sides[0].block);
+    for (int i = 0; i < move->side_count; i++) {
+        if (move->sides[i].block)
+            cw_describe_block(check->finding,
+                              i ? "The second's source" : "The second's destination",
+                              move->sides[i].block);
+    }
     return CW_GUILTY;
 }
 
