@@ -117,18 +117,24 @@ static enum cw_verdict handle_as_pointer(const struct cw_check *check,
     return handle->context ? CW_GUILTY : cw_if_refused(check->op);
 }
 
-static void starts_past(const struct cw_check *check, const struct cw_resolved *resolved,
-                        const struct cw_block *block)
+void cw_describe_start_outside(struct cw_finding *finding, const char *call,
+                               const struct cw_resolved *resolved, const struct cw_block *block)
 {
+    const char *noun = cw_memory_noun(block->kind);
     uint64_t address = first_byte(resolved), gap = address - cw_block_end(block);
-    cw_finding_set(check->finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s%s the end of %s",
-                   resolved->role, check->call, gap ? CW_BYTES(gap) : "at", gap ? " past" : "",
-                   CW_A(cw_memory_noun(block->kind)));
-    cw_finding_add(check->finding, 0,
-                   "That is offset %s. An offset added to a typed pointer counts elements, not "
-                   "bytes.",
-                   CW_NUMBER(address - block->address));
-    cw_describe_block(check->finding, NULL, block);
+    if (address < block->address) {
+        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s before %s",
+                       resolved->role, call, CW_BYTES(block->address - address), CW_A(noun));
+    } else {
+        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s%s the end of %s",
+                       resolved->role, call, gap ? CW_BYTES(gap) : "at", gap ? " past" : "",
+                       CW_A(noun));
+        cw_finding_add(finding, 0,
+                       "That is offset %s. An offset added to a typed pointer counts elements, not "
+                       "bytes.",
+                       CW_NUMBER(address - block->address));
+    }
+    cw_describe_block(finding, NULL, block);
 }
 
 /* The small pinned or managed block that lies before the address, in one of the driver's chunks.
@@ -163,12 +169,9 @@ static enum cw_verdict points_nowhere(const struct cw_check *check,
         cw_describe_block(check->finding, NULL, reservation);
     } else if (after && after->life != CW_FREED &&
                (!before || after->address - address < address - cw_block_end(before))) {
-        cw_finding_set(check->finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s before %s",
-                       resolved->role, check->call, CW_BYTES(after->address - address),
-                       CW_A(cw_memory_noun(after->kind)));
-        cw_describe_block(check->finding, NULL, after);
+        cw_describe_start_outside(check->finding, check->call, resolved, after);
     } else if (before && before->life != CW_FREED) {
-        starts_past(check, resolved, before);
+        cw_describe_start_outside(check->finding, check->call, resolved, before);
     } else {
         cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
                        "the %s of %s, 0x%" PRIx64 ", is neither CUDA's memory nor the host's",
@@ -194,7 +197,7 @@ static enum cw_verdict check_unknown(const struct cw_check *check,
     if (whereabouts == CW_DISOWNED && (doubtful || mate))
         return ask(check, resolved, true);
     if (whereabouts == CW_DRIVER_SURPLUS && mate) {
-        starts_past(check, resolved, mate);
+        cw_describe_start_outside(check->finding, check->call, resolved, mate);
         return CW_GUILTY;
     }
     if (whereabouts == CW_NOWHERE)

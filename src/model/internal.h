@@ -58,6 +58,8 @@ enum cw_verdict cw_check_free(const struct cw_check *check);
 enum cw_verdict cw_check_move(const struct cw_check *check);
 enum cw_verdict cw_check_pointer(const struct cw_check *check, struct cw_resolved *resolved);
 enum cw_verdict cw_check_handle(const struct cw_check *check);
+void cw_describe_start_outside(struct cw_finding *finding, const char *call,
+                               const struct cw_resolved *resolved, const struct cw_block *block);
 enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw_move *move);
 enum cw_verdict cw_check_layout(const struct cw_check *check, const struct cw_move *move,
                                 const struct cw_resolved *resolved);

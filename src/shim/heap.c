@@ -16,12 +16,18 @@
 #define EXPORT __attribute__((visibility("default")))
 #define CALLER __builtin_return_address(0)
 
-#define NEXT_FUNCTIONS(X)                                                                     \
-    X(free)                                                                                   \
-    X(calloc)                                                                                 \
-    X(realloc)                                                                                \
-    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) X(malloc_usable_size) \
-        X(munmap) X(malloc)
+#define NEXT_FUNCTIONS(X) \
+    X(free)               \
+    X(calloc)             \
+    X(realloc)            \
+    X(posix_memalign)     \
+    X(aligned_alloc)      \
+    X(memalign)           \
+    X(valloc)             \
+    X(pvalloc)            \
+    X(malloc_usable_size) \
+    X(munmap)             \
+    X(malloc)
 
 static struct {
 #define FUNCTION(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */

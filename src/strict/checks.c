@@ -89,7 +89,7 @@ void cw_check_on_host(struct cw_plot *plot, struct cw_damage **found)
 static void retire(struct cw_checks *checks, struct cw_check_job *job)
 {
     struct cw_plot *plot = job->plot;
-    DL_DELETE(checks->under_way, job);
+    DL_DELETE(checks->under_way, job); /* NOLINT(clang-analyzer-core.NullDereference) */
     DL_PREPEND(checks->idle, job);
     plot->checks--;
     plot->checks_aside -= job->aside;

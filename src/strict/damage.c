@@ -109,7 +109,7 @@ static void set_headline(struct cw_finding *finding, const struct cw_damage *dam
         snprintf(who, sizeof who, "kernel %s", CW_KERNEL_NAME(suspects->list->kernel));
     else if (!suspects->count &&
              (damage->block.kind == CW_MEMORY_PINNED || damage->block.kind == CW_MEMORY_MANAGED))
-        strcpy(who, damage->by_host ? "the CPU" : "a kernel or the CPU");
+        snprintf(who, sizeof who, "%s", damage->by_host ? "the CPU" : "a kernel or the CPU");
     cw_finding_set(finding, damage->by_host ? CW_RULE_HOST_OVERFLOW : CW_RULE_KERNEL_OVERFLOW,
                    "%s wrote %s%s %s of %s", who, stain->through ? "at least " : "",
                    CW_BYTES(stain->reach),

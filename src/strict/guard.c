@@ -96,7 +96,7 @@ bool cw_guard_place(struct cw_plot *plot)
         return false;
     }
     uint64_t bytes = round_up(plot->block.bytes, page), waste = bytes - plot->block.bytes;
-    if ((wasted += waste) <= cw_process.options.guard_budget &&
+    if (atomic_fetch_add(&wasted, waste) + waste <= cw_process.options.guard_budget &&
         place(plot, &properties, page, bytes))
         return true;
     wasted -= waste;

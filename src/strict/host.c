@@ -87,7 +87,8 @@ static const struct cw_heap *connect_once(void)
     else if (found->other_allocator)
         cw_note(false, "heap buffers are not checked, since malloc is not the C library's but %s's",
                 found->other_allocator);
-    return heap = found;
+    heap = found;
+    return found;
 }
 
 static void describe_buffer(const struct cw_heap_block *buffer, struct cw_finding *finding)
@@ -171,6 +172,7 @@ static void remove_registrations(const struct cw_op *op)
     DL_FOREACH_SAFE (registrations, registration, next) {
         if (op->kind == CW_OP_RESET ? registration->context == op->context
                                     : registration->first == op->address) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
             DL_DELETE(registrations, registration);
             LL_PREPEND(ended, registration);
         }

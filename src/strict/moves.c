@@ -35,22 +35,15 @@ static bool starts_outside(const struct cw_op *op, const struct cw_resolved *sid
                            const struct cw_plot *plot, struct cw_finding *finding)
 {
     const struct cw_block *block = &plot->block;
-    const char *call = cw_call_name(op->call), *noun = cw_memory_noun(block->kind);
-    uint64_t first = side->span.first;
-    if (cw_plot_owns(plot, first))
+    const char *call = cw_call_name(op->call);
+    if (cw_plot_owns(plot, side->span.first))
         return false;
-    if (block->life == CW_FREED)
-        cw_finding_set(finding, CW_RULE_USE_AFTER_FREE, "the %s of %s is %s that was freed",
-                       side->role, call, CW_A(noun));
-    else if (first < block->address)
-        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s before %s",
-                       side->role, call, CW_BYTES(block->address - first), CW_A(noun));
-    else if (first == cw_block_end(block))
-        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts at the end of %s",
-                       side->role, call, CW_A(noun));
-    else
-        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s past the end of %s",
-                       side->role, call, CW_BYTES(first - cw_block_end(block)), CW_A(noun));
+    if (block->life != CW_FREED) {
+        cw_describe_start_outside(finding, call, side, block);
+        return true;
+    }
+    cw_finding_set(finding, CW_RULE_USE_AFTER_FREE, "the %s of %s is %s that was freed", side->role,
+                   call, CW_A(cw_memory_noun(block->kind)));
     cw_describe_block(finding, NULL, block);
     return true;
 }

@@ -50,11 +50,11 @@ void cw_plot_end(struct cw_plot *plot)
 
 static void give_back_to_pool(const struct cw_plot *plot)
 {
-    CUstream releases = plot->station->releases;
-    if (!plot->event || !cw_driver.cuEventQuery(plot->event))
+    const struct cw_station *station = plot->station;
+    if (!station || !plot->event || !cw_driver.cuEventQuery(plot->event))
         cw_driver.cuMemFree_v2(plot->base);
-    else if (!cw_driver.cuStreamWaitEvent(releases, plot->event, 0))
-        cw_driver.cuMemFreeAsync(plot->base, releases);
+    else if (!cw_driver.cuStreamWaitEvent(station->releases, plot->event, 0))
+        cw_driver.cuMemFreeAsync(plot->base, station->releases);
 }
 
 void cw_give_back(struct cw_plot *plot)

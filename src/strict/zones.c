@@ -52,7 +52,8 @@ static bool paint(struct cw_plot *plot, CUstream stream)
                !cw_driver.cuEventRecord(plot->event, plot->stream = stream);
     if (cw_plot_is_on_host(plot))
         return true;
-    uint32_t mark = station->painted = cw_station_mark(station, on);
+    uint32_t mark = cw_station_mark(station, on);
+    station->painted = mark;
     wet = true;
     return mark;
 }
