@@ -64,14 +64,18 @@ const struct {
                  {"pool", pool, 5000},
                  {"upload", upload, 3000}};
 
+// A contender that is far slower stops early.
 double burst(void (*run)(), int iterations)
 {
-    auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < iterations; i++)
+    using clock = std::chrono::steady_clock;
+    auto start = clock::now();
+    int done = 0;
+    do
         run();
+    while (++done < iterations &&
+           (done % 50 || clock::now() - start < std::chrono::milliseconds(50)));
     CHECK(cudaStreamSynchronize(stream));
-    std::chrono::duration<double, std::micro> took = std::chrono::steady_clock::now() - start;
-    return took.count() / iterations;
+    return std::chrono::duration<double, std::micro>(clock::now() - start).count() / done;
 }
 
 int main()

@@ -22,10 +22,8 @@ static bool enqueue(const struct cw_entry *entry, CUstream handle, int *status, 
 
 static uint64_t digest(uint64_t stream)
 {
-    if (stream > CW_STREAM_PER_THREAD)
-        return stream;
-    struct cw_stream_key key = cw_stream_key(stream);
-    return key.handle ^ key.context ^ (uint64_t)key.thread << 42;
+    uint64_t context = stream > CW_STREAM_PER_THREAD ? 0 : cw_current_context();
+    return stream ^ context ^ (uint64_t)cw_thread_id() << 42;
 }
 
 static int launch(const struct cw_entry *entry, CUstream handle)
@@ -36,7 +34,10 @@ static int launch(const struct cw_entry *entry, CUstream handle)
         return cw_pass_status(entry, status);
     uint64_t run = digest(stream);
     if (atomic_load_explicit(&cw_process.launch_run.stream, memory_order_relaxed) == run) {
-        atomic_fetch_add_explicit(&cw_process.launch_run.launches, 1, memory_order_relaxed);
+        /* A run is one thread's, and a locked add would wait for the launch's writes to land. */
+        _Atomic uint64_t *launches = &cw_process.launch_run.launches;
+        atomic_store_explicit(launches, atomic_load_explicit(launches, memory_order_relaxed) + 1,
+                              memory_order_relaxed);
         return status;
     }
     int lane = cw_lock_lane(stream);

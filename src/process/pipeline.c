@@ -31,7 +31,11 @@ struct cw_stream_key cw_stream_key(uint64_t stream)
 void cw_end_launch_run(void)
 {
     atomic_store_explicit(&cw_process.launch_run.stream, 0, memory_order_relaxed);
-    cw_model_count_kernels(model, atomic_exchange(&cw_process.launch_run.launches, 0));
+    uint64_t launches = cw_process.launch_run.launches;
+    if (launches <= cw_process.launch_run.counted)
+        return;
+    cw_model_count_kernels(model, launches - cw_process.launch_run.counted);
+    cw_process.launch_run.counted = launches;
 }
 
 int cw_lock_lane(uint64_t stream)

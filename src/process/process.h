@@ -29,11 +29,12 @@ struct cw_process {
     bool forked;          /* from a process that was watched */
     pid_t pid;
     pthread_mutex_t lock; /* over the model and the trace */
-    /* Launches into one stream, with nothing else in between, are one point in its order. So
-     * after the first they are only counted, with no lock. */
+    /* One thread's launches into one stream, with nothing else in between, are one point in its
+     * order. So after the first they are only counted, with no lock. */
     struct {
-        _Atomic uint64_t stream; /* a digest of its key, or 0 */
-        _Atomic uint64_t launches;
+        _Atomic uint64_t stream;   /* a digest of its key and the thread, or 0 */
+        _Atomic uint64_t launches; /* in all runs so far */
+        uint64_t counted;          /* of those, by the model */
     } launch_run;
     struct cw_model model;
 };
