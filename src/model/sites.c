@@ -93,7 +93,7 @@ static void add_keeper(struct cw_finding *finding, const struct cw_site *site)
         finding->range = 0;
         cw_finding_add(finding, site->holding.stack,
                        "The cache hands out memory piece by piece. It took more from CUDA");
-    } else if (site->in_cache) {
+    } else if (site->in_cache && site->holding.kind != CW_MEMORY_POOL) {
         cw_finding_add(
             finding, 0,
             "If the library caches its memory, this is where the cache ran short, and "
