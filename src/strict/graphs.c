@@ -86,6 +86,26 @@ static void append(struct nodes *nodes, CUgraphNode handle, CUgraphNode root)
     set_kernel(node, KERNEL_OF(&parameters), parameters.kernelParams, parameters.extra);
 }
 
+/* Kernels are looked at before the model has begun the graph's own blocks. Whatever was freed at
+ * those addresses is not what their arguments mean. */
+static void forget_freed_under(CUgraphNode node)
+{
+    struct cw_registry *registry = &cw_process.model.registry;
+    CUDA_MEM_ALLOC_NODE_PARAMS allocation;
+    if (cw_driver.cuGraphMemAllocNodeGetParams(node, &allocation))
+        return;
+    uint64_t end = allocation.dptr + allocation.bytesize + 1;
+    struct cw_block *block;
+    cw_lock();
+    for (uint64_t at = allocation.dptr;
+         (block = cw_registry_first_in(registry, CW_SPACE_ADDRESS, at, end));) {
+        at = block->address + (block->bytes ? block->bytes : 1);
+        if (block->life == CW_FREED && !(block->flags & CW_BLOCK_FROM_GRAPH))
+            cw_registry_forget(registry, block);
+    }
+    cw_unlock();
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): graphs nest. */
 static void read_graph(struct nodes *nodes, CUgraph graph, CUgraphNode root)
 {
@@ -102,6 +122,8 @@ static void read_graph(struct nodes *nodes, CUgraph graph, CUgraphNode root)
             continue;
         if (type == CU_GRAPH_NODE_TYPE_KERNEL)
             append(nodes, handles[i], root ? root : handles[i]);
+        else if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+            forget_freed_under(handles[i]);
         else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
                  !cw_driver.cuGraphChildGraphNodeGetGraph(handles[i], &child))
             read_graph(nodes, child, root ? root : handles[i]);

@@ -116,6 +116,25 @@ SCENARIO(calls_during_capture)
     OK(cudaFree(late));
 }
 
+SCENARIO(graph_allocates_where_a_block_was)
+{
+    Stream stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    char *kept = device(1000), *old = device(512 * MiB), *inner;
+    OK(cudaFree(old));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaMallocAsync(&inner, 256 * MiB, stream));
+    fill<<<1, 1, 0, stream>>>(inner + MiB, 0, 1000);
+    OK(cudaFreeAsync(inner, stream));
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphInstantiate(&exec, graph, 0));
+    OK(cudaGraphLaunch(exec, stream));
+    OK(cudaGraphExecDestroy(exec));
+    OK(cudaGraphDestroy(graph));
+    OK(cudaFree(kept));
+}
+
 SCENARIO(free_still_waits)
 {
     Stream stream;

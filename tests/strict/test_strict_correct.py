@@ -20,6 +20,7 @@ levels = pytest.mark.parametrize("level", ["--strict", "--guard-pages", "--check
         "pool_block_outlives_reset",
         "plain_block_freed_in_order",
         "calls_during_capture",
+        "graph_allocates_where_a_block_was",
         "free_still_waits",
         "stream_held_by_the_host",
         "many_threads",
