@@ -31,6 +31,14 @@ cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
 cmake_path(GET nvcc_folder PARENT_PATH CUWARDEN_CUDA_ROOT)
 find_path(CUWARDEN_CUDA_INCLUDE cuda_runtime_api.h HINTS ${CUWARDEN_CUDA_ROOT}
           PATH_SUFFIXES include targets/x86_64-linux/include REQUIRED)
+file(STRINGS ${CUWARDEN_CUDA_INCLUDE}/cuda_runtime_api.h runtime_version
+     REGEX "define +CUDART_VERSION")
+string(REGEX MATCH "[0-9]+" runtime_version "${runtime_version}")
+if(runtime_version LESS 13000)
+  message(FATAL_ERROR "Building cuwarden takes CUDA Toolkit 13 or later, and ${CUWARDEN_CUDA_ROOT} "
+                      "is older. Name another with -DCUWARDEN_NVCC. The result checks programs "
+                      "built with CUDA 12 as well.")
+endif()
 add_library(cw_cuda_headers INTERFACE)
 target_include_directories(cw_cuda_headers SYSTEM INTERFACE ${CUWARDEN_CUDA_INCLUDE})
 
