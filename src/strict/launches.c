@@ -74,9 +74,8 @@ static bool may_mean_another(const struct cw_block *block, enum cw_space space, 
     if (before && before->life != CW_FREED)
         return true;
     const struct cw_block *reservation =
-        block->kind == CW_MEMORY_MAPPING
-            ? cw_registry_holding(registry, CW_SPACE_RESERVATION, address)
-            : NULL;
+        space == CW_SPACE_ADDRESS ? cw_registry_holding(registry, CW_SPACE_RESERVATION, address)
+                                  : NULL;
     if (!reservation || reservation->life == CW_FREED)
         return false;
     for (uint64_t at = reservation->address, end = cw_block_end(reservation);
