@@ -28,9 +28,13 @@ static int lend_name(WORDS(DECLARE))
 
 static int give_way(WORDS(DECLARE))
 {
-    cw_function *real = cw_process.shim->binding()->real;
+    struct cw_binding binding = *cw_process.shim->binding();
     cw_static_runtime_give_way();
-    return ((__typeof__(give_way) *)real)(WORDS(PASS));
+    if (binding.call == CW_CALL_cuptiActivityEnable)
+        cw_process.profiled = true;
+    else if (binding.call == CW_CALL_cuptiActivityDisable || binding.call == CW_CALL_cuptiFinalize)
+        cw_process.profiled = false;
+    return ((__typeof__(give_way) *)binding.real)(WORDS(PASS));
 }
 
 static const struct cw_hook named = {(cw_function *)lend_name, NULL};

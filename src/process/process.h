@@ -27,6 +27,7 @@ struct cw_process {
     struct cw_options options;
     atomic_bool watching; /* from a successful cuInit to the exit, and never in a forked child */
     bool forked;          /* from a process that was watched */
+    atomic_bool profiled; /* the program is recording the device's activity through CUPTI */
     pid_t pid;
     pthread_mutex_t lock; /* over the model and the trace */
     /* One thread's launches into one stream, with nothing else in between, are one point in its

@@ -99,7 +99,8 @@ static void after(struct cw_step *steps, size_t count)
         if (step->op.kind == CW_OP_COPY || step->op.kind == CW_OP_FILL)
             cw_sources_after_move(&step->op, count == 1);
     }
-    if (makes_host_wait(call))
+    /* The copies that fetch red zones would show up in the program's own profile. */
+    if (makes_host_wait(call) && !cw_process.profiled)
         cw_zones_check_some();
 }
 
