@@ -155,9 +155,14 @@ static CUresult pinned_with_flags(CUdeviceptr *out, size_t bytes, unsigned flags
 
 static CUresult from_pool(CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUstream stream)
 {
-    return allocate(&(struct request){CW_MEMORY_POOL, bytes, .pool = pool,
-                                      .stream = cw_explicit_stream(stream), .ask = ask_on_stream},
-                    out);
+    struct request request = {CW_MEMORY_POOL, bytes, .pool = pool,
+                              .stream = cw_explicit_stream(stream), .ask = ask_on_stream};
+    if (cw_is_capturing((uint64_t)request.stream) || !cw_pool_can_afford())
+        return ask_on_stream(&request, out, bytes);
+    uint64_t start = cw_now();
+    CUresult status = allocate(&request, out);
+    cw_pool_charge(start);
+    return status;
 }
 
 static CUresult on_stream(CUdeviceptr *out, size_t bytes, CUstream stream)

@@ -128,9 +128,13 @@ static CUresult free_claimed(struct cw_plot *plot, CUstream stream)
     if (call == CW_CALL_cuIpcCloseMemHandle ||
         (call == CW_CALL_cuMemFreeHost) != (plot->block.kind == CW_MEMORY_PINNED))
         return plot->guarded ? unclaim(plot, CUDA_ERROR_INVALID_VALUE) : pass_on(plot, stream);
-    if (call == CW_CALL_cuMemFreeAsync)
-        return free_in_order(plot, stream);
-    return cw_plot_is_pooled(plot) ? free_pool_block(plot) : free_and_wait(plot);
+    bool in_order = call == CW_CALL_cuMemFreeAsync;
+    if (!cw_plot_is_pooled(plot))
+        return in_order ? free_in_order(plot, stream) : free_and_wait(plot);
+    uint64_t start = cw_now();
+    CUresult status = in_order ? free_in_order(plot, stream) : free_pool_block(plot);
+    cw_pool_charge(start);
+    return status;
 }
 
 static CUresult close_once(struct cw_plot *plot, CUstream stream)

@@ -2,7 +2,15 @@
 
 #include <stdlib.h>
 
+#include "model/words.h"
+#include "process/findings.h"
+#include "strict/budget.h"
 #include "strict/quarantine.h"
+
+enum {
+    ALWAYS_AFFORDED = 1024,
+    DEVICE_COST_NS = 10000 /* what two small copies add to the program's stream */
+};
 
 /* Under the model's lock. Kept for good: a pool's blocks may outlive its handle. */
 struct cw_pool {
@@ -13,6 +21,32 @@ struct cw_pool {
 };
 
 static struct cw_pool *pools;
+static struct cw_budget budget;
+static _Atomic uint64_t asked, passed_over;
+
+bool cw_pool_can_afford(void)
+{
+    if (atomic_fetch_add(&asked, 1) < ALWAYS_AFFORDED || cw_process.options.check_each_launch ||
+        cw_budget_allows(&budget, cw_now()))
+        return true;
+    passed_over++;
+    return false;
+}
+
+void cw_pool_charge(uint64_t start)
+{
+    if (asked > ALWAYS_AFFORDED)
+        cw_budget_charge(&budget, start, cw_now() - start + DEVICE_COST_NS);
+}
+
+void cw_pools_finish(void)
+{
+    if (passed_over)
+        cw_note(false,
+                "%s of %s had no red zones and were not held back, to keep the cost down; "
+                "--check-each-launch covers them all",
+                CW_NUMBER(passed_over), CW_COUNT(asked, "pool block"));
+}
 
 static struct cw_pool *find(CUmemoryPool handle)
 {
@@ -87,7 +121,8 @@ static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute
     const struct cw_pool *pool = status ? NULL : find(handle);
     if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT)
         *out = (*out > pool->taken ? *out - pool->taken : 0) + pool->used;
-    else if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && *out > pool->high)
+    else if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && *out > pool->high &&
+             !passed_over)
         *out = pool->high;
     cw_unlock();
     return status;

@@ -11,6 +11,7 @@
 #include "strict/host.h"
 #include "strict/launches.h"
 #include "strict/moves.h"
+#include "strict/pools.h"
 #include "strict/quarantine.h"
 #include "strict/sources.h"
 #include "strict/unwritten.h"
@@ -108,6 +109,7 @@ static void finish(void)
 {
     cw_exports_end();
     cw_zones_finish();
+    cw_pools_finish();
     cw_guard_finish();
 }
 

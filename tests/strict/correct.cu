@@ -71,6 +71,17 @@ SCENARIO(pool_counters)
     EXPECT(counter(pool, cudaMemPoolAttrReservedMemCurrent) == 0);
 }
 
+SCENARIO(pool_churn)
+{
+    Stream stream;
+    for (int pass = 0; pass < 10000; pass++) {
+        char *block;
+        OK(cudaMallocAsync(&block, 100 + pass % 7 * 1000, stream));
+        fill<<<1, 1, 0, stream>>>(block, 0, 100);
+        OK(cudaFreeAsync(block, stream));
+    }
+}
+
 SCENARIO(pool_block_outlives_reset)
 {
     char *kept, *freed;

@@ -35,6 +35,14 @@ def test_threads_with_a_small_quarantine(tmp_path, gpu):
     assert_clean(play(tmp_path, SOURCE, "many_threads", "ok", "--quarantine=64K", gpu=gpu))
 
 
+@everywhere
+@pytest.mark.parametrize("level, sampled", [("--strict", True), ("--check-each-launch", False)])
+def test_pool_blocks_past_the_budget(tmp_path, gpu, level, sampled):
+    result = play(tmp_path, SOURCE, "pool_churn", "ok", level, gpu=gpu)
+    assert_clean(result)
+    assert ("of 10,000 pool blocks had no red zones" in result.stderr) == sampled
+
+
 def test_quarantine_and_zones_give_way_to_the_program(tmp_path):
     environment = {"CUWARDEN_STANDIN_MEMORY": 64 << 20}
     result = play(tmp_path, SOURCE, "all_of_the_memory", "ok", env=environment)
