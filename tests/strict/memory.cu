@@ -141,7 +141,7 @@ SCENARIO(dead_vector)
 SCENARIO(reallocated_buffer)
 {
     char *volatile old = (char *)calloc(1000, 1);
-    char *grown = (char *)realloc(old, 4000);
+    char *grown = (char *)realloc(old, 64 << 20); // too much to grow in place
     upload(bug ? old : grown, 1000);
     free(grown);
 }

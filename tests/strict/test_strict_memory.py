@@ -76,7 +76,8 @@ def test_steps_aside_for_address_sanitizer(tmp_path):
 
 def test_steps_aside_for_another_allocator(tmp_path):
     environment = {"LD_PRELOAD": ctypes.util.find_library("jemalloc")}
-    assert environment["LD_PRELOAD"], "libjemalloc2 is not installed"
+    if not environment["LD_PRELOAD"]:
+        pytest.skip("needs libjemalloc2")
     result = play(tmp_path, SOURCE, "aligned_heap_buffer", "bug", env=environment)
     assert_clean(result)
     assert "heap buffers are not checked" in result.stderr and "libjemalloc" in result.stderr
