@@ -140,8 +140,9 @@ SCENARIO(dead_vector)
 
 SCENARIO(reallocated_buffer)
 {
+    OK(cudaFree(nullptr)); // starting CUDA frees enough to flush what is held back
     char *volatile old = (char *)calloc(1000, 1);
-    char *grown = (char *)realloc(old, 64 << 20); // too much to grow in place
+    char *grown = (char *)realloc(old, 4000);
     upload(bug ? old : grown, 1000);
     free(grown);
 }
