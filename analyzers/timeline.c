@@ -154,8 +154,12 @@ static void emit_device_move(struct cw_timeline_process *tracks, const struct cw
 {
     const struct cw_move *move = step->move;
     struct track *track = track_of(tracks, move, 0);
-    /* Perfetto drops a slice that starts inside the one before, as rounding can make it. */
     struct cw_event span = *step->event;
+    /* The clocks agree only to a microsecond or so, and Perfetto drops a flow that runs backwards.
+     */
+    if (span.start <= move->start)
+        span.start = move->start + 1;
+    /* It also drops a slice that starts inside the one before, as rounding can make it. */
     uint64_t end_time = span.start + span.duration, flow = ++tracks->timeline->flows;
     if (span.start <= track->end && track->end < end_time) {
         span.start = track->end + 1;

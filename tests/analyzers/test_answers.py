@@ -145,7 +145,7 @@ def test_timeline_has_calls_copies_flows_ranges_and_counters(family, tmp_path):
     calls, copies = of(name="cudaMemcpyAsync"), of(cat="device")
     assert [copy["args"]["bytes"] for copy in copies] == [100, 2000]
     for call, copy, start, end in zip(calls, copies, of(ph="s"), of(ph="f"), strict=True):
-        assert start["id"] == end["id"]
+        assert start["id"] == end["id"] and start["ts"] < end["ts"]
         assert (start["tid"], start["ts"]) == (call["tid"], call["ts"])
         assert (end["tid"], end["ts"]) == (copy["tid"], copy["ts"])
     assert [counter["args"]["bytes"] for counter in of(ph="C")] == [2 * MIB, 0]
