@@ -32,14 +32,14 @@ static void take_pitch(struct cw_step *step)
     if (op->outcome != CW_ACCEPTED || !step->size_out)
         return;
     op->pitch = *step->size_out;
-    op->bytes = op->pitch * op->extent.height * (op->extent.depth ? op->extent.depth : 1);
+    op->bytes = op->pitch * op->extent.height * cw_at_least_one(op->extent.depth);
 }
 
 static void allocates_pitched(struct cw_step *step, const void *out, const size_t *pitch,
                               struct cw_extent extent)
 {
     cw_allocates_in_context(step, CW_MEMORY_DEVICE, out,
-                            extent.width * extent.height * (extent.depth ? extent.depth : 1));
+                            extent.width * extent.height * cw_at_least_one(extent.depth));
     step->op.shaped = true;
     step->op.extent = extent;
     step->size_out = pitch;

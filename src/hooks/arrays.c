@@ -47,7 +47,7 @@ static uint64_t halved(uint64_t size, unsigned times)
 static void set_shape(struct cw_op *op, struct cw_extent elements, uint32_t element_bytes,
                       unsigned flags, unsigned levels)
 {
-    uint64_t element = element_bytes ? element_bytes : 1;
+    uint64_t element = cw_at_least_one(element_bytes);
     bool layers = flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
     op->shaped = true;
     op->flags = flags;
@@ -96,7 +96,7 @@ static struct cw_extent largest_like(const struct cw_op *op)
 static const char *impossible_extent(const struct cw_op *op)
 {
     struct cw_extent extent = op->extent;
-    uint64_t width = extent.width / (op->element_bytes ? op->element_bytes : 1);
+    uint64_t width = extent.width / cw_at_least_one(op->element_bytes);
     if (!width)
         return "asks for an array with a width of 0";
     if (op->flags & CUDA_ARRAY3D_CUBEMAP)

@@ -105,6 +105,6 @@ CW_HOOK(cuMemPrefetchAsync_v2, (CUdeviceptr, pointer), (size_t, bytes), (CUmemLo
 CW_HOOK(cuStreamAttachMemAsync, (CUstream, stream), (CUdeviceptr, pointer), (size_t, bytes),
         (unsigned, flags))
 {
-    cw_uses(op, a->pointer, a->bytes ? a->bytes : 1); /* 0 stands for the whole block */
+    cw_uses(op, a->pointer, cw_at_least_one(a->bytes)); /* 0 stands for the whole block */
     cw_on_stream(op, a->stream);
 }

@@ -41,11 +41,6 @@ static inline enum cw_verdict cw_if_refused(const struct cw_op *op)
     return op->outcome == CW_ACCEPTED ? CW_CLEAN : CW_GUILTY;
 }
 
-static inline uint64_t cw_at_least_one(uint64_t count)
-{
-    return count ? count : 1;
-}
-
 /* resolve.c */
 void cw_resolve(const struct cw_model *model, struct cw_op *op, struct cw_move *move);
 enum cw_side_kind cw_resolved_kind(const struct cw_resolved *resolved);

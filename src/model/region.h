@@ -33,6 +33,11 @@ struct cw_span {
     struct cw_extent extent;
 };
 
+static inline uint64_t cw_at_least_one(uint64_t count)
+{
+    return count ? count : 1;
+}
+
 static inline bool cw_extent_is_empty(struct cw_extent extent)
 {
     return !extent.width || !extent.height || !extent.depth;

@@ -55,7 +55,7 @@ struct cw_block *cw_registry_last_in(const struct cw_registry *registry, enum cw
     struct cw_block *best = NULL, *found;
     while (first < end && (found = any_in(registry, space, first, end - first))) {
         best = found;
-        first = found->address + (found->bytes ? found->bytes : 1);
+        first = found->address + cw_at_least_one(found->bytes);
     }
     return best;
 }

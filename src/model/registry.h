@@ -59,7 +59,6 @@ struct cw_block {
     struct cw_moment born;  /* and when; once a stream has freed the block, when that was */
     uint64_t lanes;         /* a bit for each lane that has had a pending access to it */
     struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
-    void *attachment;       /* belongs to whoever added the block */
     uint32_t stack, free_stack;
     uint32_t references, dependents;
     uint16_t call, free_call; /* enum cw_call */

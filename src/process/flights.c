@@ -197,7 +197,7 @@ void cw_flights_before(const struct cw_step *steps, size_t count)
     const struct cw_op *op = &steps->op;
     if ((call_state.paused = op->kind == CW_OP_RESET))
         cw_flights_pause();
-    if (!is_move(&steps[count - 1].op) || steps->state.captured || !cw_tracing_is_on())
+    if (!is_move(&steps[count - 1].op) || steps->op.captured || !cw_tracing_is_on())
         return;
     collect_at_exit();
     /* While a stream is captured, any work in the legacy stream could ruin the capture. */

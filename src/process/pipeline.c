@@ -135,8 +135,7 @@ static CW_NO_FRAME void prepare(struct cw_step *steps, size_t count)
         step->op.range = cw_current_range();
         step->op.lane = CW_NO_LANE;
     }
-    steps->state.captured = steps->builds_node || (call->async && cw_is_capturing(call->stream));
-    steps->op.captured = steps->state.captured;
+    steps->op.captured = steps->builds_node || (call->async && cw_is_capturing(call->stream));
     steps->state.watched = true;
 }
 
@@ -149,13 +148,13 @@ CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
         return;
     prepare(steps, count);
     cw_lock();
-    for (struct cw_step *step = steps; step < steps + count && !steps->state.captured; step++) {
+    for (struct cw_step *step = steps; step < steps + count && !steps->op.captured; step++) {
         if (!step->checked_late)
             judge_before(step);
         if (step->op.kind == CW_OP_FREE && !step->op.in_graph)
             cw_model_mark_free(model, &step->op);
     }
-    if (steps->state.captured && steps->op.wide_value)
+    if (steps->op.captured && steps->op.wide_value)
         judge_before(steps);
     steps->state.began = model->order.now;
     model->order.event_waiters += steps->op.kind == CW_OP_WAIT && steps->op.address;
@@ -307,7 +306,7 @@ static void finish_call(struct cw_step *steps, size_t count, int status)
     if (outcome == CW_CONTEXT_LOST && cw_process.strict)
         cw_process.strict->context_lost(steps, count);
     /* What is captured happens at each launch of the graph, and not now. */
-    bool happens = !steps->state.captured || status;
+    bool happens = !steps->op.captured || status;
     int lane = cw_lock_lane(outcome == CW_ACCEPTED && happens ? call->stream : 0);
     model->order.event_waiters -= !first_call && call->kind == CW_OP_WAIT && call->address;
     model->totals.calls++;

@@ -31,7 +31,7 @@ struct cw_step {
         enum cw_verdict verdict;
         uint32_t finding, held;
         uint64_t began, start;
-        bool watched, captured;
+        bool watched;
     } state;
 };
 

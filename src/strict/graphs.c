@@ -99,7 +99,7 @@ static void forget_freed_under(CUgraphNode node)
     cw_lock();
     for (uint64_t at = allocation.dptr;
          (block = cw_registry_first_in(registry, CW_SPACE_ADDRESS, at, end));) {
-        at = block->address + (block->bytes ? block->bytes : 1);
+        at = block->address + cw_at_least_one(block->bytes);
         if (block->life == CW_FREED && !(block->flags & CW_BLOCK_FROM_GRAPH))
             cw_registry_forget(registry, block);
     }

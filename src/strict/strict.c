@@ -75,7 +75,7 @@ static void before(struct cw_step *steps, size_t count)
         cw_sources_compare(0, UINT64_MAX);
     for (struct cw_step *step = steps; step < steps + count; step++) {
         if (step->op.kind >= CW_OP_COPY && step->op.kind <= CW_OP_USE)
-            refusing |= cw_move_before(step, steps->state.captured);
+            refusing |= cw_move_before(step, steps->op.captured);
         else if (step->op.kind == CW_OP_ALLOC && step->op.memory == CW_MEMORY_REGISTERED)
             cw_host_before_registering(step);
     }
@@ -92,7 +92,7 @@ static void after(struct cw_step *steps, size_t count)
         cw_unwritten_forgive_all();
         cw_unlock();
     }
-    if (call->outcome != CW_ACCEPTED || steps->state.captured)
+    if (call->outcome != CW_ACCEPTED || steps->op.captured)
         return;
     if (call->kind == CW_OP_ALLOC)
         cw_plot_adopt(call->address);
