@@ -1,5 +1,6 @@
 """What the whole-program tests share: building programs and running them under cuwarden."""
 
+import fcntl
 import functools
 import hashlib
 import json
@@ -49,17 +50,18 @@ def compile_program(source, *flags, runtime="shared"):
     inputs = [source, *sorted(source.parent.glob("*.h")), *sorted(ROOT.glob("include/*/*.h"))]
     key = b"".join(path.read_bytes() for path in inputs) + repr((flags, runtime)).encode()
     program = BUILD / "tests/programs" / hashlib.sha256(key).hexdigest()[:12] / source.stem
-    if not program.exists():
-        program.parent.mkdir(parents=True, exist_ok=True)
-        # A private folder and a rename, since several tests may ask for one program at once.
-        with tempfile.TemporaryDirectory(dir=program.parent) as scratch:
-            output = Path(scratch, source.stem)
+    program.parent.mkdir(parents=True, exist_ok=True)
+    # No two builds have one build id, so a second would cost the first's running tests their lines.
+    with (program.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not program.exists():
+            unfinished = program.with_name("unfinished")
             built = execute(
                 [NVCC, source, "-g", "-cudart", runtime, f"-I{ROOT}/include", *flags]
-                + [f"-L{CUDA}/lib64/stubs", "-lcuda", "-o", output]
+                + [f"-L{CUDA}/lib64/stubs", "-lcuda", "-o", unfinished]
             )
             assert built.returncode == 0, built.stderr
-            output.rename(program)
+            unfinished.rename(program)
     return program
 
 
