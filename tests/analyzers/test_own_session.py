@@ -55,6 +55,8 @@ def session():
         yield started
         started.daemon.terminate()
         started.daemon.wait(30)
+        if "user" in started.user:
+            Path(f"/dev/shm/lttng-ust-wait-8-{started.user['user']}").unlink(missing_ok=True)
 
 
 @pytest.mark.parametrize("buffers", ["--buffers-uid", "--buffers-pid"])
