@@ -168,8 +168,8 @@ static void judge_ending(const struct replay *replay, uint64_t missing_lines, js
         cw_add_sentence(gaps, "Leaks were not judged in %s, which called _exit.", label);
     else if (!replay->end)
         cw_add_sentence(gaps,
-                        "Leaks were not judged in %s, which crashed, was killed, or could not "
-                        "finish its journal.",
+                        "Leaks were not judged in %s, which crashed, was killed, called exec, or "
+                        "could not finish its journal.",
                         label);
 }
 
