@@ -9,6 +9,7 @@ struct cw_module {
     uint64_t bias;        /* run-time address minus the address in the file */
     const char *path;     /* absolute */
     const char *build_id; /* hexadecimal; empty if the file has none */
+    const char *loaded;   /* leads to the running file even once that is replaced; may be NULL */
 };
 
 struct cw_native_frame {

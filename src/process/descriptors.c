@@ -9,6 +9,7 @@
 
 #include "process/process.h"
 #include "process/tracing.h"
+#include "report/guest_io.h"
 
 static atomic_int pipe_ends[2] = {-1, -1};
 
@@ -63,7 +64,7 @@ bool cw_owns_descriptor(int descriptor)
 size_t cw_list_descriptors(int *descriptors)
 {
     size_t count = 0;
-    DIR *open_ones = is_guarded() ? opendir("/proc/self/fd") : NULL;
+    DIR *open_ones = is_guarded() ? opendir(CW_PROC "fd") : NULL;
     if (!open_ones)
         return 0;
     for (const struct dirent *entry; count < CW_DESCRIPTORS_MAX && (entry = readdir(open_ones));) {

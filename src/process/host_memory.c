@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/guest_io.h"
+
 enum {
     DRIVER_CHUNK = 2 << 20
 };
@@ -21,7 +23,7 @@ static enum cw_whereabouts judge(uint64_t first, const char *permissions_on)
 
 enum cw_whereabouts cw_locate_on_host(uint64_t address)
 {
-    FILE *maps = fopen("/proc/self/maps", "rce");
+    FILE *maps = fopen(CW_PROC "maps", "rce");
     if (!maps)
         return CW_NO_ANSWER;
     enum cw_whereabouts whereabouts = CW_NOWHERE;
@@ -34,6 +36,8 @@ enum cw_whereabouts cw_locate_on_host(uint64_t address)
         if (address < end)
             break;
     }
+    if (ferror(maps))
+        whereabouts = CW_NO_ANSWER;
     free(line);
     fclose(maps);
     return whereabouts;

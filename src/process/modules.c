@@ -7,6 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "report/guest_io.h"
 
 enum {
     BUILD_ID_MAX = 64
@@ -75,31 +78,47 @@ static struct module *known_at(uint64_t address)
     return module;
 }
 
+static const char running_program[] = CW_PROC "exe";
+
+/* The kernel marks the name of a file that was replaced. Without a build id the mark stays, since
+ * nothing else would tell an analyzer that the file by that name is another. */
+static char *program_path(bool has_build_id)
+{
+    static const char mark[] = " (deleted)";
+    char path[PATH_MAX] = "";
+    ssize_t stem = readlink(running_program, path, sizeof path - 1) - (ssize_t)strlen(mark);
+    if (has_build_id && stem > 0 && !strcmp(path + stem, mark) && access(path, F_OK) != 0)
+        path[stem] = '\0';
+    return strdup(path);
+}
+
 static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end, bool came_later)
 {
     struct module *module = calloc(1, sizeof *module);
-    const char *name = *library->dlpi_name ? library->dlpi_name : "/proc/self/exe";
-    if (!module || !(module->loaded_as = strdup(library->dlpi_name))) {
+    const char *name = library->dlpi_name;
+    if (!module || !(module->loaded_as = strdup(name))) {
         free(module);
         return;
     }
-    const char *path = realpath(name, NULL);
-    module->next = modules;
-    module->public =
-        (struct cw_module){module->next ? module->next->public.id + 1 : 1, library->dlpi_addr,
-                           path ? path : module->loaded_as, module->build_id};
-    module->first = first;
-    module->end = end;
-    module->headers = library->dlpi_phdr;
-    /* CUDA's own libraries never free the program's blocks. */
-    module->came_later = came_later && strncmp(basename(name), "libcuda", strlen("libcuda")) != 0 &&
-                         strncmp(basename(name), "libcupti", strlen("libcupti")) != 0;
     for (int i = 0; i < library->dlpi_phnum; i++) {
         if (library->dlpi_phdr[i].p_type == PT_NOTE)
             read_build_id(library, &library->dlpi_phdr[i], module->build_id);
         if (library->dlpi_phdr[i].p_type == PT_DYNAMIC)
             module->has_destructors = has_destructors(library, &library->dlpi_phdr[i]);
     }
+    const char *path = *name ? realpath(name, NULL) : program_path(*module->build_id);
+    module->next = modules;
+    module->public = (struct cw_module){.id = module->next ? module->next->public.id + 1 : 1,
+                                        .bias = library->dlpi_addr,
+                                        .path = path ? path : module->loaded_as,
+                                        .build_id = module->build_id,
+                                        .loaded = *name ? NULL : running_program};
+    module->first = first;
+    module->end = end;
+    module->headers = library->dlpi_phdr;
+    /* CUDA's own libraries never free the program's blocks. */
+    module->came_later = came_later && strncmp(basename(name), "libcuda", strlen("libcuda")) != 0 &&
+                         strncmp(basename(name), "libcupti", strlen("libcupti")) != 0;
     modules = module;
 }
 

@@ -1,8 +1,11 @@
-/* Writing from inside someone else's process: no descriptor is kept, and no signal is raised. */
+/* Files from inside someone else's process: no descriptor is kept, and no signal is raised. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+/* /proc/self is empty once the main thread has called pthread_exit. */
+#define CW_PROC "/proc/thread-self/"
 
 /* Each returns how many bytes it wrote, and leaves errno set if that is not all. */
 size_t cw_guest_write(int descriptor, const char *bytes, size_t size);

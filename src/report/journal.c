@@ -94,7 +94,7 @@ void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record
 static json_t *command_line(void)
 {
     char bytes[4096];
-    int descriptor = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    int descriptor = open(CW_PROC "cmdline", O_RDONLY | O_CLOEXEC);
     ssize_t size = descriptor < 0 ? 0 : read(descriptor, bytes, sizeof bytes - 1);
     if (descriptor >= 0)
         close(descriptor);

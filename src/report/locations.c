@@ -52,7 +52,19 @@ static void note(const struct cw_locations *locations, const char *subject, cons
         locations->config.note(locations->config.data, text);
 }
 
-static void open_binary(struct cw_locations *locations, struct cw_known_module *module)
+/* The path serves while it can, since a separate debug file is looked for beside it. */
+static const char *file_of(const struct cw_module *module)
+{
+    struct stat named, loaded;
+    if (!module->loaded || stat(module->loaded, &loaded) != 0)
+        return module->path;
+    bool same = !stat(module->path, &named) && named.st_dev == loaded.st_dev &&
+                named.st_ino == loaded.st_ino;
+    return same ? module->path : module->loaded;
+}
+
+static void open_binary(struct cw_locations *locations, struct cw_known_module *module,
+                        const char *path)
 {
     const struct cw_debuginfo *debuginfo = locations->config.debuginfo();
     if (!debuginfo) {
@@ -64,9 +76,8 @@ static void open_binary(struct cw_locations *locations, struct cw_known_module *
     }
     struct stat file;
     time_t until = locations->config.recorded_until;
-    bool changed =
-        until && !*module->build_id && !stat(module->path, &file) && file.st_mtime > until;
-    module->binary = changed ? NULL : debuginfo->open(module->path, module->build_id, &changed);
+    bool changed = until && !*module->build_id && !stat(path, &file) && file.st_mtime > until;
+    module->binary = changed ? NULL : debuginfo->open(path, module->build_id, &changed);
     if (!module->binary)
         module->trouble =
             changed ? "has been rebuilt since it was loaded, so its frames show offsets only."
@@ -85,7 +96,7 @@ static struct cw_known_module *find_module(struct cw_locations *locations,
         return known;
     *known =
         (struct cw_known_module){.path = path, .build_id = build_id, .next = locations->modules};
-    open_binary(locations, known);
+    open_binary(locations, known, file_of(module));
     return locations->modules = known;
 }
 

@@ -9,7 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 static char **arguments;
@@ -180,15 +183,92 @@ static void loads(void)
     }
 }
 
+/* What was a pinned block becomes ordinary memory, which only the kernel can tell. */
+static void reuse_an_address(void)
+{
+    void *block, *pinned;
+    cudaMalloc(&block, 100);
+    cudaMallocHost(&pinned, 4 << 20);
+    cudaFreeHost(pinned);
+    if (mmap(pinned, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != pinned ||
+        cudaMemcpy(block, pinned, 100, cudaMemcpyHostToDevice))
+        abort();
+    cudaFree(block);
+}
+
+static void *outlive(void *main_thread)
+{
+    pthread_join((pthread_t)main_thread, NULL);
+    reuse_an_address();
+    overrun();
+    exit(0);
+}
+
+static void leaves_main(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
+/* Below the stack lies enough that cannot be touched for no frame to jump over it. */
+static void overruns_in_a_fiber(void)
+{
+    enum {
+        GUARD = 1 << 20,
+        STACK = 32 << 10
+    };
+    static ucontext_t fiber, back;
+    char *memory = mmap(NULL, GUARD + STACK, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(memory + GUARD, STACK, PROT_READ | PROT_WRITE);
+    correct();
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = memory + GUARD, .ss_size = STACK};
+    fiber.uc_link = &back;
+    makecontext(&fiber, overrun, 0);
+    swapcontext(&back, &fiber);
+}
+
+static void keeps_its_signal_mask(void)
+{
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR1);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    overrun();
+    pthread_sigmask(SIG_SETMASK, NULL, &mask);
+    printf("blocked %d %d\n", sigismember(&mask, SIGUSR1), sigismember(&mask, SIGTERM));
+}
+
+static void runs_out_of_descriptors(void)
+{
+    correct();
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, 256});
+    while (open("/dev/null", O_RDONLY) >= 0)
+        continue;
+    correct();
+    puts("done");
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } habits[] = {{"correct", correct}, {"overrun", overrun}, {"leak", leak},
-                  {"forks", forks},     {"family", family},   {"closes", closes},
-                  {"unwinds", unwinds}, {"loads", loads},     {"exits", exits_in_handler},
-                  {"cancels", cancels}};
+    } habits[] = {{"correct", correct},
+                  {"overrun", overrun},
+                  {"leak", leak},
+                  {"forks", forks},
+                  {"family", family},
+                  {"closes", closes},
+                  {"unwinds", unwinds},
+                  {"loads", loads},
+                  {"exits", exits_in_handler},
+                  {"cancels", cancels},
+                  {"leaves-main", leaves_main},
+                  {"fiber", overruns_in_a_fiber},
+                  {"mask", keeps_its_signal_mask},
+                  {"hoards", runs_out_of_descriptors}};
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {
         if (!strcmp(argv[1], habits[i].name))

@@ -62,6 +62,28 @@ def test_a_pending_cancellation_waits_for_the_programs_own_point(tmp_path):
     assert (done.status, done.stdout) == (0, "cancelled at its own point\n"), done.stderr
 
 
+def test_a_thread_that_outlives_the_main_one(tmp_path):
+    done = run(tmp_path, [program("habits.c"), "leaves-main"], trace=True)
+    assert (done.status, done.rules) == (1, ["out-of-bounds"]), done.stderr
+    assert done.findings[0]["stack"][0]["function"] == "overrun"
+
+
+def test_a_finding_on_a_small_stack(tmp_path):
+    done = run(tmp_path, [program("habits.c"), "fiber"], trace=True)
+    assert (done.status, done.rules) == (1, ["out-of-bounds"]), done.stderr
+    assert done.findings[0]["stack"][0]["line"]
+
+
+def test_a_finding_leaves_the_signal_mask():
+    assert alone([program("habits.c"), "mask"]).stdout.endswith("blocked 1 0\n")
+
+
+def test_a_program_that_ends_with_no_descriptor_to_spare(tmp_path):
+    done = run(tmp_path, [program("habits.c"), "hoards"], trace=True)
+    assert (done.stdout, done.findings) == ("done\n", [])
+    assert done.status < 128, done.stderr
+
+
 def owning(tmp_path, where, runtime, flags):
     if where == "program":
         return [program("owner.cpp", "-DMAIN", *flags, runtime=runtime)]

@@ -23,6 +23,10 @@ __attribute__((noinline)) void load(Image &image, int count)
 int main(int argc, char **argv)
 {
     store::Image image;
+    if (argc > 2) { // replaced once CUDA has started, and not before
+        cudaMalloc(&image.pixels, 4);
+        cudaFree(image.pixels);
+    }
     if (argc > 1)
         rename(argv[1], argv[0]);
     store::load(image, 25); // in main

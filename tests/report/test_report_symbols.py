@@ -44,11 +44,15 @@ def test_a_separate_debug_file_is_found(tmp_path, program):
     assert [frame["line"] for frame in stack_of(run(tmp_path, [program]))] == LINES
 
 
-def test_a_program_that_was_replaced_shows_no_wrong_line(tmp_path, program):
-    other = shutil.copy(compile_program(SOURCE, "-O2"), tmp_path / "other")
-    done = run(tmp_path, [program, other])
-    lines = [frame["line"] for frame in stack_of(done)]
-    assert lines == LINES or (not any(lines) and "offsets only" in done.stderr)
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize("when", [[], ["later"]])
+def test_a_program_that_is_rebuilt_while_it_runs_keeps_its_lines(tmp_path, when, build_id):
+    linked = f"-Xlinker=--build-id={build_id}"
+    program = shutil.copy(compile_program(SOURCE, linked), tmp_path)
+    other = shutil.copy(compile_program(SOURCE, linked, "-O2"), tmp_path / "other")
+    stack = stack_of(run(tmp_path, [program, other, *when]))
+    assert [frame["line"] for frame in stack] == LINES
+    assert stack[0]["module"].startswith(program)
 
 
 def test_libdw_is_loaded_only_for_a_finding(tmp_path, program):
