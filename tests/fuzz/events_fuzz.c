@@ -3,24 +3,7 @@
 #include "analyzers/terminal.h"
 #include "analyzers/timeline.h"
 #include "tests/analyzers/script.h"
-
-struct input {
-    const uint8_t *at, *end;
-};
-
-static uint8_t take_byte(struct input *input)
-{
-    return input->at < input->end ? *input->at++ : 0;
-}
-
-/* Mostly small, so that events name each other's blocks, stacks and numbers. */
-static uint64_t take_number(struct input *input)
-{
-    uint8_t first = take_byte(input);
-    if (first < 192)
-        return first;
-    return ((uint64_t)take_byte(input) << (first - 192)) - (take_byte(input) & 1);
-}
+#include "tests/fuzz/input.h"
 
 static void feed(struct script *script, struct input *input)
 {
@@ -41,7 +24,7 @@ static void feed(struct script *script, struct input *input)
     CW_EVENT_TEXTS(TEXT)
     uint64_t *const fields[] = {CW_EVENT_NUMBERS(NUMBER) & event.time};
     for (int count = take_byte(input) % 16; count > 0; count--) {
-        uint64_t *field = fields[take_byte(input) % G_N_ELEMENTS(fields)];
+        uint64_t *field = TAKE_ONE(input, fields);
         *field = take_number(input);
     }
     cw_replay_event(&script->replay, &event);
