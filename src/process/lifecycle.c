@@ -1,4 +1,4 @@
-/* Start, fork and exit. */
+/* Start and exit. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -8,6 +8,7 @@
 #include "driver/queries.h"
 #include "process/descriptors.h"
 #include "process/findings.h"
+#include "process/forks.h"
 #include "process/modules.h"
 #include "process/out_of_memory.h"
 #include "process/process.h"
@@ -42,35 +43,6 @@ __attribute__((constructor)) static void read_options(void)
 {
     cw_options_parse(&cw_process.options, getenv("CUWARDEN_OPTIONS"), options_error,
                      sizeof options_error);
-}
-
-/* With the lock held no thread is inside a tracepoint, for which the child's exit would wait. */
-static void before_fork(void)
-{
-    cw_lock();
-    const struct cw_tracer *tracer = cw_tracer_loaded();
-    if (tracer)
-        tracer->before_fork();
-}
-
-static void after_fork_in_parent(void)
-{
-    const struct cw_tracer *tracer = cw_tracer_loaded();
-    if (tracer)
-        tracer->after_fork();
-    cw_unlock();
-}
-
-/* The blocks are the parent's, and CUDA refuses everything here, so the child only forwards. */
-static void after_fork_in_child(void)
-{
-    int saved_errno = errno;
-    cw_process.watching = false;
-    cw_process.forked = true;
-    cw_process.pid = getpid();
-    after_fork_in_parent();
-    cw_descriptors_after_fork();
-    errno = saved_errno;
 }
 
 static void *keep_status_fresh(void *unused)
@@ -130,7 +102,7 @@ static void start(void)
     if (problem)
         cw_note(false, "no trace is recorded: %s", problem);
     cw_python_search(NULL);
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    cw_forks_start();
     on_exit(at_exit, NULL);
     if (cw_process.options.folder)
         start_status_thread();

@@ -8,6 +8,7 @@
 #include <sys/types.h>
 
 #include "model/model.h"
+#include "process/forks.h"
 #include "process/options.h"
 #include "shim/shim.h"
 
@@ -29,6 +30,7 @@ struct cw_process {
     bool forked;          /* from a process that was watched */
     atomic_bool profiled; /* the program is recording the device's activity through CUPTI */
     pid_t pid;
+    atomic_uint forks;    /* in progress */
     pthread_mutex_t lock; /* over the model and the trace */
     /* One thread's launches into one stream, with nothing else in between, are one point in its
      * order. So after the first they are only counted, with no lock. */
@@ -59,6 +61,8 @@ void cw_end_launch_run(void);
 
 static inline void cw_lock(void)
 {
+    if (atomic_load_explicit(&cw_process.forks, memory_order_relaxed))
+        cw_fork_give_way();
     pthread_mutex_lock(&cw_process.lock);
     if (atomic_load_explicit(&cw_process.launch_run.stream, memory_order_relaxed))
         cw_end_launch_run();

@@ -6,6 +6,7 @@
 
 #include "model/table.h"
 #include "process/findings.h"
+#include "process/forks.h"
 #include "process/texts.h"
 #include "process/tracing.h"
 
@@ -28,7 +29,6 @@ struct pass {
     uint64_t start;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct range *by_key;
 static _Atomic(const struct range *) by_id[CW_RANGES_MAX];
 static uint32_t last_id;
@@ -49,22 +49,6 @@ static _Thread_local struct {
     } open[DEPTH_MAX];
     const struct range *recent[RECENT];
 } own;
-
-static void take_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-static void release_lock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-/* A forked worker goes on pushing ranges. */
-__attribute__((constructor)) static void survive_forks(void)
-{
-    pthread_atfork(take_lock, release_lock, release_lock);
-}
 
 const char *cw_range_name(uint32_t id)
 {
@@ -106,7 +90,7 @@ static const struct range *find_or_add(uint32_t parent, const char *name, uint32
     if (*recent && (*recent)->parent == parent && !strcmp((*recent)->name, key.name))
         return *recent;
     struct range *range;
-    take_lock();
+    cw_lock_names();
     HASH_FIND(hh, by_key, &key, size, range);
     if (!range && last_id + 1 < limit && (range = malloc(sizeof *range + length + 1))) {
         range->id = ++last_id;
@@ -115,7 +99,7 @@ static const struct range *find_or_add(uint32_t parent, const char *name, uint32
         HASH_ADD_KEYPTR(hh, by_key, &range->parent, size, range);
         by_id[range->id] = range;
     }
-    release_lock();
+    cw_unlock_names();
     return *recent = range;
 }
 
@@ -238,13 +222,13 @@ static uint32_t innermost_pushed(void)
 uint64_t cw_range_start(const char *name)
 {
     struct pass pass = begin_pass(innermost_pushed(), name);
-    take_lock();
+    cw_lock_names();
     uint64_t handle = ++last_handle;
     for (int tries = 1; started[handle % STARTED_MAX].handle && tries < DEPTH_MAX; tries++)
         handle = ++last_handle;
     started[handle % STARTED_MAX].handle = handle;
     started[handle % STARTED_MAX].pass = pass;
-    release_lock();
+    cw_unlock_names();
     /* Half the room is kept for pushed ranges. */
     if (own.depth < DEPTH_MAX / 2)
         open_here((struct open_range){NULL, handle, pass});
@@ -254,11 +238,11 @@ uint64_t cw_range_start(const char *name)
 void cw_range_end(uint64_t handle)
 {
     struct pass pass = {0};
-    take_lock();
+    cw_lock_names();
     if (handle && started[handle % STARTED_MAX].handle == handle) {
         pass = started[handle % STARTED_MAX].pass;
         started[handle % STARTED_MAX].handle = 0;
     }
-    release_lock();
+    cw_unlock_names();
     end_pass(pass);
 }

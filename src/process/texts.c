@@ -1,33 +1,16 @@
 #include "process/texts.h"
 
-#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "model/table.h"
+#include "process/forks.h"
 
 struct kept {
     UT_hash_handle hh;
     char text[];
 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void take_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-static void release_lock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-__attribute__((constructor)) static void survive_forks(void)
-{
-    pthread_atfork(take_lock, release_lock, release_lock);
-}
 
 const char *cw_keep_text(const char *text)
 {
@@ -40,14 +23,14 @@ const char *cw_keep_text_within(const char *text, size_t limit)
     static size_t bytes;
     size_t length = strlen(text);
     struct kept *kept;
-    take_lock();
+    cw_lock_names();
     HASH_FIND(hh, table, text, length, kept);
     if (!kept && bytes <= limit && (kept = malloc(sizeof *kept + length + 1))) {
         bytes += sizeof *kept + length;
         memcpy(kept->text, text, length + 1);
         HASH_ADD(hh, table, text, length, kept);
     }
-    release_lock();
+    cw_unlock_names();
     return kept ? kept->text : NULL;
 }
 

@@ -250,6 +250,32 @@ static void runs_out_of_descriptors(void)
     puts("done");
 }
 
+static void *cache;
+
+static void empty_cache(void)
+{
+    cudaFree(cache);
+    cache = NULL;
+}
+
+/* Handlers from before CUDA started run inside those that cuwarden registers. */
+static void calls_around_a_fork(void)
+{
+    void (*handlers[3])(void) = {NULL};
+    for (const char *digit = arguments[2]; *digit; digit++)
+        handlers[*digit - '0'] = empty_cache;
+    pthread_atfork(handlers[0], handlers[1], handlers[2]);
+    cudaMalloc(&cache, 100);
+    if (fork() == 0)
+        exit(0);
+    int status;
+    wait(&status);
+    if (!handlers[0] && !handlers[1])
+        empty_cache();
+    correct();
+    printf("child %d\n", status);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -265,6 +291,7 @@ int main(int argc, char **argv)
                   {"loads", loads},
                   {"exits", exits_in_handler},
                   {"cancels", cancels},
+                  {"atfork", calls_around_a_fork},
                   {"leaves-main", leaves_main},
                   {"fiber", overruns_in_a_fiber},
                   {"mask", keeps_its_signal_mask},

@@ -35,6 +35,14 @@ def test_forks_while_other_threads_are_in_calls(tmp_path, machine):
     assert done.summary["lost_events"] == 0
 
 
+@pytest.mark.parametrize("handlers", ["0", "1", "2", "012"])
+def test_fork_handlers_that_call_cuda(tmp_path, handlers):
+    command = ["timeout", "-sKILL", "30", program("habits.c"), "atfork", handlers]
+    done = run(tmp_path, command, trace=True)
+    assert (done.status, done.stdout, done.findings) == (0, "child 0\n", []), done.stderr
+    assert (done.summary["processes"], done.summary["lost_events"]) == (1, 0)
+
+
 @everywhere
 def test_children_are_followed(tmp_path, machine):
     done = run(tmp_path, [program("habits.c"), "family"], gpu=machine != ON_STAND_IN, trace=True)
