@@ -24,6 +24,7 @@ install(FILES cmake/cuwardenConfig.cmake cmake/cuwardenAddTest.cmake
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+install(FILES ${CUWARDEN_JANSSON_LICENCE} TYPE DOC RENAME copyright.jansson)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CUWARDEN_SANITIZE)
   add_subdirectory(man)

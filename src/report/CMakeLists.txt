@@ -1,10 +1,14 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.13)
+# Jansson is linked in: a shared one would call a program's own json_array or json_object_get.
+pkg_check_modules(JANSSON REQUIRED jansson>=2.13)
+find_library(CUWARDEN_JANSSON libjansson.a HINTS ${JANSSON_LIBRARY_DIRS} REQUIRED)
+find_file(CUWARDEN_JANSSON_LICENCE copyright PATHS /usr/share/doc/libjansson-dev NO_DEFAULT_PATH REQUIRED)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 
 # What runs inside the user's program: libc and jansson only.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(cw_reporter STATIC ${sources})
-target_link_libraries(cw_reporter PUBLIC cw_model PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(cw_reporter PUBLIC cw_model ${CUWARDEN_JANSSON} Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(cw_reporter SYSTEM PUBLIC ${JANSSON_INCLUDE_DIRS})
 
 # The command links this. A watched program opens the shared form when it first needs a symbol.
 file(GLOB sources CONFIGURE_DEPENDS debuginfo/*.c)

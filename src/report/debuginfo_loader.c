@@ -58,6 +58,13 @@ static void close_binary(struct cw_binary *binary)
     library->close(binary);
 }
 
+/* libdwarf exports libdw's names with other arguments, and libdw's own calls would go to those. */
+static bool has_namesake(void *handle)
+{
+    void *first = dlsym(RTLD_DEFAULT, "dwarf_attr");
+    return first && first != dlsym(handle, "dwarf_attr");
+}
+
 static void load(void *unused)
 {
     (void)unused;
@@ -67,10 +74,9 @@ static void load(void *unused)
     snprintf(path, sizeof path, "%.*s%s", (int)(cw_file_name(own) - own), own, library_name);
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const struct cw_debuginfo *(*entry)(void) = handle ? dlsym(handle, "cuwarden_debuginfo") : NULL;
-    if (entry)
+    if (entry && !has_namesake(handle))
         library = entry();
-    else
-        dlerror(); /* or the program's next dlerror would tell of this */
+    dlerror(); /* or the program's next dlerror would tell of this */
 }
 
 const struct cw_debuginfo *cw_debuginfo_load(void)

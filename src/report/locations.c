@@ -70,7 +70,8 @@ static void open_binary(struct cw_locations *locations, struct cw_known_module *
     if (!debuginfo) {
         if (!locations->told_of_library)
             note(locations, "libcuwarden-symbols.so",
-                 "or libdw cannot be loaded, so stacks show offsets only.");
+                 "or libdw cannot be loaded, or clashes with the program's libdwarf, so stacks "
+                 "show offsets only.");
         locations->told_of_library = true;
         return;
     }

@@ -114,6 +114,14 @@ def exports(library):
     return set(re.findall(r" [^A] ([\w.]+)", listing))
 
 
+@pytest.mark.parametrize("names, has_lines", [("JSON", True), ("DWARF", False)])
+def test_a_programs_own_functions_are_not_taken_for_cuwardens(tmp_path, names, has_lines):
+    library = without_cuda(tmp_path, "borrowed_names.c", f"-D{names}", *SHARED)
+    done = alone([program("habits.c"), "overrun"], preload=(PRELOAD, library))
+    assert (done.returncode, rules(done)) == (0, ["out-of-bounds"]), done.stderr
+    assert ("habits.c:" in done.stderr, "libdwarf" in done.stderr) == (has_lines, not has_lines)
+
+
 def test_only_hooks_are_exported_and_only_libc_is_linked():
     others = {name for name in exports(PRELOAD) if not re.match(r"cu(da|pti)?[A-Z]", name)}
     told = {name for name in others if re.match("cuwarden_v1_|InitializeInj|_ZN3c10", name)}

@@ -100,7 +100,7 @@ def test_from_the_package(folder, package, user, tmp_path):
 
 def test_the_package_names_what_it_needs(package):
     needs = {part.split()[0] for part in must("dpkg-deb", "-f", package, "Depends").split(",")}
-    assert needs >= {"lttng-tools", "babeltrace2", "libunwind8", "libc6", "libjansson4"}
+    assert needs >= {"lttng-tools", "babeltrace2", "libunwind8", "libc6", "libdw1"}
     assert any(name.startswith("liblttng-ust1") for name in needs)
     assert not any("cuda" in name or "nvidia" in name for name in needs)
 
