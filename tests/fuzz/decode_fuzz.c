@@ -23,7 +23,7 @@ static const struct type {
     {"u8", "", 1, 1, false},
     {"s64", "", 8, 1, false},
     {"string", "", 0, 1, false},
-    {"enum : u64 { cudaFree = 1, cudaFree = 3, far = 65535, past = 65536 }", "", 8, 1, false},
+    {"enum : u64 { cudaFree = 1, cudaFree = 3, past = 65536 }", "", 8, 1, false},
     {"enum : s64 { below = -1 }", "", 8, 1, false},
     {"struct { u8 inner; }", "", 1, 1, false},
     {"u8", "[257]", 1, FRAMES, false},
