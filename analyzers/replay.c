@@ -77,7 +77,7 @@ static struct cw_process *process_of(struct cw_replay *replay, const struct cw_e
     if (!replay->processes)
         replay->processes = g_hash_table_new(NULL, NULL);
     struct cw_process *process = replay->current;
-    if (!process || (event->pid && process->record->pid != (int)event->pid))
+    if (!process || process->record->pid != (int)event->pid)
         process = g_hash_table_lookup(replay->processes, GINT_TO_POINTER((int)event->pid));
     if (process && event->type == CW_ON_BEGIN && event->sequence != process->sequence) {
         end_process(replay, process);
@@ -320,6 +320,8 @@ bool cw_replay_event(struct cw_replay *replay, struct cw_event *event)
     event->time = MIN(event->time, VALUE_MAX);
     event->start = MIN(event->start, VALUE_MAX);
     event->duration = MIN(event->duration, VALUE_MAX);
+    if (!event->pid && replay->current)
+        event->pid = (uint64_t)replay->current->record->pid;
     struct cw_process *process = process_of(replay, event);
     if (!take_sequence(process, (uint32_t)event->sequence))
         return true;

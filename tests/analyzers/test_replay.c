@@ -45,6 +45,13 @@ SCRIPTED(exec_begins_a_new_process)
     assert_false(script_process(s, 1)->late);
 }
 
+SCRIPTED(an_event_without_a_pid_keeps_the_latest)
+{
+    script_begin(s, 0);
+    script_finish(s);
+    assert_int_equal(script_process(s, 1)->pid, script_process(s, 0)->pid);
+}
+
 SCRIPTED(a_late_session_is_told_of_live_blocks)
 {
     script_emit(
@@ -86,6 +93,7 @@ int main(void)
         cmocka_unit_test(numbers_wrap_without_loss),
         cmocka_unit_test(an_event_in_two_channels_counts_once),
         cmocka_unit_test(exec_begins_a_new_process),
+        cmocka_unit_test(an_event_without_a_pid_keeps_the_latest),
         cmocka_unit_test(a_late_session_is_told_of_live_blocks),
         cmocka_unit_test(a_newer_version_stops_the_replay),
         cmocka_unit_test(csv_cells_stay_text),
