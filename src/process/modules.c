@@ -1,5 +1,6 @@
 #include "process/modules.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
@@ -7,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "report/guest_io.h"
@@ -78,7 +80,17 @@ static struct module *known_at(uint64_t address)
     return module;
 }
 
-static const char running_program[] = CW_PROC "exe";
+/* Valgrind and emulators put the program behind the usual name alone. */
+static const char *running_program(void)
+{
+    return access("/proc/self/exe", F_OK) == 0 ? "/proc/self/exe" : CW_PROC "exe";
+}
+
+/* Empty for the program, unless that was started through the loader, as in `ld.so ./app`. */
+static const char *name_of(const struct dl_phdr_info *library)
+{
+    return *library->dlpi_name || getauxval(AT_BASE) ? library->dlpi_name : program_invocation_name;
+}
 
 /* The kernel marks the name of a file that was replaced. Without a build id the mark stays, since
  * nothing else would tell an analyzer that the file by that name is another. */
@@ -86,7 +98,7 @@ static char *program_path(bool has_build_id)
 {
     static const char mark[] = " (deleted)";
     char path[PATH_MAX] = "";
-    ssize_t stem = readlink(running_program, path, sizeof path - 1) - (ssize_t)strlen(mark);
+    ssize_t stem = readlink(running_program(), path, sizeof path - 1) - (ssize_t)strlen(mark);
     if (has_build_id && stem > 0 && !strcmp(path + stem, mark) && access(path, F_OK) != 0)
         path[stem] = '\0';
     return strdup(path);
@@ -95,8 +107,8 @@ static char *program_path(bool has_build_id)
 static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end, bool came_later)
 {
     struct module *module = calloc(1, sizeof *module);
-    const char *name = library->dlpi_name;
-    if (!module || !(module->loaded_as = strdup(name))) {
+    const char *name = name_of(library);
+    if (!module || !(module->loaded_as = strdup(library->dlpi_name))) {
         free(module);
         return;
     }
@@ -112,7 +124,7 @@ static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end
                                         .bias = library->dlpi_addr,
                                         .path = path ? path : module->loaded_as,
                                         .build_id = module->build_id,
-                                        .loaded = *name ? NULL : running_program};
+                                        .loaded = *name ? NULL : running_program()};
     module->first = first;
     module->end = end;
     module->headers = library->dlpi_phdr;

@@ -55,6 +55,13 @@ def test_a_program_that_is_rebuilt_while_it_runs_keeps_its_lines(tmp_path, when,
     assert stack[0]["module"].startswith(program)
 
 
+@pytest.mark.parametrize("launcher", [["/lib64/ld-linux-x86-64.so.2"], ["valgrind", "--tool=none"]])
+def test_a_program_that_another_one_loads(tmp_path, program, launcher):
+    if not shutil.which(launcher[0]):
+        pytest.skip(f"needs {launcher[0]}")
+    assert [frame["line"] for frame in stack_of(run(tmp_path, [*launcher, program]))] == LINES
+
+
 def test_libdw_is_loaded_only_for_a_finding(tmp_path, program):
     correct = compile_program(Path(__file__).with_name("correct.cpp"))
     for command, loaded in (correct, False), (program, True):
