@@ -1,4 +1,5 @@
 /* Picks the command. */
+#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
@@ -27,13 +28,23 @@ static void print_help(void)
          "version.");
 }
 
+/* Otherwise `cuwarden leaks TRACE > FILE` would succeed on a full disk. */
+static int check_output(int status)
+{
+    errno = 0;
+    if (status == CW_EXIT_FAILED || (fflush(stdout) == 0 && !ferror(stdout)))
+        return status;
+    cw_say("cannot write to stdout: %s", errno ? g_strerror(errno) : "some of the output was lost");
+    return status ? status : CW_EXIT_FAILED;
+}
+
 static int dispatch(int argc, char **argv)
 {
     for (const struct command *command = commands; command->name; command++) {
         if (strcmp(command->name, argv[0]) == 0) {
             g_autofree char *name = g_strconcat("cuwarden ", command->name, NULL);
             g_set_prgname(name);
-            return command->function(argc, argv);
+            return check_output(command->function(argc, argv));
         }
     }
     if (argv[0][0] == '-')

@@ -86,6 +86,12 @@ def test_colour_is_for_terminals_that_want_it(known, no_color):
     assert b"Process" in first and (b"\033[" in first) == (not no_color)
 
 
+@pytest.mark.parametrize("command", ["leaks", "transfers", "advice"])
+def test_an_answer_that_cannot_be_written_is_a_failure(known, command):
+    done = execute(["sh", "-c", '"$@" >/dev/full', "sh", CUWARDEN, command, known.trace])
+    assert done.returncode == 125 and "cannot write to stdout" in done.stderr
+
+
 def test_csv_has_the_tables(known, tmp_path):
     for command in "leaks", "transfers":
         ask(command, known.trace, "--csv", tmp_path / command)
