@@ -4,11 +4,9 @@
 
 void cw_forks_start(void);
 
-/* Before the model's lock is taken during a fork: lets go of it, if this thread is the forking one.
- */
+/* Before the model's lock is taken during a fork: the forking thread lets go of it. */
 void cw_fork_give_way(void);
 
-/* Over the texts and the ranges, which a forked worker goes on using. Take no other lock under it.
- */
+/* Over texts and ranges, which a forked worker goes on using. Take no other lock under it. */
 void cw_lock_names(void);
 void cw_unlock_names(void);
