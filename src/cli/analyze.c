@@ -89,6 +89,11 @@ static bool parse(const struct cw_analyzer *analyzer, struct options *options, i
     return cw_parse_options(context, argc, argv);
 }
 
+static bool clashes(const char *path, const char *other)
+{
+    return !g_strcmp0(path, other) || cw_is_same_file(path, other);
+}
+
 static bool check(const struct options *options, int argc, GError **error)
 {
     if (argc < 2)
@@ -100,8 +105,8 @@ static bool check(const struct options *options, int argc, GError **error)
         const char *path = options->paths[i];
         if (path && !cw_can_create(path, error))
             return false;
-        if (path && (!g_strcmp0(path, options->paths[(i + 1) % FILE_COUNT]) ||
-                     !g_strcmp0(path, options->owners)))
+        if (path &&
+            (clashes(path, options->paths[(i + 1) % FILE_COUNT]) || clashes(path, options->owners)))
             return cw_refuse(error, "%s is given to two options, and one would overwrite it", path);
     }
     return true;

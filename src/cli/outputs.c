@@ -1,8 +1,5 @@
 #include "cli/outputs.h"
 
-#include <string.h>
-#include <sys/stat.h>
-
 #include "cli/cli.h"
 #include "report/offline/baseline.h"
 #include "report/offline/budgets.h"
@@ -99,30 +96,17 @@ static bool read_policy_files(struct cw_outputs *outputs, GError **error)
     return !outputs->baseline || (policy->baseline = cw_baseline_read(outputs->baseline, error));
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    if (!a || !b)
-        return false;
-    if (!stat(a, &first) && !stat(b, &second))
-        return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
-               first.st_ino == second.st_ino;
-    g_autofree char *whole_a = g_canonicalize_filename(a, NULL);
-    g_autofree char *whole_b = g_canonicalize_filename(b, NULL);
-    return !strcmp(whole_a, whole_b);
-}
-
 static bool check_paths(const struct cw_outputs *outputs, GError **error)
 {
     for (int i = 0; i < CW_OUTPUT_COUNT; i++) {
         const char *path = outputs->paths[i];
         if (path && !cw_can_create(path, error))
             return false;
-        bool taken = is_same_file(path, outputs->suppressions) ||
-                     is_same_file(path, outputs->owners) ||
-                     (i != CW_OUTPUT_BASELINE && is_same_file(path, outputs->baseline));
+        bool taken = cw_is_same_file(path, outputs->suppressions) ||
+                     cw_is_same_file(path, outputs->owners) ||
+                     (i != CW_OUTPUT_BASELINE && cw_is_same_file(path, outputs->baseline));
         for (int other = 0; other < i; other++)
-            taken |= is_same_file(path, outputs->paths[other]);
+            taken |= cw_is_same_file(path, outputs->paths[other]);
         if (taken)
             return cw_refuse(error, "%s is given to two options, and one would overwrite it", path);
     }

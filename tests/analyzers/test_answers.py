@@ -54,6 +54,14 @@ def test_what_a_library_owns_is_no_leak(known, tmp_path):
     assert (process["leaks"], held) == ([], [("Cache", MIB), ("Cache", 300)])
 
 
+def test_the_owners_file_is_not_overwritten_under_another_name(known, tmp_path):
+    owners = tmp_path / "owners"
+    owners.write_text("Cache:known\n")
+    flags = ["--owners", owners, "--json", f"{tmp_path}/./owners"]
+    assert "would overwrite" in refusal("leaks", known.trace, *flags)
+    assert owners.read_text() == "Cache:known\n"
+
+
 def test_transfers_are_exact(known):
     answer = ask("transfers", known.trace)
     rows = answer["transfers"]["by_site"]

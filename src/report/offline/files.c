@@ -80,6 +80,19 @@ bool cw_can_create(const char *path, GError **error)
     return cannot_write(path, errno, error);
 }
 
+bool cw_is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (!a || !b)
+        return false;
+    if (!stat(a, &first) && !stat(b, &second))
+        return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
+               first.st_ino == second.st_ino;
+    g_autofree char *whole_a = g_canonicalize_filename(a, NULL);
+    g_autofree char *whole_b = g_canonicalize_filename(b, NULL);
+    return !strcmp(whole_a, whole_b);
+}
+
 FILE *cw_create(const char *path, GError **error)
 {
     FILE *file = strcmp(path, "-") ? fopen(path, "we") : stdout;

@@ -23,6 +23,8 @@ json_t *cw_read_versioned(const char *path, const char *what, unsigned newest, G
 
 /* Checks, without touching it, that a file could be written. "-" is stdout. */
 bool cw_can_create(const char *path, GError **error);
+/* Whether writing one would overwrite the other. Either may be NULL, or not exist yet. */
+bool cw_is_same_file(const char *a, const char *b);
 FILE *cw_create(const char *path, GError **error);
 /* Closes what cw_create opened, and tells of any write that failed. */
 bool cw_finish_file(FILE *file, const char *path, GError **error);
