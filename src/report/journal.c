@@ -10,25 +10,11 @@
 #include <unistd.h>
 
 #include "report/guest_io.h"
+#include "report/launchers.h"
 
 enum {
     UNWRITTEN_MAX = 1 << 20
 };
-
-int cw_launcher_rank(void)
-{
-    /* The innermost launcher first: srun may start mpirun, and either may start torchrun. */
-    static const char *const names[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                        "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
-    for (size_t i = getenv("WORLD_SIZE") ? 0 : 1; i < sizeof names / sizeof *names; i++) {
-        const char *text = getenv(names[i]);
-        char *end;
-        long rank = text && *text ? strtol(text, &end, 10) : -1;
-        if (rank >= 0 && rank <= INT_MAX && !*end)
-            return (int)rank;
-    }
-    return -1;
-}
 
 static void own_path(const struct cw_journal *journal, const char *suffix, char path[PATH_MAX])
 {
@@ -123,7 +109,8 @@ void cw_journal_begin(struct cw_journal *journal, const char *level)
         snprintf(path, sizeof path, "%s/" CW_JOURNAL_FOLDER, journal->folder);
         mkdir(path, 0700);
     }
-    int rank = cw_launcher_rank();
+    const struct cw_launcher *launcher = cw_launcher_of(environ);
+    int rank = launcher ? cw_variable_number(environ, launcher->number) : -1;
     cw_journal_add(journal, "begin",
                    json_pack("{si si so so so ss}", "pid", getpid(), "parent", getppid(), "host",
                              cw_json_text(host), "rank",

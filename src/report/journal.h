@@ -32,6 +32,3 @@ void cw_journal_begin(struct cw_journal *journal, const char *level);
 void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record);
 void cw_journal_set_status(struct cw_journal *journal, json_t *record);
 void cw_journal_close(struct cw_journal *journal);
-
-/* The rank that torchrun, MPI or Slurm gave this process, or -1. */
-int cw_launcher_rank(void);

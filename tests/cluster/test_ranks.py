@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import CUWARDEN, TESTS, compile_program, execute
+from harness import CUWARDEN, TESTS, compile_program, execute, run
 from jobs import Job, Relay, count_events, free_ports, processes_naming, report_of, rules_of
 from jobs import workload
 
@@ -80,6 +80,20 @@ def test_with_the_relay_down_the_trace_stays_local(tmp_path):
     with Job(tmp_path, [workload(), "calls=50"], "--relay", f"127.0.0.1:{control}:{data}") as job:
         assert job.finish() == 0
         assert "cannot reach the relay" in job.stderr and count_events(job.trace) > 50
+
+
+@pytest.mark.parametrize(
+    "variables, rank",
+    [
+        ({"FLUX_TASK_RANK": 3, "FLUX_JOB_SIZE": 4}, 3),
+        ({"PALS_RANKID": 2}, 2),
+        ({"SLURM_PROCID": 0}, None),
+    ],
+)
+def test_a_process_has_the_rank_that_its_launcher_gave(tmp_path, variables, rank):
+    settings = [f"{name}={value}" for name, value in variables.items()]
+    [process] = run(tmp_path, ["env", *settings, workload(), "calls=2"]).report["processes"]
+    assert process["rank"] == rank
 
 
 def test_the_tasks_of_srun_share_a_folder_and_a_rerun_overwrites_nothing(tmp_path):
