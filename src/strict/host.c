@@ -7,6 +7,7 @@
 
 #include "model/describe.h"
 #include "process/findings.h"
+#include "process/ranges.h"
 #include "process/stacks.h"
 #include "shim/heap.h"
 #include "strict/sources.h"
@@ -37,7 +38,7 @@ static struct registration *overlapping(uint64_t first, uint64_t end)
 
 static void report_released(uint64_t address, const char *verb, uint64_t bytes)
 {
-    struct cw_finding finding = {.stack = cw_stack_capture(), .range = cw_thread.range};
+    struct cw_finding finding = {.stack = cw_stack_capture(), .range = cw_current_range()};
     cw_lock();
     struct cw_model *model = &cw_process.model;
     struct cw_block *block = cw_registry_at(&model->registry, CW_SPACE_ADDRESS, address);

@@ -5,6 +5,7 @@
 #include "model/describe.h"
 #include "process/findings.h"
 #include "process/host_memory.h"
+#include "process/ranges.h"
 
 uint64_t cw_launch_count;
 struct cw_launch cw_launches[CW_LAUNCHES_KEPT];
@@ -158,7 +159,7 @@ static bool is_ownerless(const struct stale *stale)
 static void report(const struct cw_handed *handed, const struct stale *stale)
 {
     struct cw_finding finding = {
-        .call = handed->call, .stack = handed->stack, .range = cw_thread.range};
+        .call = handed->call, .stack = handed->stack, .range = cw_current_range()};
     cw_finding_set(&finding, CW_RULE_USE_AFTER_FREE, "kernel %s is given %s that %s",
                    CW_KERNEL_NAME(handed->kernel), CW_A(cw_memory_noun(stale->block.kind)),
                    stale->block.flags & CW_BLOCK_LOST ? "is gone with its context" : "was freed");

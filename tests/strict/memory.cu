@@ -1,5 +1,6 @@
 // The quarantine, the host's side, and bytes that were never written.
 #include <malloc.h>
+#include <nvtx3/nvToolsExt.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -178,6 +179,19 @@ SCENARIO(freed_while_registered)
     if (!bug)
         OK(cudaHostUnregister(buffer));
     delete[] buffer;
+}
+
+SCENARIO(freed_after_a_range)
+{
+    char *buffer = new char[10000];
+    nvtxRangePushA("outer");
+    nvtxRangeId_t inner = nvtxRangeStartA("inner");
+    OK(cudaHostRegister(buffer, 10000, 0));
+    nvtxRangeEnd(inner);
+    if (!bug)
+        OK(cudaHostUnregister(buffer));
+    delete[] buffer;
+    nvtxRangePop();
 }
 
 SCENARIO(download_of_unwritten)

@@ -49,6 +49,11 @@ def test_heap_buffers_of_each_size(tmp_path, gpu):
     assert only_finding(play(tmp_path, SOURCE, name, "bug", gpu=gpu), HOST)["count"] == 4
 
 
+def test_a_range_that_has_ended_labels_no_finding(tmp_path):
+    result = play(tmp_path, SOURCE, "freed_after_a_range", "bug")
+    assert only_finding(result, "freed-while-registered")["range"] == "outer"
+
+
 def test_address_is_reused_without_a_quarantine(tmp_path):
     result = play(tmp_path, SOURCE, "stale_copy", "bug", "--quarantine=0")
     assert STALE not in result.rules and "not so" in result.stderr
