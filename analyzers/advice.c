@@ -67,7 +67,7 @@ static bool is_worth_telling(const struct cw_waste_watch *watch, const struct cw
     case CW_OVERWRITTEN_UPLOAD:
         return whole && tally->bytes >= LEAST_BYTES;
     case CW_UNUSED_BLOCK:
-        return whole && !watch->process->late &&
+        return whole && !watch->process->record->late &&
                MIN(tally->bytes, habits->most_bytes) >= LEAST_BYTES &&
                !cw_call_site_of(watch->process->sites, habits->stack)->library;
     default:

@@ -182,13 +182,12 @@ bool cw_analysis_begin(struct cw_analysis *analysis, const struct cw_request *re
     return true;
 }
 
-struct cw_replay cw_analysis_replay(struct cw_analysis *analysis, size_t path)
+struct cw_replay cw_analysis_replay(struct cw_analysis *analysis)
 {
     return (struct cw_replay){.filter = &analysis->request->filter,
                               .observer = {begin_process, pass_step, end_process, analysis},
                               .summary = analysis->summary,
-                              .symbols = analysis->symbols,
-                              .path = path};
+                              .symbols = analysis->symbols};
 }
 
 struct cw_summary *cw_analysis_finish(struct cw_analysis *analysis)

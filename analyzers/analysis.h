@@ -19,7 +19,7 @@ struct cw_analysis {
 bool cw_analysis_begin(struct cw_analysis *analysis, const struct cw_request *request,
                        GError **error);
 
-/* A replay for one trace, below the request's path with this index. */
-struct cw_replay cw_analysis_replay(struct cw_analysis *analysis, size_t path);
+/* A replay for one trace. */
+struct cw_replay cw_analysis_replay(struct cw_analysis *analysis);
 
 struct cw_summary *cw_analysis_finish(struct cw_analysis *analysis);

@@ -30,7 +30,6 @@ static void free_range(void *data)
 static void end_process(struct cw_replay *replay, struct cw_process *process)
 {
     process->record->nanoseconds = process->now;
-    process->record->late = process->late;
     replay->observer.end(process, replay->observer.data);
     g_hash_table_remove(replay->processes, GINT_TO_POINTER(process->record->pid));
     g_hash_table_unref(process->blocks);
@@ -46,11 +45,10 @@ static struct cw_process *begin_process(struct cw_replay *replay, const struct c
     bool proper = event->type == CW_ON_BEGIN;
     struct cw_traced_process *record = g_new(struct cw_traced_process, 1);
     *record = (struct cw_traced_process){
-        .path = replay->path,
         .pid = (int)event->pid,
-        .parent = proper ? (int)event->parent : 0,
         .host = g_utf8_make_valid(event->text.host, -1),
         .command = g_utf8_make_valid(event->text.command, -1),
+        .late = proper && event->sequence != 1,
         .journal = g_ptr_array_new_with_free_func(g_free),
     };
     g_ptr_array_add(replay->summary->processes, record);
@@ -60,7 +58,6 @@ static struct cw_process *begin_process(struct cw_replay *replay, const struct c
         .filter = replay->filter,
         .began = event->time,
         .clock_offset = event->clock_offset,
-        .late = proper && event->sequence != 1,
         .sequence = proper ? (uint32_t)event->sequence - 1 : 0,
         .blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_block),
         .ranges = g_hash_table_new_full(NULL, NULL, NULL, free_range),
@@ -157,7 +154,7 @@ static void begin_block(struct cw_process *process, struct cw_step *step)
     };
     g_hash_table_add(process->blocks, block);
     /* Blocks from before the session are told by no thread. */
-    process->late |=
+    process->record->late |=
         event->role == CW_ROLE_PART && !event->thread && block->kind != CW_MEMORY_SYMBOL;
     struct cw_totals *totals = &process->record->totals;
     enum cw_account account = cw_memory_account(block->kind);

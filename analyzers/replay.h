@@ -48,7 +48,6 @@ struct cw_process {
     uint64_t began; /* on the clock of its events */
     int64_t clock_offset;
     uint64_t now;       /* nanoseconds into the process; it never goes back */
-    bool late;          /* the session started after the process */
     GHashTable *blocks; /* struct cw_live_block by serial */
     struct cw_call_sites *sites;
     void *analyses; /* the observer's */
@@ -81,7 +80,6 @@ struct cw_replay {
     struct cw_observer observer;
     struct cw_summary *summary; /* gets a record for each process, and the gaps */
     struct cw_symbols *symbols;
-    size_t path;
     uint64_t newer_version; /* set if that is what stopped the replay */
 
     GHashTable *processes; /* by pid */

@@ -3,8 +3,8 @@
 #include <glib.h>
 #include <sys/stat.h>
 
+#include "report/formats/formats.h"
 #include "report/records.h"
-#include "report/text.h"
 
 struct stack {
     GArray *native, *script;
@@ -117,14 +117,8 @@ void cw_call_sites_learn(struct cw_call_sites *sites)
 char *cw_frame_label(const json_t *frame)
 {
     g_autofree char *folder = g_path_get_dirname(cw_text_at(frame, "file"));
-    g_autofree char *label = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&label, &size);
-    if (out) {
-        cw_print_frame(&(struct cw_text){.out = out, .base = folder}, frame);
-        fclose(out);
-    }
-    return g_utf8_make_valid(label ? label : "", (gssize)size);
+    g_autofree char *label = cw_frame_text(frame, folder);
+    return g_utf8_make_valid(label, -1);
 }
 
 const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t id)

@@ -111,7 +111,7 @@ static bool read_trace(struct cw_analysis *analysis, const struct cw_trace *trac
     struct cw_summary *summary = analysis->summary;
     const char *folder = trace->folders->pdata[0];
     guint first_process = summary->processes->len;
-    struct reading reading = {cw_analysis_replay(analysis, trace->path), progress};
+    struct reading reading = {cw_analysis_replay(analysis), progress};
     struct cw_ctf_reader reader = {
         .on_event = take_event, .on_packet = take_packet, .data = &reading};
     learn_of_run(analysis, folder);

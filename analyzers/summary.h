@@ -27,8 +27,7 @@ struct cw_request {
 };
 
 struct cw_traced_process {
-    size_t path; /* the index, in the request, of the folder that it was found in */
-    int pid, parent;
+    int pid;
     char *host, *command;
     bool ended; /* its end marker is in the trace */
     bool late;  /* the session started after it, so its first calls are not */

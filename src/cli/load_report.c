@@ -3,8 +3,6 @@
 json_t *cw_load_report(const char *const *paths, const struct cw_summary *summary,
                        struct cw_policy *policy, GError **error)
 {
-    if (!summary)
-        return cw_report_load(paths, NULL, policy, error);
     g_autofree struct cw_process_facts *processes =
         g_new(struct cw_process_facts, summary->processes->len);
     for (guint i = 0; i < summary->processes->len; i++) {

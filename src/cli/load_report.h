@@ -4,6 +4,6 @@
 #include "analyzers/summary.h"
 #include "report/offline/report.h"
 
-/* As cw_report_load. With no summary it reads only journals and status files, which is quick. */
+/* As cw_report_load, with the facts that the summary has. */
 json_t *cw_load_report(const char *const *paths, const struct cw_summary *summary,
                        struct cw_policy *policy, GError **error);

@@ -87,7 +87,7 @@ int cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void 
     static void body##id(struct cw_step *, struct cw_op *, const struct arguments##id *); \
     static void translate##id(struct cw_step *step, struct cw_op *op, const void *arguments) \
     { \
-        body##id(step, op, step->arguments = arguments); \
+        body##id(step, op, arguments); \
     } \
     CW_WRAPPER(id, cw_run_translated(&entry, translate##id), __VA_ARGS__) \
     const struct cw_hook cw_hook##id = {(cw_function *)wrap##id, translate##id}; \

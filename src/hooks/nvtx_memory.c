@@ -96,9 +96,6 @@ static struct cw_op begins_piece(enum cw_call call, const nvtxMemVirtualRangeDes
         cw_registry_holding(registry, CW_SPACE_ADDRESS, (uint64_t)range->ptr);
     if (!block || block->life != CW_LIVE || !range->size)
         return (struct cw_op){.kind = CW_OP_NONE};
-    enum cw_account account = cw_memory_account(block->kind);
-    bool on_host = account == CW_ACCOUNT_PINNED || account == CW_ACCOUNT_MANAGED ||
-                   block->flags & CW_BLOCK_ON_HOST;
     return (struct cw_op){.kind = CW_OP_ALLOC,
                           .call = call,
                           .memory = CW_MEMORY_PIECE,
@@ -106,7 +103,7 @@ static struct cw_op begins_piece(enum cw_call call, const nvtxMemVirtualRangeDes
                           .bytes = range->size,
                           .context = block->context,
                           .device = block->device,
-                          .block_flags = on_host ? CW_BLOCK_ON_HOST : 0};
+                          .block_flags = cw_host_can_reach(block) ? CW_BLOCK_ON_HOST : 0};
 }
 
 static void register_region(uint64_t heap_address, const nvtxMemVirtualRangeDesc_t *range)

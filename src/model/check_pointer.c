@@ -220,23 +220,23 @@ static enum cw_verdict check_freed(const struct cw_check *check, struct cw_resol
 {
     struct cw_block *block = resolved->block;
     enum cw_whereabouts whereabouts = resolved->side->whereabouts;
-    if (block->kind != CW_MEMORY_REGISTERED && !(block->flags & CW_BLOCK_HELD_BACK)) {
-        if (whereabouts == CW_UNASKED || whereabouts == CW_DISOWNED)
-            return ask(check, resolved, true);
-        if (whereabouts == CW_NO_ANSWER)
-            return CW_CLEAN;
-        bool surplus = whereabouts == CW_DRIVER_SURPLUS && block->bytes < SUBALLOCATED_BELOW &&
-                       cw_memory_account(block->kind) != CW_ACCOUNT_DEVICE;
-        /* A pool keeps its addresses, and the driver a block until its stream reaches the free. */
-        bool kept = whereabouts == CW_DRIVER_DEVICE &&
-                    (block->kind == CW_MEMORY_POOL ||
-                     !cw_order_precedes(&check->model->order, block->born, CW_NO_LANE));
-        if (whereabouts == CW_NOWHERE || surplus || kept)
-            return used_after_free(check, resolved);
-        cw_registry_forget(&check->model->registry, block);
-    } else if (block->kind != CW_MEMORY_REGISTERED) {
+    if (block->kind == CW_MEMORY_REGISTERED)
+        return CW_CLEAN;
+    if (block->flags & CW_BLOCK_HELD_BACK)
         return used_after_free(check, resolved);
-    }
+    if (whereabouts == CW_UNASKED || whereabouts == CW_DISOWNED)
+        return ask(check, resolved, true);
+    if (whereabouts == CW_NO_ANSWER)
+        return CW_CLEAN;
+    bool surplus = whereabouts == CW_DRIVER_SURPLUS && block->bytes < SUBALLOCATED_BELOW &&
+                   cw_memory_account(block->kind) != CW_ACCOUNT_DEVICE;
+    /* A pool keeps its addresses, and the driver a block until its stream reaches the free. */
+    bool kept = whereabouts == CW_DRIVER_DEVICE &&
+                (block->kind == CW_MEMORY_POOL ||
+                 !cw_order_precedes(&check->model->order, block->born, CW_NO_LANE));
+    if (whereabouts == CW_NOWHERE || surplus || kept)
+        return used_after_free(check, resolved);
+    cw_registry_forget(&check->model->registry, block);
     return CW_CLEAN;
 }
 

@@ -8,11 +8,6 @@ static bool is_view(const struct cw_block *block)
     return block->parent && block->kind != CW_MEMORY_MAPPING;
 }
 
-static bool is_pool_block(const struct cw_block *block)
-{
-    return block->kind == CW_MEMORY_POOL || block->kind == CW_MEMORY_HOST_POOL;
-}
-
 static struct cw_site *site_of(struct cw_model *model, const struct cw_block *block)
 {
     return cw_site_for(&model->sites, block->stack, block->kind);
@@ -270,7 +265,7 @@ void cw_model_mark_free(struct cw_model *model, struct cw_op *op)
         each_in_range(&ending, mark);
     } else if (block && block->life != CW_FREED && !op->frees_children) {
         op->freeing = block->serial;
-        op->freeing_pool_block = is_pool_block(block);
+        op->freeing_pool_block = cw_block_is_pooled(block);
         if (block->life == CW_LIVE && block->references == 1)
             mark(&ending, block);
     }
@@ -313,7 +308,7 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
         block->life = CW_LIVE;
         return;
     }
-    if (accepted && (op->lane != CW_NO_LANE || is_pool_block(block)))
+    if (accepted && (op->lane != CW_NO_LANE || cw_block_is_pooled(block)))
         cw_order_free(model, op, block, observer);
     uint64_t serial = block->serial;
     block->flags |= op->block_flags;

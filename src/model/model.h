@@ -58,7 +58,7 @@ struct cw_model {
 
 enum cw_verdict {
     CW_CLEAN,
-    CW_ASK,     /* fill in the whereabouts that cw_model_question names, and check again */
+    CW_ASK,     /* fill in the whereabouts that the cw_question names, and check again */
     CW_SUSPECT, /* `finding` is likely, but only CUDA's answer can tell: check again then */
     CW_GUILTY,
     CW_EXCUSED /* wrong, but it follows from an earlier finding */

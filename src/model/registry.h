@@ -108,6 +108,18 @@ struct cw_block *cw_registry_last_in(const struct cw_registry *registry, enum cw
 void cw_registry_each(struct cw_registry *registry, void (*visit)(struct cw_block *, void *),
                       void *data);
 
+static inline bool cw_block_is_pooled(const struct cw_block *block)
+{
+    return block->kind == CW_MEMORY_POOL || block->kind == CW_MEMORY_HOST_POOL;
+}
+
+static inline bool cw_host_can_reach(const struct cw_block *block)
+{
+    enum cw_account account = cw_memory_account(block->kind);
+    return account == CW_ACCOUNT_PINNED || account == CW_ACCOUNT_MANAGED ||
+           block->flags & CW_BLOCK_ON_HOST;
+}
+
 static inline uint64_t cw_block_end(const struct cw_block *block)
 {
     return block->address + block->bytes;

@@ -129,12 +129,7 @@ void cw_finding_answered(uint32_t id, int status, const char *name)
     leave();
 }
 
-void cw_finding_report(const struct cw_finding *finding)
-{
-    cw_finding_answered(cw_finding_tell(finding), 0, NULL);
-}
-
-bool cw_finding_counts(const struct cw_finding *finding)
+bool cw_finding_report(const struct cw_finding *finding)
 {
     struct cw_receipt receipt = tell(finding);
     cw_finding_answered(receipt.first ? receipt.id : 0, 0, NULL);

@@ -10,10 +10,9 @@ void cw_findings_start(const char *problem);
 uint32_t cw_finding_tell(const struct cw_finding *finding);
 /* Adds CUDA's answer; `name` is NULL if the finding belongs to no call in progress. */
 void cw_finding_answered(uint32_t id, int status, const char *name);
-/* Both, for a finding that is not about a call's own status. */
-void cw_finding_report(const struct cw_finding *finding);
-/* The same. False if the finding is suppressed, turned off or expected. */
-bool cw_finding_counts(const struct cw_finding *finding);
+/* Both, for a finding that is not about a call's own status. False if it is suppressed, turned off
+ * or expected. */
+bool cw_finding_report(const struct cw_finding *finding);
 
 /* See cw_reporter_hold. */
 uint32_t cw_finding_hold(const struct cw_finding *finding);

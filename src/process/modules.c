@@ -157,8 +157,10 @@ static int add_if_around(struct dl_phdr_info *library, size_t size, void *data)
 
 const struct cw_module *cw_module_at(uint64_t address)
 {
-    if (!known_at(address))
-        dl_iterate_phdr(add_if_around, &(struct search){address, false});
+    const struct module *known = known_at(address);
+    if (known)
+        return &known->public;
+    dl_iterate_phdr(add_if_around, &(struct search){address, false});
     return (const struct cw_module *)known_at(address);
 }
 

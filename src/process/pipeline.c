@@ -94,11 +94,6 @@ static void judge_before(struct cw_step *step)
     cw_lock();
 }
 
-static bool is_judged(const struct cw_step *step)
-{
-    return step->state.verdict == CW_GUILTY || step->state.verdict == CW_EXCUSED;
-}
-
 /* Libraries try calls out, and deal with the refusals or pass them on themselves. */
 static bool is_a_librarys_business(const struct cw_op *op, const struct cw_finding *finding)
 {
@@ -110,7 +105,7 @@ static void judge_after(struct cw_step *step)
 {
     bool doubt =
         step->checked_late || step->state.verdict == CW_SUSPECT || step->op.outcome != CW_ACCEPTED;
-    if (is_judged(step) || !doubt)
+    if (cw_step_is_judged(step) || !doubt)
         return;
     struct cw_finding finding;
     step->state.verdict = check(&step->op, &finding);
@@ -200,7 +195,7 @@ static void judge_all_after(struct cw_step *steps, size_t count)
     for (struct cw_step *step = steps + 1; step < steps + count; step++) {
         if (!step->op.in_graph || step->op.outcome != CW_ACCEPTED)
             judge_after(step);
-        explained |= is_judged(step);
+        explained |= cw_step_is_judged(step);
     }
     if (!explained)
         judge_after(steps);
@@ -281,7 +276,8 @@ static void conclude(struct cw_step *steps, size_t count, int status, struct aft
         learn_owner(aftermath->new_site, op);
     if (op->kind == CW_OP_ALLOC && op->outcome == CW_ACCEPTED)
         cw_allocation_succeeded(op);
-    else if (op->kind == CW_OP_ALLOC && op->outcome == CW_OUT_OF_MEMORY && !is_judged(steps) &&
+    else if (op->kind == CW_OP_ALLOC && op->outcome == CW_OUT_OF_MEMORY &&
+             !cw_step_is_judged(steps) &&
              (op->memory != CW_MEMORY_RESERVATION || !op->may_be_probe))
         cw_out_of_memory(op, status);
 }

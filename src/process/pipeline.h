@@ -16,7 +16,6 @@ struct cw_step {
     const size_t *size_out;  /* and a pitch or a size, for `complete` */
     /* Completes the op once CUDA has answered, with no lock held. */
     void (*complete)(struct cw_step *step);
-    const void *arguments;
     int status;
 
     bool checked_late;      /* it needs what the call, or an earlier step of it, brings about */
@@ -34,6 +33,11 @@ struct cw_step {
         bool watched;
     } state;
 };
+
+static inline bool cw_step_is_judged(const struct cw_step *step)
+{
+    return step->state.verdict == CW_GUILTY || step->state.verdict == CW_EXCUSED;
+}
 
 /* `steps[0].op.call` names the call. Calls that CUDA makes on its way are only forwarded. */
 void cw_call_begin(struct cw_step *steps, size_t count);

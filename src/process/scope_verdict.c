@@ -44,7 +44,7 @@ static bool accuse(const struct cw_scope *scope, const struct cw_offence *offenc
     }
     if (rest)
         cw_finding_add(&finding, 0, "And %s from other places.", CW_COUNT(rest, noun));
-    return cw_finding_counts(&finding);
+    return cw_finding_report(&finding);
 }
 
 /* Takes the blame for a block, so that the exit does not report it again. False if another finding
@@ -98,7 +98,7 @@ static bool is_unearned(const struct cw_scope *scope, enum cw_rule rule)
     struct cw_finding finding = {.stack = scope->expected[rule].stack, .range = scope->range};
     cw_finding_set(&finding, CW_RULE_SCOPE_VIOLATION,
                    "the scope \"%s\" expects %s, and earned none", scope->name, cw_rule_id(rule));
-    return cw_finding_counts(&finding);
+    return cw_finding_report(&finding);
 }
 
 static bool expects_no_rule(const struct cw_scope *scope)
@@ -110,7 +110,7 @@ static bool expects_no_rule(const struct cw_scope *scope)
                    "the scope \"%s\" expects %s, which is no rule", scope->name,
                    scope->unknown_rule);
     cw_finding_add(&finding, 0, "`cuwarden explain` lists the rules.");
-    return cw_finding_counts(&finding);
+    return cw_finding_report(&finding);
 }
 
 int cw_scope_judge(struct cw_scope *scope)

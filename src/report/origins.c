@@ -82,6 +82,14 @@ const char *cw_function_stem(const char *function, size_t *length)
     return start;
 }
 
+const char *cw_function_bare_name(const char *function, size_t *length)
+{
+    const char *stem = cw_function_stem(function, length), *colon = memrchr(stem, ':', *length);
+    const char *name = colon ? colon + 1 : stem;
+    *length -= (size_t)(name - stem);
+    return name;
+}
+
 static bool is_python(const char *name)
 {
     if (begins("libpython", name))
@@ -121,9 +129,8 @@ static bool is_kernel_stand_in(const char *function, const char *callee)
     if (!stub)
         return false;
     size_t length;
-    const char *stem = cw_function_stem(function, &length), *colon = memrchr(stem, ':', length);
-    const char *name = colon ? colon + 1 : stem;
-    int size = (int)(stem + length - name);
+    const char *name = cw_function_bare_name(function, &length);
+    int size = (int)length;
     char mangled[256], wrapped[256];
     snprintf(mangled, sizeof mangled, "%d%.*s", size, size, name);
     snprintf(wrapped, sizeof wrapped, "__device_stub_%.*s<", size, name);

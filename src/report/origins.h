@@ -25,3 +25,5 @@ bool cw_frame_json_is_foreign(const json_t *frame);
 
 /* A demangled name without its return type, template arguments and parameters: a part of it. */
 const char *cw_function_stem(const char *function, size_t *length);
+/* The same without its namespaces and classes. */
+const char *cw_function_bare_name(const char *function, size_t *length);

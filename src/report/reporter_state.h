@@ -23,6 +23,7 @@ struct cw_mistake {
 struct cw_stack_owner {
     uint32_t stack;
     const char *name;
+    bool exact; /* judged with symbols */
     UT_hash_handle hh;
 };
 

@@ -12,20 +12,23 @@ static const char *owner_of(struct cw_reporter *reporter, uint32_t id, bool with
 {
     struct cw_stack_owner *owner;
     HASH_FIND(hh, reporter->owners, &id, sizeof id, owner);
-    if (owner && (owner->name || !with_symbols))
+    if (owner && (owner->name || owner->exact || !with_symbols))
         return owner->name;
     const struct cw_stack *stack = id && reporter->config.stack ? reporter->config.stack(id) : NULL;
     if (!stack)
         return NULL;
     struct cw_frames *frames = with_symbols ? cw_symbols_frames(reporter->symbols, stack) : NULL;
     const char *name = frames ? frames->owner : cw_symbols_owner(reporter->symbols, stack);
+    bool exact = frames != NULL;
     free(frames);
     if (!owner && (owner = malloc(sizeof *owner))) {
         owner->stack = id;
         HASH_ADD(hh, reporter->owners, stack, sizeof id, owner);
     }
-    if (owner)
+    if (owner) {
         owner->name = name;
+        owner->exact = exact;
+    }
     return name;
 }
 

@@ -110,8 +110,7 @@ static bool follow_unpadded(struct cw_launch *launch, const struct cw_pointer *p
         return false;
     if (block->life != CW_FREED) {
         note_given(launch, block->address);
-        return cw_memory_account(block->kind) == CW_ACCOUNT_PINNED ||
-               block->kind == CW_MEMORY_MANAGED || block->flags & CW_BLOCK_ON_HOST;
+        return cw_host_can_reach(block);
     }
     if (block->kind != CW_MEMORY_REGISTERED && !(block->flags & CW_BLOCK_FROM_GRAPH) &&
         (pointer->in_struct || !may_mean_another(block, CW_SPACE_ADDRESS, pointer->address)))

@@ -101,8 +101,7 @@ bool cw_move_before(struct cw_step *step, bool captured)
         return false;
     if (op->kind == CW_OP_COPY && op->async && is_in_memory(&move.sides[1]))
         cw_sources_compare(move.sides[1].span.first, move.sides[1].span.end);
-    if (step->state.verdict == CW_GUILTY || step->state.verdict == CW_EXCUSED ||
-        (captured && !review.refused))
+    if (cw_step_is_judged(step) || (captured && !review.refused))
         return review.refused;
     for (int i = 0; i < move.side_count && !review.found; i++)
         review.found = review.on_host[i] && cw_host_check(op, &move.sides[i], &review.finding);

@@ -92,7 +92,7 @@ void cw_plot_excuse(struct cw_plot *plot);
 
 static inline bool cw_plot_is_pooled(const struct cw_plot *plot)
 {
-    return plot->block.kind == CW_MEMORY_POOL || plot->block.kind == CW_MEMORY_HOST_POOL;
+    return cw_block_is_pooled(&plot->block);
 }
 
 static inline bool cw_plot_is_on_host(const struct cw_plot *plot)

@@ -5,7 +5,7 @@ void script_open(struct script *script, struct cw_trace_filter filter)
     *script = (struct script){.request = {.questions = CW_ASK_PAGE, .filter = filter}};
     if (!cw_analysis_begin(&script->analysis, &script->request, NULL))
         abort();
-    script->replay = cw_analysis_replay(&script->analysis, 0);
+    script->replay = cw_analysis_replay(&script->analysis);
     script_begin(script, 100);
 }
 

@@ -16,5 +16,5 @@ def test_a_program_that_several_tests_ask_for_at_once_is_never_replaced(tmp_path
 
     with ThreadPoolExecutor(3) as tests:
         results = set(tests.map(built, range(3)))
-    [(program, _)] = results
-    shutil.rmtree(program.parent)
+    shutil.rmtree(compile_program(source).parent)
+    assert len(results) == 1

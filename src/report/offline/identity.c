@@ -65,12 +65,11 @@ char *cw_finding_stack_key(const json_t *finding)
 static void add_bare_name(GString *text, const char *function)
 {
     size_t length;
-    const char *stem = cw_function_stem(function, &length), *colon = memrchr(stem, ':', length);
-    const char *name = colon ? colon + 1 : stem;
+    const char *name = cw_function_bare_name(function, &length);
     if (strstr(function, "operator()"))
         g_string_append(text, "operator()");
     else
-        g_string_append_len(text, name, stem + length - name);
+        g_string_append_len(text, name, (gssize)length);
 }
 
 char *cw_finding_fingerprint(const json_t *finding)

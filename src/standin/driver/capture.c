@@ -3,10 +3,15 @@
 
 static struct cw_capture *captures;
 
-int cw_capture_spoil(struct cw_capture *capture, int status)
+static int spoil(struct cw_capture *capture, int status)
 {
     capture->spoilt = true;
     return status;
+}
+
+int cw_capture_forbids_stream(CUstream stream)
+{
+    return stream->capture ? spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) : 0;
 }
 
 int cw_capture_forbids_call(void)
@@ -19,7 +24,7 @@ int cw_capture_forbids_call(void)
         if (own ? capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED
                 : capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
                       cw_thread.capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL)
-            status = cw_capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+            status = spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     }
     return status;
 }
@@ -29,7 +34,7 @@ int cw_capture_forbids_wait(CUcontext context)
     int status = CUDA_SUCCESS;
     for (struct cw_capture *capture = captures; capture; capture = capture->next)
         if (capture->origin->object.context == context)
-            status = cw_capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+            status = spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     return status;
 }
 
@@ -57,7 +62,7 @@ int cw_capture_forbids_event(CUevent event)
 {
     struct cw_capture *capture = capture_of(event);
     if (capture)
-        return cw_capture_spoil(capture, CUDA_ERROR_CAPTURED_EVENT);
+        return spoil(capture, CUDA_ERROR_CAPTURED_EVENT);
     REQUIRE(!event->capture);
     return cw_capture_forbids_call();
 }
@@ -96,17 +101,14 @@ int cw_capture_wait(CUstream stream, CUevent event)
     struct cw_capture *capture = capture_of(event);
     if (!capture) {
         REQUIRE(!event->capture);
-        return event->mark.serial
-                   ? cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION)
-                   : 0;
+        return event->mark.serial ? spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION) : 0;
     }
     if (stream == stream->object.context->legacy_stream)
-        return cw_capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+        return spoil(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
     if (!stream->capture)
         join(capture, stream);
     if (stream->capture != capture)
-        return cw_capture_spoil(capture,
-                                cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE));
+        return spoil(capture, spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_MERGE));
     return cw_list_merge(&stream->frontier, event->frontier.nodes, event->frontier.count);
 }
 
@@ -175,7 +177,7 @@ static int end(CUstream stream, CUgraph *graph)
     PUT(graph, NULL);
     REQUIRE_OR(capture, CUDA_ERROR_ILLEGAL_STATE);
     if (capture->origin != stream)
-        return cw_capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+        return spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
     int status = CUDA_SUCCESS;
     if (capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
         !pthread_equal(capture->thread, pthread_self()))

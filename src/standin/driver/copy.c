@@ -17,8 +17,8 @@ static int submit_copy(const CUDA_MEMCPY3D *copy, CUstream handle)
     REQUIRE(copy);
     if (!copy->WidthInBytes || !copy->Height || !copy->Depth)
         return CUDA_SUCCESS;
-    if (handle == BLOCKING && stream->capture)
-        return cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    if (handle == BLOCKING)
+        TRY(cw_capture_forbids_stream(stream));
     cw_work work = {.type = CU_GRAPH_NODE_TYPE_MEMCPY,
                     .memcpy = {.copyCtx = stream->object.context, .copyParams = *copy}};
     TRY(cw_submit(stream, &work));
@@ -158,9 +158,7 @@ static int check_batch_stream(CUstream handle)
     CUstream stream;
     TRY(cw_stream_for_work(handle, &stream));
     REQUIRE(stream != stream->object.context->legacy_stream);
-    return stream->capture
-               ? cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
-               : 0;
+    return cw_capture_forbids_stream(stream);
 }
 
 static bool is_access_order(CUmemcpySrcAccessOrder order)

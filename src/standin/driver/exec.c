@@ -108,8 +108,7 @@ static int launch(CUgraphExec exec, CUstream stream)
 {
     TRY(cw_stream_for_work(stream, &stream));
     REQUIRE(cw_is(exec, CW_EXEC));
-    if (stream->capture)
-        return cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    TRY(cw_capture_forbids_stream(stream));
     for (size_t i = 0; i < exec->graph->nodes.count; i++) {
         const cw_work *work = &exec->graph->nodes.nodes[i]->work;
         if (work->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC && cw_live_block_from(work->alloc.dptr))

@@ -1,4 +1,4 @@
-// Graphs. An executable graph is a private clone, with its nodes in an order that can be run.
+// Graphs. An executable graph is a private clone.
 #pragma once
 
 #include "standin/driver/stream.h"

@@ -64,9 +64,7 @@ OLD_ENTRY(cuMemAdvise, CUdeviceptr address, size_t size, CUmem_advise what, CUde
 static int check_stream(CUstream stream)
 {
     TRY(cw_stream_for_work(stream, &stream));
-    return stream->capture
-               ? cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
-               : 0;
+    return cw_capture_forbids_stream(stream);
 }
 
 static int prefetch(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,

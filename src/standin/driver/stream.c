@@ -127,8 +127,7 @@ PTSZ(cuStreamGetCtx_v2, (CUstream stream, CUcontext *context, CUgreenCtx *green)
 static int await(CUstream stream, bool block)
 {
     TRY(cw_stream_for_work(stream, &stream));
-    if (stream->capture)
-        return cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    TRY(cw_capture_forbids_stream(stream));
     TRY(cw_capture_forbids_call());
     if (!block)
         return cw_is_idle(stream) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
@@ -164,8 +163,7 @@ static int add_callback(CUstream handle, CUstreamCallback function, void *data, 
     CUstream stream;
     TRY(cw_stream_for_work(handle, &stream));
     REQUIRE(function && !flags);
-    if (stream->capture)
-        return cw_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    TRY(cw_capture_forbids_stream(stream));
     struct callback *callback = malloc(sizeof *callback);
     ALLOCATED(callback);
     *callback = (struct callback){function, handle, data};

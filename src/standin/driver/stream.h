@@ -84,7 +84,7 @@ void cw_wait_for_context(CUcontext context);
 
 // capture.c
 int cw_capture_add(CUstream stream, const cw_work *work);
-int cw_capture_spoil(struct cw_capture *capture, int status);
+int cw_capture_forbids_stream(CUstream stream);
 int cw_capture_record(CUstream stream, CUevent event);
 int cw_capture_wait(CUstream stream, CUevent event);
 void cw_capture_abandon(CUstream stream);
