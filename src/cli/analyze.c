@@ -1,6 +1,7 @@
 #include "cli/analyze.h"
 
-#include "analyzers/csv.h"
+#include "analyzers/render/csv.h"
+#include "analyzers/render/page.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "cli/load_report.h"
@@ -122,6 +123,15 @@ static bool write_csv(const struct cw_analyzer *analyzer, json_t *answer, const 
     return file && cw_finish_file(file, path, error);
 }
 
+static bool write_page(const char *path, const struct cw_summary *summary, const json_t *report,
+                       GError **error)
+{
+    FILE *file = cw_create(path, error);
+    if (file)
+        cw_page_write(file, summary, report);
+    return file && cw_finish_file(file, path, error);
+}
+
 static bool present(const struct cw_analyzer *analyzer, const struct options *options,
                     const struct cw_summary *summary, json_t *report, GError **error)
 {
@@ -137,7 +147,7 @@ static bool present(const struct cw_analyzer *analyzer, const struct options *op
     cw_print_caveats(out, report);
     return (!paths[JSON] || cw_write_json(paths[JSON], report, error)) &&
            (!paths[CSV] || write_csv(analyzer, answer, paths[CSV], error)) &&
-           (!paths[HTML] || cw_page_write(paths[HTML], summary, report, error));
+           (!paths[HTML] || write_page(paths[HTML], summary, report, error));
 }
 
 static int analyze(const struct cw_analyzer *analyzer, struct options *options, int argc,

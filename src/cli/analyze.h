@@ -1,7 +1,7 @@
 /* What `leaks`, `transfers`, `advice` and `timeline` share: options, reading, and the files. */
 #pragma once
 
-#include "analyzers/summary.h"
+#include "analyzers/questions/summary.h"
 #include "report/text.h"
 
 struct cw_analyzer {

@@ -1,4 +1,4 @@
-#include "analyzers/terminal.h"
+#include "analyzers/render/terminal.h"
 #include "cli/analyze.h"
 #include "cli/cli.h"
 

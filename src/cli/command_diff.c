@@ -2,18 +2,18 @@
 #include "cli/load_report.h"
 #include "report/offline/diff.h"
 
-struct run {
+struct compared_run {
     json_t *report, *at_peak, *transfers;
 };
 
-static void clear_run(struct run *run)
+static void clear_run(struct compared_run *run)
 {
     json_decref(run->report);
     json_decref(run->at_peak);
     json_decref(run->transfers);
 }
 
-static bool load(const char *path, struct run *run, GError **error)
+static bool load(const char *path, struct compared_run *run, GError **error)
 {
     const char *const paths[] = {path, NULL};
     struct cw_summary *summary = cw_summarize(
@@ -36,7 +36,7 @@ static bool load(const char *path, struct run *run, GError **error)
 
 static json_t *compare(const char *first, const char *second, GError **error)
 {
-    struct run a = {0}, b = {0};
+    struct compared_run a = {0}, b = {0};
     json_t *diff = NULL;
     if (load(first, &a, error) && load(second, &b, error))
         diff = cw_diff(&(struct cw_diff_side){a.report, a.at_peak, a.transfers},

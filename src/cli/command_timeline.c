@@ -1,3 +1,4 @@
+#include "analyzers/render/timeline.h"
 #include "cli/analyze.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
@@ -12,10 +13,13 @@ static bool write_timeline(struct cw_request *request, const char *path, GError 
     if (!summary)
         return false;
     cw_summary_free(summary);
-    if (!(request->timeline = cw_create(path, error)))
+    FILE *file = cw_create(path, error);
+    if (!file)
         return false;
+    request->observer = cw_timeline_open(file);
     summary = cw_summarize(request, error);
-    bool done = cw_finish_file(request->timeline, path, summary ? error : NULL) && summary;
+    cw_timeline_close(&request->observer);
+    bool done = cw_finish_file(file, path, summary ? error : NULL) && summary;
     for (guint i = 0; summary && i < summary->notes->len; i++)
         cw_add_sentence(json_object_get(report, "notes"), "%s", (char *)summary->notes->pdata[i]);
     cw_summary_free(summary);

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "analyzers/watch.h"
+#include "analyzers/render/watch.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "report/offline/report.h"

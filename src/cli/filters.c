@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyzers/values.h"
+#include "analyzers/questions/values.h"
 #include "report/offline/files.h"
 
 static bool parse_id(const char *option, const char *text, guint64 least, int *id, GError **error)

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-#include "analyzers/filter.h"
+#include "analyzers/read/filter.h"
 
 /* Parsing fills the filter. Its range is interned, so there is nothing to free. */
 GOptionGroup *cw_filters_group(struct cw_trace_filter *filter);

@@ -1,7 +1,7 @@
 /* Joins the two readers of a run: the analyzers' for its trace, the report's for its journals. */
 #pragma once
 
-#include "analyzers/summary.h"
+#include "analyzers/questions/summary.h"
 #include "report/offline/report.h"
 
 /* As cw_report_load, with the facts that the summary has. */

@@ -2,6 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analyzers/render/page.h"
+#include "analyzers/render/terminal.h"
 #include "cli/cli.h"
 #include "cli/load_report.h"
 #include "cli/outputs.h"
@@ -26,12 +28,14 @@ static char *find_root(const struct cw_outputs *outputs, const char *here)
     return g_strdup(here);
 }
 
-static bool write_file(const char *path, cw_format *format, const struct cw_rendering *rendering,
-                       GError **error)
+static bool write_file(const char *path, cw_format *format, const struct cw_summary *summary,
+                       const struct cw_rendering *rendering, GError **error)
 {
     FILE *file = cw_create(path, error);
-    if (file)
+    if (file && format)
         format(file, rendering);
+    else if (file)
+        cw_page_write(file, summary, rendering->report);
     return file && cw_finish_file(file, path, error);
 }
 
@@ -54,10 +58,8 @@ static bool write_files(const struct cw_outputs *outputs, const struct cw_summar
         if (path && i == CW_OUTPUT_BASELINE &&
             cw_policy_verdict(rendering->policy, rendering->report) == CW_UNPROVEN)
             cw_refuse(&error, "%s was not written, since the report is incomplete", path);
-        else if (path && i == CW_OUTPUT_HTML)
-            cw_page_write(path, summary, rendering->report, &error);
         else if (path)
-            write_file(path, formats[i], rendering, &error);
+            write_file(path, formats[i], summary, rendering, &error);
         if (error)
             cw_say("%s", error->message);
         written &= !error;
@@ -114,7 +116,7 @@ static int deliver(struct cw_outputs *outputs, const char *const *folders,
     cw_report_tidy(report);
     if (!write_files(outputs, summary, &rendering))
         return CW_EXIT_FAILED;
-    enum cw_verdict verdict = cw_policy_verdict(&outputs->policy, report);
+    enum cw_run_verdict verdict = cw_policy_verdict(&outputs->policy, report);
     return verdict == CW_FAILED     ? outputs->failure_status
            : verdict == CW_UNPROVEN ? CW_EXIT_FAILED
                                     : 0;

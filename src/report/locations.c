@@ -146,13 +146,13 @@ static void add_frame(void *data, const char *function, const char *file, uint32
     free(path);
 }
 
-struct key {
+struct location_key {
     char text[24];
 };
 
-static struct key key_of(uint64_t offset)
+static struct location_key key_of(uint64_t offset)
 {
-    struct key key;
+    struct location_key key;
     snprintf(key.text, sizeof key.text, "0x%" PRIx64, offset);
     return key;
 }

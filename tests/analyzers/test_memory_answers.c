@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "analyzers/render/page.h"
 #include "tests/analyzers/fixture.h"
 
 static const json_t *memory(const struct script *s)
@@ -43,7 +43,7 @@ SCRIPTED(the_peak_names_who_held_it_then)
 SCRIPTED(a_reset_frees_memory_but_hides_no_leak)
 {
     uint64_t block = script_alloc(s, 1, CW_MEMORY_DEVICE, 100);
-    script_emit(s, (struct cw_event){
+    script_emit(s, (struct cw_trace_event){
                        .type = CW_ON_FREE, .role = CW_ROLE_PART, .block = block, .leaked = 1});
     script_exit(s, "normal");
     script_finish(s);
@@ -86,10 +86,10 @@ SCRIPTED(a_span_of_time_has_its_own_peak_and_leaks)
 SCRIPTED(a_range_takes_the_ranges_inside_it)
 {
     restart(s, (struct cw_trace_filter){.range = "step*"});
-    script_emit(s, (struct cw_event){.type = CW_ON_RANGE, .id = 1, .text.name = "step 1"});
-    script_emit(s,
-                (struct cw_event){.type = CW_ON_RANGE, .id = 2, .parent = 1, .text.name = "inner"});
-    script_emit(s, (struct cw_event){.type = CW_ON_RANGE, .id = 3, .text.name = "load"});
+    script_emit(s, (struct cw_trace_event){.type = CW_ON_RANGE, .id = 1, .text.name = "step 1"});
+    script_emit(s, (struct cw_trace_event){
+                       .type = CW_ON_RANGE, .id = 2, .parent = 1, .text.name = "inner"});
+    script_emit(s, (struct cw_trace_event){.type = CW_ON_RANGE, .id = 3, .text.name = "load"});
     for (s->range = 0; s->range <= 3; s->range++)
         script_alloc(s, 1, CW_MEMORY_DEVICE, (uint64_t)1 << s->range);
     s->range = 0;
@@ -184,13 +184,11 @@ SCRIPTED(the_page_of_many_long_processes_stays_under_10_mb)
             script_free(s, script_alloc(s, 1, CW_MEMORY_DEVICE, pid));
     }
     script_finish(s);
-    g_autofree char *path = NULL, *page = NULL;
-    close(g_file_open_tmp(NULL, &path, NULL));
-    gsize size = 0;
-    bool written = cw_page_write(path, s->summary, NULL, NULL) &&
-                   g_file_get_contents(path, &page, &size, NULL);
-    unlink(path);
-    assert_true(written);
+    g_autofree char *page = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&page, &size);
+    cw_page_write(out, s->summary, NULL);
+    assert_int_equal(fclose(out), 0);
     assert_in_range(size, 1000000, 10000000);
     assert_non_null(strstr(page, "\"Process 28 on"));
     assert_null(strstr(page, "\"Process 1 on"));

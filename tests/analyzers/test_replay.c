@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "analyzers/csv.h"
+#include "analyzers/render/csv.h"
 #include "tests/analyzers/fixture.h"
 
 SCRIPTED(skipped_numbers_are_lost_events)
@@ -17,7 +17,7 @@ SCRIPTED(skipped_numbers_are_lost_events)
 SCRIPTED(numbers_wrap_without_loss)
 {
     s->sequence = UINT32_MAX - 3;
-    script_emit(s, (struct cw_event){.type = CW_ON_BEGIN});
+    script_emit(s, (struct cw_trace_event){.type = CW_ON_BEGIN});
     for (int i = 0; i < 8; i++)
         script_alloc(s, 1, CW_MEMORY_DEVICE, 10);
     script_finish(s);
@@ -54,8 +54,8 @@ SCRIPTED(an_event_without_a_pid_keeps_the_latest)
 
 SCRIPTED(a_late_session_is_told_of_live_blocks)
 {
-    script_emit(
-        s, (struct cw_event){.type = CW_ON_ALLOC, .role = CW_ROLE_PART, .block = 1, .bytes = 70});
+    script_emit(s, (struct cw_trace_event){
+                       .type = CW_ON_ALLOC, .role = CW_ROLE_PART, .block = 1, .bytes = 70});
     script_free(s, 1);
     script_finish(s);
     assert_true(script_process(s, 0)->late);
@@ -66,7 +66,7 @@ SCRIPTED(a_late_session_is_told_of_live_blocks)
 
 SCRIPTED(a_newer_version_stops_the_replay)
 {
-    struct cw_event begin = {.type = CW_ON_BEGIN, .version = CW_TRACE_VERSION + 1};
+    struct cw_trace_event begin = {.type = CW_ON_BEGIN, .version = CW_TRACE_VERSION + 1};
     assert_false(cw_replay_event(&s->replay, &begin));
     assert_int_equal(s->replay.newer_version, CW_TRACE_VERSION + 1);
     script_finish(s);

@@ -6,9 +6,9 @@ static const json_t *first_row(struct script *s)
     return item_of(s->summary->transfers, "by_site", 0);
 }
 
-static struct cw_event enqueued_upload(void)
+static struct cw_trace_event enqueued_upload(void)
 {
-    struct cw_event upload = script_upload(1, 1, 5000);
+    struct cw_trace_event upload = script_upload(1, 1, 5000);
     upload.async = 1;
     upload.from_kind = CW_SIDE_PINNED;
     return upload;
@@ -23,7 +23,8 @@ static void assert_untimed(const json_t *row)
 
 SCRIPTED(a_blocking_call_gives_a_bandwidth)
 {
-    script_emit(s, (struct cw_event){.type = CW_ON_FILL, .to_kind = CW_SIDE_DEVICE, .bytes = 5000});
+    script_emit(
+        s, (struct cw_trace_event){.type = CW_ON_FILL, .to_kind = CW_SIDE_DEVICE, .bytes = 5000});
     script_emit(s, script_upload(1, 1, 5000));
     const json_t *row = first_row(s);
     assert_string_equal(cw_text_at(row, "timed_by"), "call");
@@ -38,7 +39,7 @@ SCRIPTED(enqueue_time_is_no_bandwidth)
 
 SCRIPTED(nor_is_the_time_of_a_plain_copy_within_a_device)
 {
-    struct cw_event copy = script_upload(1, 1, 5000);
+    struct cw_trace_event copy = script_upload(1, 1, 5000);
     copy.direction = CW_DEVICE_TO_DEVICE;
     script_emit(s, copy);
     assert_untimed(first_row(s));
@@ -53,7 +54,7 @@ SCRIPTED(nor_is_a_wait_for_a_kernel)
 
 SCRIPTED(nor_is_a_wait_for_an_earlier_copy)
 {
-    struct cw_event earlier = enqueued_upload();
+    struct cw_trace_event earlier = enqueued_upload();
     earlier.bytes = 1000;
     script_emit(s, earlier);
     script_emit(s, script_download(2, 1, 5000));
@@ -64,9 +65,10 @@ SCRIPTED(device_times_give_the_bandwidth_of_the_copies_that_have_them)
 {
     uint64_t timed = script_emit(s, enqueued_upload());
     script_emit(s, enqueued_upload());
-    script_emit(s, (struct cw_event){.type = CW_ON_DEVICE_TIME, .of = timed, .duration = 250});
     script_emit(s,
-                (struct cw_event){.type = CW_ON_DEVICE_TIME, .of = timed + 65536, .duration = 9});
+                (struct cw_trace_event){.type = CW_ON_DEVICE_TIME, .of = timed, .duration = 250});
+    script_emit(
+        s, (struct cw_trace_event){.type = CW_ON_DEVICE_TIME, .of = timed + 65536, .duration = 9});
     const json_t *row = first_row(s);
     assert_string_equal(cw_text_at(row, "timed_by"), "device");
     assert_string_equal(cw_text_at(row, "host_memory"), "pinned");
@@ -77,7 +79,7 @@ SCRIPTED(device_times_give_the_bandwidth_of_the_copies_that_have_them)
 
 SCRIPTED(a_refused_copy_moves_nothing)
 {
-    struct cw_event refused = script_upload(1, 1, 5000);
+    struct cw_trace_event refused = script_upload(1, 1, 5000);
     refused.status = 1;
     script_emit(s, refused);
     assert_null(first_row(s));
@@ -88,7 +90,7 @@ SCRIPTED(history_and_lanes_are_bounded_and_lose_no_byte)
 {
     const uint64_t copies = 100000;
     for (uint64_t i = 0; i < copies; i++) {
-        struct cw_event upload = script_upload(1, 1, 3);
+        struct cw_trace_event upload = script_upload(1, 1, 3);
         upload.stream = 256 * (i % 40);
         script_emit(s, upload);
     }

@@ -22,16 +22,16 @@ static long long saved_microseconds(const json_t *item)
     return llround(cw_real_at(item, "saved_seconds") * 1e6);
 }
 
-static void hashed(struct script *s, struct cw_event copy, uint64_t hash)
+static void hashed(struct script *s, struct cw_trace_event copy, uint64_t hash)
 {
     uint64_t number = script_emit(s, copy);
-    script_emit(s, (struct cw_event){.type = CW_ON_PAYLOAD, .of = number, .hash = hash});
+    script_emit(s, (struct cw_trace_event){.type = CW_ON_PAYLOAD, .of = number, .hash = hash});
 }
 
 SCRIPTED(pinning_saves_down_to_the_measured_rate)
 {
-    struct cw_event pinned = script_upload(1, 1, 50000000),
-                    pageable = script_upload(2, 1, 50000000);
+    struct cw_trace_event pinned = script_upload(1, 1, 50000000),
+                          pageable = script_upload(2, 1, 50000000);
     pinned.from_kind = CW_SIDE_PINNED;
     pinned.duration = MILLISECOND;
     pageable.async = 1;
@@ -43,7 +43,7 @@ SCRIPTED(pinning_saves_down_to_the_measured_rate)
 
 SCRIPTED(a_wait_for_a_kernel_is_not_saved)
 {
-    struct cw_event download = script_download(1, 1, 10000000);
+    struct cw_trace_event download = script_download(1, 1, 10000000);
     download.async = 1;
     download.duration = (uint64_t)900 * MILLISECOND;
     s->kernels++;
@@ -73,9 +73,9 @@ SCRIPTED(churn_saves_all_but_the_first_block)
     assert_int_equal(saved_microseconds(advice(s, "allocation-churn")), 2 * 49);
 }
 
-static void upload_twice(struct script *s, uint64_t stream, struct cw_event between)
+static void upload_twice(struct script *s, uint64_t stream, struct cw_trace_event between)
 {
-    struct cw_event upload =
+    struct cw_trace_event upload =
         script_upload(2, ADDRESS(script_alloc(s, 1, CW_MEMORY_DEVICE, MIB)), MIB);
     upload.stream = stream;
     script_emit(s, upload);
@@ -87,19 +87,20 @@ static void upload_twice(struct script *s, uint64_t stream, struct cw_event betw
 SCRIPTED(a_running_kernel_may_read_an_upload_on_another_stream)
 {
     s->kernels++;
-    upload_twice(s, 0x5000, (struct cw_event){.type = CW_ON_WAIT});
+    upload_twice(s, 0x5000, (struct cw_trace_event){.type = CW_ON_WAIT});
     assert_null(advice(s, "overwritten-upload"));
 
     restart(s, (struct cw_trace_filter){0});
     s->kernels++;
-    script_emit(s, (struct cw_event){.type = CW_ON_WAIT, .text.call = "cudaDeviceSynchronize"});
-    upload_twice(s, 0x5000, (struct cw_event){.type = CW_ON_WAIT});
+    script_emit(s,
+                (struct cw_trace_event){.type = CW_ON_WAIT, .text.call = "cudaDeviceSynchronize"});
+    upload_twice(s, 0x5000, (struct cw_trace_event){.type = CW_ON_WAIT});
     assert_int_equal(cw_number_at(advice(s, "overwritten-upload"), "saved_transfer_bytes"), MIB);
 }
 
 SCRIPTED(another_process_may_read_an_exported_block)
 {
-    upload_twice(s, 0, (struct cw_event){.type = CW_ON_USE});
+    upload_twice(s, 0, (struct cw_trace_event){.type = CW_ON_USE});
     assert_null(advice(s, "overwritten-upload"));
 }
 
@@ -107,7 +108,7 @@ SCRIPTED(a_lost_event_may_have_been_the_use)
 {
     script_alloc(s, 3, CW_MEMORY_DEVICE, MIB);
     s->sequence++;
-    upload_twice(s, 0, (struct cw_event){.type = CW_ON_WAIT});
+    upload_twice(s, 0, (struct cw_trace_event){.type = CW_ON_WAIT});
     assert_null(advice(s, "overwritten-upload"));
     assert_null(advice(s, "unused-block"));
 }
@@ -122,15 +123,15 @@ SCRIPTED(a_kernel_after_the_last_call_may_use_a_block)
 SCRIPTED(a_graphs_kernels_may_lie_between_its_nodes)
 {
     uint64_t input = ADDRESS(script_alloc(s, 1, CW_MEMORY_DEVICE, MIB));
-    struct cw_event upload = script_upload(2, input, MIB);
+    struct cw_trace_event upload = script_upload(2, input, MIB);
     script_emit(s, upload);
     upload.role = CW_ROLE_NODE;
     script_emit(s, upload);
-    struct cw_event node = {.type = CW_ON_ALLOC,
-                            .role = CW_ROLE_NODE,
-                            .block = 9,
-                            .bytes = MIB,
-                            .kind = CW_MEMORY_POOL};
+    struct cw_trace_event node = {.type = CW_ON_ALLOC,
+                                  .role = CW_ROLE_NODE,
+                                  .block = 9,
+                                  .bytes = MIB,
+                                  .kind = CW_MEMORY_POOL};
     script_emit(s, node);
     node.type = CW_ON_FREE;
     script_emit(s, node);
@@ -155,7 +156,7 @@ SCRIPTED(the_greatest_share_comes_first)
 {
     script_alloc(s, 1, CW_MEMORY_DEVICE, MIB);
     uint64_t used = ADDRESS(script_alloc(s, 2, CW_MEMORY_DEVICE, (uint64_t)9 * MIB));
-    struct cw_event upload = script_upload(3, used, MIB);
+    struct cw_trace_event upload = script_upload(3, used, MIB);
     upload.duration = MILLISECOND;
     hashed(s, upload, 7);
     upload.to += MIB;

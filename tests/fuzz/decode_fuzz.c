@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <stdlib.h>
 
-#include "analyzers/ctf.h"
+#include "analyzers/read/ctf.h"
 #include "tests/analyzers/script.h"
 #include "tests/fuzz/input.h"
 
@@ -105,7 +105,7 @@ static unsigned write_trace(struct input *input, GString *metadata, GString *str
 static struct script script;
 static unsigned decoded;
 
-static bool replay(struct cw_event *event, void *unused G_GNUC_UNUSED)
+static bool replay(struct cw_trace_event *event, void *unused G_GNUC_UNUSED)
 {
     decoded++;
     cw_replay_event(&script.replay, event);

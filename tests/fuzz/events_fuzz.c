@@ -1,7 +1,7 @@
 /* Any fields in any events, through the replay, every analysis and every view. */
 
-#include "analyzers/terminal.h"
-#include "analyzers/timeline.h"
+#include "analyzers/render/terminal.h"
+#include "analyzers/render/timeline.h"
 #include "tests/analyzers/script.h"
 #include "tests/fuzz/input.h"
 
@@ -13,14 +13,14 @@ static void feed(struct script *script, struct input *input)
     uint8_t kind = take_byte(input);
     const char *text = texts[kind / 32 % G_N_ELEMENTS(texts)];
     uint64_t frames[] = {1, 2, 0};
-    struct cw_event event = {.type = (enum cw_event_type)MIN(kind % 32, CW_ON_UNKNOWN),
-                             .time = script->now += MICROSECOND,
-                             .start = script->now,
-                             .pid = script->pid,
-                             .sequence = ++script->sequence,
-                             .frame_count = G_N_ELEMENTS(frames),
-                             .addresses = frames,
-                             .modules = frames};
+    struct cw_trace_event event = {.type = (enum cw_event_type)MIN(kind % 32, CW_ON_UNKNOWN),
+                                   .time = script->now += MICROSECOND,
+                                   .start = script->now,
+                                   .pid = script->pid,
+                                   .sequence = ++script->sequence,
+                                   .frame_count = G_N_ELEMENTS(frames),
+                                   .addresses = frames,
+                                   .modules = frames};
     CW_EVENT_TEXTS(TEXT)
     uint64_t *const fields[] = {CW_EVENT_NUMBERS(NUMBER) & event.time};
     for (int count = take_byte(input) % 16; count > 0; count--) {
@@ -42,12 +42,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                                   .from = choice & 2 ? 5 * MICROSECOND : 0,
                                                   .until = choice & 4 ? 20 * MICROSECOND : 0,
                                                   .range = choice & 8 ? "cuda*" : NULL});
-    script.analysis.timeline = cw_timeline_new(nowhere);
+    script.request.observer = cw_timeline_open(nowhere);
     script_begin(&script, 1);
     while (input.at < input.end)
         feed(&script, &input);
     script_exit(&script, "normal");
     script_finish(&script);
+    cw_timeline_close(&script.request.observer);
 
     struct cw_text text = {.out = nowhere};
     json_auto_t *processes = cw_summary_processes(script.summary, true);

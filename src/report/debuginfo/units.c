@@ -9,14 +9,14 @@ enum {
     BLOCK_NESTING_MAX = 256
 };
 
-struct range {
+struct unit_range {
     Dwarf_Addr first, end;
     Dwarf_Die function;
 };
 
 struct cw_unit {
     Dwarf_Off offset;
-    struct range *ranges;
+    struct unit_range *ranges;
     size_t count, capacity;
     struct cw_unit *next;
 };
@@ -38,7 +38,8 @@ static int add_ranges(Dwarf_Die *function, void *data)
     Dwarf_Addr base, first, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &first, &end)) > 0;) {
         if (unit->count == unit->capacity) {
-            struct range *grown = reallocarray(unit->ranges, 2 * unit->count + 16, sizeof *grown);
+            struct unit_range *grown =
+                reallocarray(unit->ranges, 2 * unit->count + 16, sizeof *grown);
             if (!grown)
                 return DWARF_CB_ABORT;
             unit->ranges = grown;
@@ -46,7 +47,7 @@ static int add_ranges(Dwarf_Die *function, void *data)
         }
         /* The linker leaves functions that it dropped at address 0. */
         if (first)
-            unit->ranges[unit->count++] = (struct range){first, end, *function};
+            unit->ranges[unit->count++] = (struct unit_range){first, end, *function};
     }
     return DWARF_CB_OK;
 }

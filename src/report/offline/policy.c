@@ -29,7 +29,7 @@ static bool watched_nothing(const struct cw_policy *policy, const json_t *report
     return !allowed && !json_array_size(json_object_get(report, "processes"));
 }
 
-enum cw_verdict cw_policy_verdict(const struct cw_policy *policy, const json_t *report)
+enum cw_run_verdict cw_policy_verdict(const struct cw_policy *policy, const json_t *report)
 {
     CW_EACH (finding, json_object_get(report, "findings"))
         if (cw_policy_fails(policy, finding))

@@ -21,7 +21,7 @@ struct cw_policy {
     bool allow_incomplete, allow_no_cuda;
 };
 
-enum cw_verdict {
+enum cw_run_verdict {
     CW_PASSED,
     CW_FAILED,
     CW_UNPROVEN /* something is missing, or nothing was watched */
@@ -34,6 +34,6 @@ bool cw_policy_fails(const struct cw_policy *policy, const json_t *finding);
 /* Applies the baseline and the budgets to a merged report, counts, and sets "complete" and
  * "passed". */
 void cw_policy_judge(const struct cw_policy *policy, json_t *report);
-enum cw_verdict cw_policy_verdict(const struct cw_policy *policy, const json_t *report);
+enum cw_run_verdict cw_policy_verdict(const struct cw_policy *policy, const json_t *report);
 
 void cw_policy_clear(struct cw_policy *policy);

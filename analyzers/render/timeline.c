@@ -1,0 +1,227 @@
+#include "analyzers/render/timeline.h"
+
+#include <inttypes.h>
+
+#include "analyzers/questions/lanes.h"
+#include "analyzers/questions/memory.h"
+#include "analyzers/questions/values.h"
+#include "analyzers/read/sites.h"
+
+enum {
+    FIRST_OWN_ID = 1 << 23, /* above any process or thread id of Linux */
+    RANGE_TRACK = 3         /* no stream has this key, shifted or not */
+};
+
+struct cw_timeline {
+    FILE *out;
+    bool written;
+    int next_id;
+    uint64_t flows;
+    GHashTable *pids;
+    int64_t clock_offset; /* of the first process, whose clock the others are shown on */
+};
+
+struct track {
+    uint64_t id;
+    uint64_t end; /* of its latest copy or fill */
+};
+
+struct cw_timeline_process {
+    struct cw_timeline *timeline;
+    struct cw_replayed_process *process;
+    int pid;
+    double shift;
+    GHashTable *tracks; /* by the key of a stream or of a thread's ranges */
+    uint64_t live[CW_ACCOUNT_UNCOUNTED][UINT8_MAX + 1];
+};
+
+/* Takes the object over. Track 0 stands for the whole process. */
+static void emit(struct cw_timeline_process *tracks, const char *phase, const char *name,
+                 uint64_t track, json_t *object)
+{
+    cw_set_text(object, "ph", phase);
+    cw_set_text(object, "name", name);
+    cw_set_number(object, "pid", (uint32_t)tracks->pid);
+    cw_set_number(object, "tid", track ? track : (uint32_t)tracks->pid);
+    g_autofree char *text = json_dumps(object, JSON_COMPACT | JSON_REAL_PRECISION(16));
+    if (text)
+        fprintf(tracks->timeline->out, "%s\n%s", tracks->timeline->written ? "," : "", text);
+    tracks->timeline->written |= text != NULL;
+    json_decref(object);
+}
+
+static json_t *at(const struct cw_timeline_process *tracks, uint64_t time, const char *category)
+{
+    return json_pack("{sf ss}", "ts", ((double)time + tracks->shift) / 1000, "cat", category);
+}
+
+static void emit_slice(struct cw_timeline_process *tracks, const struct cw_trace_event *event,
+                       const char *category, const char *name, uint64_t track, json_t *arguments)
+{
+    json_t *slice = at(tracks, event->start, category);
+    json_object_set_new(slice, "dur", json_real((double)event->duration / 1000));
+    json_object_set_new(slice, "args", arguments);
+    emit(tracks, "X", name, track, slice);
+}
+
+static void emit_name(struct cw_timeline_process *tracks, const char *what, uint64_t track,
+                      const char *name)
+{
+    emit(tracks, "M", what, track, json_pack("{s{so}}", "args", "name", cw_json_text(name)));
+}
+
+static void *begin_process(struct cw_replayed_process *process, void *data)
+{
+    struct cw_timeline *timeline = data;
+    const struct cw_traced_process *record = process->record;
+    if (!g_hash_table_size(timeline->pids))
+        timeline->clock_offset = process->clock_offset;
+    struct cw_timeline_process *tracks = g_new0(struct cw_timeline_process, 1);
+    tracks->timeline = timeline;
+    tracks->process = process;
+    tracks->shift =
+        (double)(int64_t)((uint64_t)process->clock_offset - (uint64_t)timeline->clock_offset);
+    tracks->tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    bool first_use = g_hash_table_add(timeline->pids, GINT_TO_POINTER(record->pid));
+    tracks->pid = first_use ? record->pid : timeline->next_id++;
+    g_autofree char *name =
+        g_strdup_printf("%s (%s:%d)", record->command, record->host, record->pid);
+    emit_name(tracks, "process_name", 0, name);
+    return tracks;
+}
+
+static void end_process(void *state)
+{
+    struct cw_timeline_process *tracks = state;
+    g_hash_table_unref(tracks->tracks);
+    g_free(tracks);
+}
+
+/* A stream's track, or with no move that of a thread's ranges. */
+static struct track *track_of(struct cw_timeline_process *tracks, const struct cw_traced_move *move,
+                              uint64_t thread)
+{
+    void *key = GSIZE_TO_POINTER(move ? cw_lane_key(move) : thread << 8 | RANGE_TRACK);
+    struct track *track = g_hash_table_lookup(tracks->tracks, key);
+    if (!track) {
+        track = g_new0(struct track, 1);
+        track->id = (uint64_t)tracks->timeline->next_id++;
+        g_hash_table_insert(tracks->tracks, key, track);
+        g_autofree char *name =
+            move ? cw_stream_name(move) : g_strdup_printf("NVTX ranges of thread %" PRIu64, thread);
+        emit_name(tracks, "thread_name", track->id, name);
+    }
+    return track;
+}
+
+static const char *move_name(const struct cw_traced_move *move)
+{
+    return move->direction == CW_FILLED ? "fill" : cw_direction_id(move->direction);
+}
+
+static void emit_call(struct cw_timeline_process *tracks, const struct cw_replay_step *step)
+{
+    const struct cw_trace_event *event = step->event;
+    json_t *arguments = json_object();
+    if (event->bytes || step->block)
+        cw_set_number(arguments, "bytes", step->block ? step->block->bytes : event->bytes);
+    if (step->move)
+        cw_set_text(arguments, "direction", move_name(step->move));
+    if (event->status)
+        cw_set_number(arguments, "status", event->status);
+    if (event->stack)
+        cw_set_text(arguments, "where",
+                    cw_call_site_of(tracks->process->sites, (uint32_t)event->stack)->label);
+    emit_slice(tracks, event, "call", event->text.call, event->thread, arguments);
+}
+
+static void emit_device_move(struct cw_timeline_process *tracks, const struct cw_replay_step *step)
+{
+    const struct cw_traced_move *move = step->move;
+    struct track *track = track_of(tracks, move, 0);
+    struct cw_trace_event span = *step->event;
+    /* The clocks agree only to a microsecond or so, and Perfetto drops a flow that runs backwards.
+     */
+    if (span.start <= move->start)
+        span.start = move->start + 1;
+    /* It also drops a slice that starts inside the one before, as rounding can make it. */
+    uint64_t end_time = span.start + span.duration, flow = ++tracks->timeline->flows;
+    if (span.start <= track->end && track->end < end_time) {
+        span.start = track->end + 1;
+        span.duration = end_time - span.start;
+    }
+    track->end = end_time;
+    emit_slice(tracks, &span, "device", move_name(move), track->id,
+               json_pack("{so ss}", "bytes", cw_json_number(move->bytes), "where",
+                         cw_call_site_of(tracks->process->sites, move->stack)->label));
+    json_t *start = at(tracks, move->start, "flow"), *end = at(tracks, span.start, "flow");
+    cw_set_number(start, "id", flow);
+    cw_set_number(end, "id", flow);
+    cw_set_text(end, "bp", "e"); /* to the slice that encloses it */
+    emit(tracks, "s", "enqueue", move->thread, start);
+    emit(tracks, "f", "enqueue", track->id, end);
+}
+
+static void count_block(struct cw_timeline_process *tracks, const struct cw_replay_step *step)
+{
+    const struct cw_live_block *block = step->block;
+    const struct cw_replayed_process *process = tracks->process;
+    enum cw_account account = cw_memory_account(block->kind);
+    if (account == CW_ACCOUNT_UNCOUNTED || !block->selected)
+        return;
+    int device = account == CW_ACCOUNT_PINNED ? -1 : block->device;
+    uint64_t *live = &tracks->live[account][(uint8_t)device];
+    *live += step->event->type == CW_ON_ALLOC ? block->bytes : -block->bytes;
+    if (!cw_filter_takes_time(process->filter, process->now))
+        return;
+    g_autofree char *name = cw_memory_title(cw_account_id(account), device);
+    json_t *counter = at(tracks, process->began + process->now, "memory");
+    cw_set_number(cw_object_at(counter, "args"), "bytes", *live);
+    emit(tracks, "C", name, 0, counter);
+}
+
+static void emit_finding(struct cw_timeline_process *tracks, const struct cw_trace_event *event)
+{
+    json_t *instant = at(tracks, event->time, "finding");
+    cw_set_text(instant, "s", "p"); /* it belongs to the whole process */
+    cw_set_text(cw_object_at(instant, "args"), "message", event->text.message);
+    emit(tracks, "i", event->text.rule, 0, instant);
+}
+
+static void take_step(void *state, const struct cw_replay_step *step)
+{
+    struct cw_timeline_process *tracks = state;
+    const struct cw_trace_event *event = step->event;
+    const struct cw_range *range;
+    if (step->block)
+        count_block(tracks, step);
+    if (!step->selected)
+        return;
+    if (cw_event_is_call(event))
+        emit_call(tracks, step);
+    else if (event->type == CW_ON_DEVICE_TIME)
+        emit_device_move(tracks, step);
+    else if (event->type == CW_ON_FINDING)
+        emit_finding(tracks, event);
+    else if (event->type == CW_ON_RANGE_SPAN &&
+             (range = cw_process_range(tracks->process, event->range)))
+        emit_slice(tracks, event, "range", range->name, track_of(tracks, NULL, event->thread)->id,
+                   json_object());
+}
+
+struct cw_replay_observer cw_timeline_open(FILE *out)
+{
+    struct cw_timeline *timeline = g_new(struct cw_timeline, 1);
+    *timeline = (struct cw_timeline){
+        .out = out, .next_id = FIRST_OWN_ID, .pids = g_hash_table_new(NULL, NULL)};
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", out);
+    return (struct cw_replay_observer){begin_process, take_step, end_process, timeline};
+}
+
+void cw_timeline_close(const struct cw_replay_observer *observer)
+{
+    struct cw_timeline *timeline = observer->data;
+    fputs("\n]}\n", timeline->out);
+    g_hash_table_unref(timeline->pids);
+    g_free(timeline);
+}
