@@ -13,11 +13,8 @@ endif()
 include(cmake/Settings.cmake)
 include(cmake/Fuzz.cmake)
 
-foreach(part src/model tracepoints src/report analyzers src/shim src/driver src/process src/strict src/hooks
-             src/standin src/cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+foreach(part src/model tracepoints src/report analyzers src/shim src src/standin src/cli)
+  add_subdirectory(${part})
 endforeach()
 
 include(cmake/Install.cmake)

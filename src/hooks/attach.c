@@ -1,13 +1,13 @@
 /* The table of hooks, and the core's one export. */
+#include "annotations/nvtx.h"
+#include "annotations/retainers.h"
+#include "annotations/scopes.h"
+#include "checks/zones/strict.h"
 #include "hooks/hook.h"
-#include "hooks/nvtx.h"
 #include "hooks/static_runtime.h"
-#include "process/descriptors.h"
-#include "process/keepers.h"
 #include "process/process.h"
-#include "process/scopes.h"
-#include "process/stacks.h"
-#include "strict/strict.h"
+#include "recording/descriptors.h"
+#include "stacks/stacks.h"
 
 /* As many words as the longest of these calls takes in registers and on the stack. Passing on more
  * than a call has is harmless, so one wrapper serves them all, in runtime 12 and 13 alike. */
@@ -87,7 +87,7 @@ const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
                                         .scope_end = cw_scope_end,
                                         .nvtx_attach = cw_nvtx_attach,
                                         .nvtx_attach_extension = cw_nvtx_attach_extension,
-                                        .cache_used = cw_keepers_see};
+                                        .cache_used = cw_retainers_see};
     cw_lock();
     if (!cw_process.shim) {
         cw_strict_attach();

@@ -1,10 +1,10 @@
 /* Host callbacks. Once one has started, the host knows that the stream's earlier work is done. */
 #include <stdlib.h>
 
+#include "checks/zones/strict.h"
 #include "driver/queries.h"
 #include "hooks/ops.h"
 #include "process/process.h"
-#include "strict/strict.h"
 
 struct callback {
     cw_function *function;

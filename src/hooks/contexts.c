@@ -6,8 +6,8 @@
 #include "driver/driver.h"
 #include "hooks/ops.h"
 #include "hooks/static_runtime.h"
-#include "process/flights.h"
 #include "process/process.h"
+#include "recording/device_times.h"
 
 enum {
     DEVICES_MAX = 256
@@ -97,12 +97,12 @@ static void ends_context(struct cw_op *op, uint64_t context)
 
 static int release(const struct cw_entry *entry, CUdevice device)
 {
-    cw_flights_pause();
+    cw_device_times_pause();
     int status = cw_forward(entry), active = 1;
     unsigned flags;
     bool ended =
         !status && !cw_driver.cuDevicePrimaryCtxGetState(device, &flags, &active) && !active;
-    cw_flights_resume(ended ? primary_context(device) : 0);
+    cw_device_times_resume(ended ? primary_context(device) : 0);
     if (!ended)
         return status;
     struct cw_step step = {0};

@@ -1,8 +1,8 @@
 #include "hooks/hook.h"
 
+#include "checks/zones/strict.h"
 #include "driver/queries.h"
 #include "process/process.h"
-#include "strict/strict.h"
 
 int cw_forward(const struct cw_entry *entry)
 {

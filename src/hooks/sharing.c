@@ -1,8 +1,8 @@
 /* Memory that belongs to another process, or to a graphics API. */
+#include "checks/zones/strict.h"
 #include "driver/queries.h"
 #include "hooks/arrays.h"
 #include "hooks/ops.h"
-#include "strict/strict.h"
 
 CW_HOOK(cuIpcGetMemHandle, (CUipcMemHandle *, out), (CUdeviceptr, pointer))
 {

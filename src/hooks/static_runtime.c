@@ -9,8 +9,8 @@
 #include "hooks/hook.h"
 #include "process/cupti_places.h"
 #include "process/findings.h"
-#include "process/modules.h"
 #include "process/process.h"
+#include "stacks/modules.h"
 
 enum {
     CALLBACKS_MAX = 1024

@@ -1,11 +1,11 @@
 /* Streams, events and launches. Only the calls that wait are ops of their own; the rest
  * just move a stream's clock, with no stack and no trace event. */
 
+#include "checks/zones/strict.h"
 #include "driver/queries.h"
 #include "hooks/ops.h"
-#include "process/flights.h"
 #include "process/process.h"
-#include "strict/strict.h"
+#include "recording/device_times.h"
 
 static struct cw_order *const order = &cw_process.model.order;
 
@@ -120,7 +120,7 @@ CW_CUSTOM_HOOK(cuStreamQuery, (CUstream, stream))
     if (enqueue(entry, a->stream, &status, &lane)) {
         cw_order_host_waited(order, lane, order->now);
         cw_unlock();
-        cw_flights_collect();
+        cw_device_times_collect();
     }
     return status;
 }
@@ -135,7 +135,7 @@ static int sees_events_done(const struct cw_entry *entry, CUevent first, CUevent
     if (second)
         cw_order_host_waited_event(order, CW_ADDRESS(second), order->now);
     cw_unlock();
-    cw_flights_collect();
+    cw_device_times_collect();
     return status;
 }
 

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "annotations/ranges.h"
+#include "annotations/scopes.h"
 #include "process/process.h"
-#include "process/ranges.h"
-#include "process/scopes.h"
-#include "process/stacks.h"
-#include "process/tracing.h"
+#include "recording/tracing.h"
 #include "report/symbols.h"
+#include "stacks/stacks.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct cw_reporter *reporter;

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "process/descriptors.h"
 #include "process/process.h"
-#include "process/tracing.h"
+#include "recording/descriptors.h"
+#include "recording/tracing.h"
 
 static pthread_mutex_t names = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool forking, holds_model, holds_names;

@@ -5,17 +5,17 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "annotations/scopes.h"
+#include "checks/out_of_memory/out_of_memory.h"
 #include "driver/queries.h"
-#include "process/descriptors.h"
 #include "process/findings.h"
 #include "process/forks.h"
-#include "process/modules.h"
-#include "process/out_of_memory.h"
 #include "process/process.h"
-#include "process/python.h"
-#include "process/scopes.h"
-#include "process/stacks.h"
-#include "process/tracing.h"
+#include "recording/descriptors.h"
+#include "recording/tracing.h"
+#include "stacks/modules.h"
+#include "stacks/python.h"
+#include "stacks/stacks.h"
 
 struct cw_process cw_process = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 _Thread_local struct cw_thread cw_thread;

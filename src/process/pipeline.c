@@ -3,18 +3,18 @@
 #include <errno.h>
 #include <string.h>
 
+#include "annotations/ranges.h"
+#include "annotations/retainers.h"
+#include "annotations/scopes.h"
+#include "checks/out_of_memory/out_of_memory.h"
 #include "driver/queries.h"
-#include "process/emit.h"
 #include "process/findings.h"
-#include "process/flights.h"
 #include "process/host_memory.h"
-#include "process/keepers.h"
-#include "process/out_of_memory.h"
 #include "process/process.h"
-#include "process/ranges.h"
-#include "process/scopes.h"
-#include "process/stacks.h"
-#include "process/tracing.h"
+#include "recording/device_times.h"
+#include "recording/emit.h"
+#include "recording/tracing.h"
+#include "stacks/stacks.h"
 
 static struct cw_model *const model = &cw_process.model;
 
@@ -156,8 +156,8 @@ CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
     cw_unlock();
     if (cw_process.strict)
         cw_process.strict->before(steps, count);
-    if (cw_flights_are_followed())
-        cw_flights_before(steps, count);
+    if (cw_device_times_wanted())
+        cw_device_times_before(steps, count);
     steps->state.start = cw_tracing_is_on() ? cw_now() : 0;
     errno = saved_errno;
 }
@@ -237,12 +237,12 @@ static void apply(struct cw_step *step, uint64_t began, struct aftermath *afterm
     if (runs && step->record)
         cw_order_record(&model->order, step->record, op->lane);
     cw_emit(&aftermath->emitter, op, &effect);
-    if (cw_flights_are_followed() && aftermath->emitter.tracer)
-        cw_flights_note(op, &effect.move, aftermath->emitter.tracer->last_sequence());
+    if (cw_device_times_wanted() && aftermath->emitter.tracer)
+        cw_device_times_note(op, &effect.move, aftermath->emitter.tracer->last_sequence());
     if (cw_scopes_open)
         cw_scopes_see(op, &effect);
     if (effect.site && effect.site->in_cache)
-        cw_keepers_cache_grew(effect.site);
+        cw_retainers_cache_grew(effect.site);
     if (effect.site && !effect.site->owner_known)
         aftermath->new_site = effect.site;
 }
@@ -318,8 +318,8 @@ static void finish_call(struct cw_step *steps, size_t count, int status)
     }
     bool gave_up = cw_emitter_end(&aftermath.emitter);
     cw_unlock();
-    if (cw_flights_are_followed())
-        cw_flights_after(call);
+    if (cw_device_times_wanted())
+        cw_device_times_after(call);
     if (gave_up)
         cw_note(true, "the LTTng session kept the program waiting, so tracing was stopped");
     conclude(steps, count, status, &aftermath);

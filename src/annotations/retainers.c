@@ -1,0 +1,134 @@
+#include "annotations/retainers.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "process/process.h"
+#include "stacks/stacks.h"
+
+enum {
+    RISES_BEFORE = 4,
+    SAMPLES_PER_RISE = 4096,
+    SAMPLE_BYTES = 1 << 20, /* smaller allocations are sampled in proportion */
+    LIVE_MAX = 1 << 16,
+    /* A keeper has survivors from most of the recent rounds. The latest are too young to tell. */
+    ROUNDS_SKIPPED = 1,
+    ROUNDS = 8,
+    ROUNDS_MIN = 4,
+    CANDIDATES_MAX = 128
+};
+
+struct sample {
+    uint64_t address, weight, round;
+    uint32_t stack;
+    UT_hash_handle hh;
+};
+
+/* Changed under the model's lock. A round lasts from one rise to the next. */
+static struct sample *samples; /* oldest first */
+static uint64_t this_round;
+static atomic_int budget;
+static atomic_bool sampling_began;
+
+static bool is_sampled(uint64_t bytes)
+{
+    static _Thread_local uint64_t draws;
+    draws++;
+    return budget > 0 && cw_hash(&draws, sizeof draws) % SAMPLE_BYTES < bytes;
+}
+
+static void drop(struct sample *sample)
+{
+    HASH_DEL(samples, sample); /* NOLINT(clang-analyzer-unix.Malloc) */
+    free(sample);
+}
+
+static void add(uint64_t address, uint64_t bytes)
+{
+    struct sample *sample = malloc(sizeof *sample), *stale;
+    if (!sample)
+        return;
+    *sample = (struct sample){.address = address,
+                              .weight = bytes > SAMPLE_BYTES ? bytes : SAMPLE_BYTES,
+                              .stack = cw_stack_capture()};
+    cw_lock();
+    budget--;
+    sample->round = this_round;
+    if (HASH_COUNT(samples) == LIVE_MAX)
+        drop(samples);
+    HASH_REPLACE(hh, samples, address, sizeof address, sample, stale);
+    cw_unlock();
+    free(stale);
+}
+
+static void forget(uint64_t address)
+{
+    struct sample *sample;
+    cw_lock();
+    HASH_FIND(hh, samples, &address, sizeof address, sample);
+    if (sample)
+        drop(sample);
+    cw_unlock();
+}
+
+void cw_retainers_see(uint64_t address, int64_t bytes)
+{
+    if (!sampling_began || !cw_process.watching)
+        return;
+    int saved_errno = errno;
+    if (bytes < 0)
+        forget(address);
+    else if (is_sampled((uint64_t)bytes))
+        add(address, (uint64_t)bytes);
+    errno = saved_errno;
+}
+
+struct candidate {
+    uint32_t stack;
+    unsigned rounds; /* one bit for each */
+    uint64_t weight;
+};
+
+static size_t gather(struct candidate *candidates)
+{
+    size_t count = 0;
+    const struct sample *sample =
+        samples ? ELMT_FROM_HH(samples->hh.tbl, samples->hh.tbl->tail) : NULL;
+    for (; sample && this_round - sample->round < ROUNDS_SKIPPED + ROUNDS;
+         sample = sample->hh.prev) {
+        size_t i = 0;
+        while (i < count && candidates[i].stack != sample->stack)
+            i++;
+        if (i == CANDIDATES_MAX || this_round - sample->round < ROUNDS_SKIPPED)
+            continue;
+        if (i == count)
+            candidates[count++] = (struct candidate){.stack = sample->stack};
+        candidates[i].rounds |= 1U << (this_round - sample->round);
+        candidates[i].weight += sample->weight;
+    }
+    return count;
+}
+
+static uint32_t heaviest_keeper(void)
+{
+    struct candidate candidates[CANDIDATES_MAX], best = {0};
+    for (size_t i = 0, count = gather(candidates); i < count; i++) {
+        if (__builtin_popcount(candidates[i].rounds) >= ROUNDS_MIN &&
+            candidates[i].weight > best.weight)
+            best = candidates[i];
+    }
+    return best.stack;
+}
+
+void cw_retainers_cache_grew(struct cw_site *site)
+{
+    bool rose = site->rise.last_step == cw_process.model.progress.steps;
+    if (!rose || site->rise.count < RISES_BEFORE ||
+        cw_memory_account(site->holding.kind) != CW_ACCOUNT_DEVICE)
+        return;
+    site->keeper = heaviest_keeper();
+    /* A rise that follows at once, with nothing handed out between, is part of the same round. */
+    this_round += budget < SAMPLES_PER_RISE;
+    budget = SAMPLES_PER_RISE;
+    sampling_began = true;
+}

@@ -1,0 +1,131 @@
+/* From what a scope has seen to its findings. */
+#include <cuwarden/cuwarden.h>
+
+#include "annotations/scope_state.h"
+#include "model/words.h"
+#include "process/findings.h"
+
+static size_t place_of(const struct cw_offence *offence, uint32_t stack)
+{
+    size_t i = 0;
+    while (i < offence->count && offence->culprits[i].stack != stack)
+        i++;
+    return i;
+}
+
+void cw_offence_add(struct cw_offence *offence, uint32_t stack, enum cw_call call, uint64_t bytes)
+{
+    cw_tally_add(&offence->total, bytes);
+    size_t i = place_of(offence, stack);
+    if (i == CW_CULPRITS_MAX)
+        return;
+    if (i == offence->count)
+        offence->culprits[offence->count++] = (struct cw_culprit){.stack = stack, .call = call};
+    cw_tally_add(&offence->culprits[i].tally, bytes);
+}
+
+/* The headline has no figures, so that a scope that is run again repeats its finding. */
+static bool accuse(const struct cw_scope *scope, const struct cw_offence *offence, const char *deed,
+                   const char *noun)
+{
+    if (!offence->count)
+        return false;
+    struct cw_finding finding = {
+        .call = offence->culprits->call, .stack = offence->culprits->stack, .range = scope->range};
+    cw_finding_set(&finding, CW_RULE_SCOPE_VIOLATION, "the scope \"%s\" must not %s, but does",
+                   scope->name, deed);
+    uint64_t rest = offence->total.count;
+    for (size_t i = 0; i < offence->count; i++) {
+        const struct cw_culprit *culprit = &offence->culprits[i];
+        cw_finding_add(&finding, i ? culprit->stack : 0, "%s (%s) from %s%s",
+                       CW_COUNT(culprit->tally.count, noun), CW_BYTES(culprit->tally.bytes),
+                       cw_call_name(culprit->call), i ? "" : " at the place above.");
+        rest -= culprit->tally.count;
+    }
+    if (rest)
+        cw_finding_add(&finding, 0, "And %s from other places.", CW_COUNT(rest, noun));
+    return cw_finding_report(&finding);
+}
+
+/* Takes the blame for a block, so that the exit does not report it again. False if another finding
+ * already explains it. */
+static bool claim(const struct cw_newcomer *newcomer)
+{
+    struct cw_model *model = &cw_process.model;
+    cw_lock();
+    struct cw_block *block =
+        cw_registry_at(&model->registry, cw_memory_space(newcomer->kind), newcomer->address);
+    if (block && block->serial != newcomer->serial)
+        block = NULL;
+    bool leaked = !model->context_lost &&
+                  (!block || (!(block->flags & CW_BLOCK_BLAMED) && block->life != CW_FREEING));
+    if (leaked && block)
+        cw_blame(model, block);
+    cw_unlock();
+    return leaked;
+}
+
+static bool is_culprit(const struct cw_offence *offence, uint32_t stack)
+{
+    return place_of(offence, stack) < offence->count;
+}
+
+static struct cw_offence leaks_of(const struct cw_scope *scope)
+{
+    struct cw_offence leaks = {0};
+    for (const struct cw_newcomer *block = scope->newcomers; block; block = block->hh.next) {
+        if ((is_culprit(&leaks, block->stack) || !cw_exact_owner(block->stack)) && claim(block))
+            cw_offence_add(&leaks, block->stack, block->call, block->bytes);
+    }
+    return leaks;
+}
+
+static bool needs_strict(enum cw_rule rule)
+{
+    return rule == CW_RULE_HOST_OVERFLOW || rule == CW_RULE_FREED_WHILE_REGISTERED ||
+           rule == CW_RULE_HOST_BUFFER_RACE || rule == CW_RULE_UNINITIALIZED_READ ||
+           rule == CW_RULE_KERNEL_OVERFLOW;
+}
+
+static bool is_unearned(const struct cw_scope *scope, enum cw_rule rule)
+{
+    if (!scope->expected[rule].wanted || scope->expected[rule].earned)
+        return false;
+    if (needs_strict(rule) && !cw_process.options.strict) {
+        cw_note(false, "scopes that expect %s are judged only with --strict", cw_rule_id(rule));
+        return false;
+    }
+    struct cw_finding finding = {.stack = scope->expected[rule].stack, .range = scope->range};
+    cw_finding_set(&finding, CW_RULE_SCOPE_VIOLATION,
+                   "the scope \"%s\" expects %s, and earned none", scope->name, cw_rule_id(rule));
+    return cw_finding_report(&finding);
+}
+
+static bool expects_no_rule(const struct cw_scope *scope)
+{
+    if (!*scope->unknown_rule)
+        return false;
+    struct cw_finding finding = {.stack = scope->unknown_rule_stack, .range = scope->range};
+    cw_finding_set(&finding, CW_RULE_SCOPE_VIOLATION,
+                   "the scope \"%s\" expects %s, which is no rule", scope->name,
+                   scope->unknown_rule);
+    cw_finding_add(&finding, 0, "`cuwarden explain` lists the rules.");
+    return cw_finding_report(&finding);
+}
+
+int cw_scope_judge(struct cw_scope *scope)
+{
+    int broken = expects_no_rule(scope);
+    struct cw_offence leaks = leaks_of(scope);
+    if (scope->expected[CW_RULE_LEAK].wanted)
+        scope->expected[CW_RULE_LEAK].earned = leaks.count;
+    else
+        broken += accuse(scope, &leaks, "leak", "block");
+    if (scope->flags & CUWARDEN_NO_COPIES)
+        broken += accuse(scope, &scope->copies, "copy", "copy");
+    if (scope->flags & CUWARDEN_NO_ALLOCATIONS)
+        broken += accuse(scope, &scope->allocations, "allocate", "block");
+    for (enum cw_rule rule = 0; rule < CW_RULE_COUNT; rule++)
+        broken += is_unearned(scope, rule);
+    return broken;
+}

@@ -1,0 +1,222 @@
+#include "checks/host/host.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "annotations/ranges.h"
+#include "checks/host/sources.h"
+#include "model/describe.h"
+#include "process/findings.h"
+#include "shim/heap.h"
+#include "stacks/stacks.h"
+
+enum {
+    PAGE = 4096
+};
+
+struct registration {
+    uint64_t first, end, context;
+    bool mapped;
+    struct registration *prev, *next;
+};
+
+/* Any free or munmap may come here, even one under the model's lock; so this has its own, under
+ * which nothing else is done. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct registration *registrations;
+static _Atomic(const struct cw_heap *) heap;
+
+static struct registration *overlapping(uint64_t first, uint64_t end)
+{
+    struct registration *registration = registrations;
+    while (registration && (registration->first >= end || first >= registration->end))
+        registration = registration->next;
+    return registration;
+}
+
+static void report_released(uint64_t address, const char *verb, uint64_t bytes)
+{
+    struct cw_finding finding = {.stack = cw_stack_capture(), .range = cw_current_range()};
+    cw_lock();
+    struct cw_model *model = &cw_process.model;
+    struct cw_block *block = cw_registry_at(&model->registry, CW_SPACE_ADDRESS, address);
+    bool found = block && block->life == CW_LIVE && !model->context_lost;
+    if (found) {
+        finding.call = block->call;
+        cw_finding_set(&finding, CW_RULE_FREED_WHILE_REGISTERED,
+                       "%s of host memory are %s while CUDA still has them registered",
+                       CW_BYTES(bytes), verb);
+        cw_finding_add(&finding, 0, "Call %s first.",
+                       cw_call_layer(block->call) == CW_LAYER_DRIVER ? "cuMemHostUnregister"
+                                                                     : "cudaHostUnregister");
+        cw_describe_block(&finding, NULL, block);
+        cw_blame(model, block);
+    }
+    cw_unlock();
+    if (found)
+        cw_finding_report(&finding);
+}
+
+static void on_release(uint64_t first, uint64_t bytes, bool unmaps)
+{
+    if (!cw_process.watching || cw_thread.inside)
+        return;
+    pthread_mutex_lock(&lock);
+    struct registration *registration = overlapping(first, first + bytes);
+    if (registration)
+        DL_DELETE(registrations, registration);
+    pthread_mutex_unlock(&lock);
+    if (!registration)
+        return;
+    cw_sources_forget(registration->first, registration->end);
+    report_released(registration->first, unmaps ? "unmapped" : "freed", bytes);
+    free(registration);
+}
+
+static const struct cw_heap *connect_once(void)
+{
+    static atomic_bool tried;
+    if (tried || atomic_exchange(&tried, true))
+        return heap;
+    __typeof__(cuwarden_heap) *open = cw_process.shim->lookup(RTLD_DEFAULT, "cuwarden_heap");
+    dlerror();
+    const struct cw_heap *found = open ? open() : NULL;
+    if (!found)
+        cw_note(false, "host buffers are not checked: libcuwarden-heap.so is not preloaded");
+    else if (found->other_allocator)
+        cw_note(false, "heap buffers are not checked, since malloc is not the C library's but %s's",
+                found->other_allocator);
+    heap = found;
+    return found;
+}
+
+static void describe_buffer(const struct cw_heap_block *buffer, struct cw_finding *finding)
+{
+    if (buffer->state == CW_HEAP_UNMAPPED) {
+        cw_finding_add(finding, cw_stack_of_caller(buffer->freer),
+                       "%s at 0x%" PRIx64 " were unmapped", CW_BYTES(buffer->bytes),
+                       buffer->address);
+        return;
+    }
+    cw_finding_add(finding, cw_stack_of_caller(buffer->allocator),
+                   "The buffer: %s at 0x%" PRIx64 ", from the heap", CW_BYTES(buffer->bytes),
+                   buffer->address);
+    if (buffer->freer)
+        cw_finding_add(finding, cw_stack_of_caller(buffer->freer), "It was freed");
+}
+
+/* `slack` is how far past the end the call may reach without harm. */
+static bool check_range(const char *call, const char *verb, const struct cw_span *span,
+                        uint64_t slack, struct cw_finding *finding)
+{
+    const struct cw_heap *known = connect_once();
+    struct cw_heap_block buffer;
+    if (!known || !known->find_misuse(span->first, span->end - slack, &buffer))
+        return false;
+    uint64_t end = buffer.address + buffer.bytes;
+    if (buffer.state != CW_HEAP_LIVE) {
+        cw_finding_set(finding, CW_RULE_USE_AFTER_FREE, "%s %s a host buffer that was %s", call,
+                       verb, buffer.state == CW_HEAP_FREED ? "freed" : "unmapped");
+    } else {
+        cw_finding_set(finding, CW_RULE_HOST_OVERFLOW, "%s %s %s past the end of a host buffer",
+                       call, verb, CW_BYTES(span->end - end));
+        cw_finding_add(finding, 0, "It takes %s from offset %s, which leaves %s.",
+                       CW_EXTENT(span->extent), CW_NUMBER(span->first - buffer.address),
+                       CW_NUMBER(end > span->first ? end - span->first : 0));
+    }
+    describe_buffer(&buffer, finding);
+    return true;
+}
+
+bool cw_host_check(const struct cw_op *op, const struct cw_resolved *side,
+                   struct cw_finding *finding)
+{
+    return check_range(cw_call_name(op->call), side->writes ? "writes" : "reads", &side->span, 0,
+                       finding);
+}
+
+/* Programs round what they register to whole pages, which then hold other buffers too. */
+void cw_host_before_registering(struct cw_step *step)
+{
+    const struct cw_op *op = &step->op;
+    struct cw_finding finding = {.call = op->call, .stack = op->stack};
+    uint64_t end = op->address + op->bytes;
+    struct cw_span span = {op->address, end, .extent = {op->bytes, 1, 1}};
+    bool rounded = op->address % PAGE == 0 && op->bytes % PAGE == 0;
+    if (step->state.verdict != CW_CLEAN || end <= op->address || rounded)
+        return;
+    if (check_range(cw_call_name(op->call), "registers", &span,
+                    op->bytes > PAGE ? PAGE : op->bytes - 1, &finding))
+        cw_convict(step, &finding);
+}
+
+static void add_registration(const struct cw_op *op)
+{
+    const struct cw_heap *known = connect_once();
+    struct registration *registration = known ? malloc(sizeof *registration) : NULL;
+    if (!registration)
+        return;
+    *registration = (struct registration){op->address, op->address + op->bytes, op->context,
+                                          .mapped = op->flags & CU_MEMHOSTREGISTER_DEVICEMAP};
+    pthread_mutex_lock(&lock);
+    DL_PREPEND(registrations, registration);
+    pthread_mutex_unlock(&lock);
+    known->watch(op->address, op->address + op->bytes, on_release);
+}
+
+static void remove_registrations(const struct cw_op *op)
+{
+    struct registration *registration, *next, *ended = NULL;
+    pthread_mutex_lock(&lock);
+    DL_FOREACH_SAFE (registrations, registration, next) {
+        if (op->kind == CW_OP_RESET ? registration->context == op->context
+                                    : registration->first == op->address) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
+            DL_DELETE(registrations, registration);
+            LL_PREPEND(ended, registration);
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    for (; ended; ended = next) {
+        next = ended->next;
+        free(ended);
+    }
+}
+
+void cw_host_after(const struct cw_op *op)
+{
+    bool registers = op->memory == CW_MEMORY_REGISTERED, accepted = op->outcome == CW_ACCEPTED;
+    if (op->kind == CW_OP_ALLOC && registers && accepted)
+        add_registration(op);
+    else if ((op->kind == CW_OP_RESET && accepted) ||
+             (op->kind == CW_OP_FREE && registers && op->outcome != CW_BAD_ARGUMENT))
+        remove_registrations(op);
+}
+
+void cw_host_note_mapped(uint64_t address)
+{
+    pthread_mutex_lock(&lock);
+    struct registration *registration = overlapping(address, address + 1);
+    if (registration)
+        registration->mapped = true;
+    pthread_mutex_unlock(&lock);
+}
+
+bool cw_host_is_mapped(uint64_t address)
+{
+    pthread_mutex_lock(&lock);
+    const struct registration *registration = overlapping(address, address + 1);
+    bool mapped = registration && registration->mapped;
+    pthread_mutex_unlock(&lock);
+    return mapped;
+}
+
+bool cw_host_is_intact(uint64_t address)
+{
+    pthread_mutex_lock(&lock);
+    bool intact = overlapping(address, address + 1) && !heap->other_allocator;
+    pthread_mutex_unlock(&lock);
+    return intact;
+}

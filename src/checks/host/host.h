@@ -1,0 +1,18 @@
+/* The host's side of copies and registrations, by what the heap preload has seen. */
+#pragma once
+
+#include "checks/zones/replacements.h"
+#include "model/internal.h"
+
+/* These are called with no lock held. The first returns whether `finding` is set. */
+bool cw_host_check(const struct cw_op *op, const struct cw_resolved *side,
+                   struct cw_finding *finding);
+void cw_host_before_registering(struct cw_step *step);
+void cw_host_after(const struct cw_op *op);
+/* The program has asked for the device's pointer to a registered range. */
+void cw_host_note_mapped(uint64_t address);
+
+/* These may be called under the model's lock. */
+bool cw_host_is_mapped(uint64_t address);
+/* Whether a registered range is still there, and its end will be seen in time. */
+bool cw_host_is_intact(uint64_t address);

@@ -1,0 +1,114 @@
+#include "checks/host/moves.h"
+
+#include "checks/host/host.h"
+#include "checks/host/sources.h"
+#include "checks/host/unwritten.h"
+#include "checks/zones/chunks.h"
+#include "model/describe.h"
+#include "model/internal.h"
+
+static bool is_in_memory(const struct cw_resolved *side)
+{
+    return side->has_span && side->region.place != CW_IN_ARRAY &&
+           side->region.place != CW_IN_SYMBOL;
+}
+
+static struct cw_chunk *chunk_of(const struct cw_resolved *side)
+{
+    return is_in_memory(side) ? cw_chunk_holding(side->span.first) : NULL;
+}
+
+static bool stays_inside(const struct cw_chunk *chunk, const struct cw_span *span)
+{
+    return cw_chunk_owns(chunk, span->first) && span->end <= cw_block_end(&chunk->block);
+}
+
+/* CUDA takes a freed pinned block for ordinary host memory. */
+static bool would_be_refused(const struct cw_chunk *chunk, const struct cw_span *span)
+{
+    return !stays_inside(chunk, span) &&
+           !(chunk->block.life == CW_FREED && chunk->block.kind == CW_MEMORY_PINNED);
+}
+
+/* The driver owns the zones and the quarantine, so the model takes them for memory it missed. */
+static bool starts_outside(const struct cw_op *op, const struct cw_resolved *side,
+                           const struct cw_chunk *chunk, struct cw_finding *finding)
+{
+    const struct cw_block *block = &chunk->block;
+    const char *call = cw_call_name(op->call);
+    if (cw_chunk_owns(chunk, side->span.first))
+        return false;
+    if (block->life != CW_FREED) {
+        cw_describe_start_outside(finding, call, side, block);
+        return true;
+    }
+    cw_finding_set(finding, CW_RULE_USE_AFTER_FREE, "the %s of %s is %s that was freed", side->role,
+                   call, CW_A(cw_memory_noun(block->kind)));
+    cw_describe_block(finding, NULL, block);
+    return true;
+}
+
+static bool is_download(const struct cw_op *op, const struct cw_move *move)
+{
+    enum cw_side_kind to = cw_resolved_kind(&move->sides[0]);
+    return op->kind == CW_OP_COPY && (to == CW_SIDE_PAGEABLE || to == CW_SIDE_PINNED);
+}
+
+struct review {
+    struct cw_finding finding;
+    bool found, refused;
+    bool captured;
+    bool on_host[2];
+};
+
+static void review_side(const struct cw_op *op, const struct cw_move *move, int index,
+                        struct review *review)
+{
+    const struct cw_resolved *side = &move->sides[index];
+    struct cw_chunk *chunk = chunk_of(side);
+    review->on_host[index] = !chunk && is_in_memory(side) && op->kind == CW_OP_COPY &&
+                             (!side->block || side->block->life == CW_FREED);
+    if (!chunk)
+        return;
+    review->found = review->found || starts_outside(op, side, chunk, &review->finding);
+    bool refused = would_be_refused(chunk, &side->span);
+    /* CUDA looks at a copy as it enters a graph, and at a fill never. */
+    review->refused |= refused && (review->captured ? op->kind != CW_OP_FILL : !op->in_graph);
+    if (refused && op->in_graph && !review->captured && side->writes)
+        cw_chunk_excuse(chunk);
+    if (refused || op->kind == CW_OP_USE)
+        return;
+    if (side->writes)
+        cw_unwritten_write(chunk, &side->span);
+    else if (!review->captured && !op->in_graph && !review->found && is_download(op, move))
+        review->found = cw_unwritten_read(chunk, op, &side->span, &review->finding);
+}
+
+bool cw_move_before(struct cw_step *step, bool captured)
+{
+    struct cw_op *op = &step->op;
+    struct cw_move move;
+    struct review review;
+    review.found = review.refused = false;
+    review.captured = captured;
+    cw_lock();
+    bool lost = cw_process.model.context_lost;
+    cw_resolve(&cw_process.model, op, &move);
+    for (int i = 0; i < move.side_count; i++)
+        review_side(op, &move, i, &review);
+    cw_unlock();
+    if (lost)
+        return false;
+    if (op->kind == CW_OP_COPY && op->async && is_in_memory(&move.sides[1]))
+        cw_sources_compare(move.sides[1].span.first, move.sides[1].span.end);
+    if (cw_step_is_judged(step) || (captured && !review.refused))
+        return review.refused;
+    for (int i = 0; i < move.side_count && !review.found; i++)
+        review.found = review.on_host[i] && cw_host_check(op, &move.sides[i], &review.finding);
+    if (review.found) {
+        review.finding.call = op->call;
+        review.finding.stack = op->stack;
+        cw_convict(step, &review.finding);
+    }
+    return review.refused;
+}

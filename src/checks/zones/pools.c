@@ -1,0 +1,165 @@
+#include "checks/zones/pools.h"
+
+#include <stdlib.h>
+
+#include "checks/zones/budget.h"
+#include "checks/zones/quarantine.h"
+#include "model/words.h"
+#include "process/findings.h"
+
+enum {
+    ALWAYS_AFFORDED = 1024,
+    DEVICE_COST_NS = 10000 /* what two small copies add to the program's stream */
+};
+
+/* Under the model's lock. Kept for good: a pool's blocks may outlive its handle. */
+struct cw_pool {
+    CUmemoryPool handle;
+    uint64_t taken;      /* from the driver, for chunks */
+    uint64_t used, high; /* by the program */
+    UT_hash_handle hh;
+};
+
+static struct cw_pool *pools;
+static struct cw_budget budget;
+static _Atomic uint64_t asked, passed_over;
+
+bool cw_pool_can_afford(void)
+{
+    if (atomic_fetch_add(&asked, 1) < ALWAYS_AFFORDED || cw_process.options.check_each_launch ||
+        cw_budget_allows(&budget, cw_now()))
+        return true;
+    passed_over++;
+    return false;
+}
+
+void cw_pool_charge(uint64_t start)
+{
+    if (asked > ALWAYS_AFFORDED)
+        cw_budget_charge(&budget, start, cw_now() - start + DEVICE_COST_NS);
+}
+
+void cw_pools_finish(void)
+{
+    if (passed_over)
+        cw_note(false,
+                "%s of %s had no red zones and were not held back, to keep the cost down; "
+                "--check-each-launch covers them all",
+                CW_NUMBER(passed_over), CW_COUNT(asked, "pool block"));
+}
+
+static struct cw_pool *find(CUmemoryPool handle)
+{
+    struct cw_pool *pool;
+    HASH_FIND_PTR(pools, &handle, pool);
+    return pool;
+}
+
+bool cw_pool_admit(struct cw_chunk *chunk)
+{
+    unsigned type = 0, managed = 0;
+    CUmemoryPool handle = NULL;
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                        CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+    cw_driver.cuPointerGetAttributes(3, attributes, (void *[]){&type, &managed, &handle},
+                                     chunk->base);
+    if (type == CU_MEMORYTYPE_HOST || managed)
+        chunk->block.kind = CW_MEMORY_HOST_POOL;
+    cw_lock();
+    struct cw_pool *pool = find(handle);
+    if (!pool && (pool = calloc(1, sizeof *pool))) {
+        pool->handle = handle;
+        HASH_ADD_PTR(pools, handle, pool);
+    }
+    if ((chunk->pool = pool)) {
+        chunk->in_use = true;
+        pool->taken += chunk->size;
+        pool->used += chunk->block.bytes;
+        pool->high = pool->used > pool->high ? pool->used : pool->high;
+    }
+    cw_unlock();
+    return chunk->block.kind == CW_MEMORY_POOL;
+}
+
+static void count_free(struct cw_chunk *chunk)
+{
+    if (chunk->in_use)
+        chunk->pool->used -= chunk->block.bytes;
+    chunk->in_use = false;
+}
+
+void cw_pool_count_free(struct cw_chunk *chunk)
+{
+    cw_lock();
+    count_free(chunk);
+    cw_unlock();
+}
+
+void cw_pool_dismiss(struct cw_chunk *chunk)
+{
+    count_free(chunk);
+    if (chunk->pool)
+        chunk->pool->taken -= chunk->size;
+}
+
+/* But for the quarantine, the pool would have shrunk to its threshold at a synchronisation. */
+static void shrink(CUmemoryPool handle)
+{
+    cuuint64_t threshold;
+    if (handle && cw_quarantine_empty(CW_HELD_IN_POOLS) &&
+        !CW_REAL(cuMemPoolGetAttribute)(handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold))
+        cw_driver.cuMemPoolTrimTo(handle, threshold);
+}
+
+static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute, cuuint64_t *out)
+{
+    if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT && !cw_any_capture())
+        shrink(handle);
+    CUresult status = CW_REAL(get_attribute)(handle, attribute, out);
+    cw_lock();
+    const struct cw_pool *pool = status ? NULL : find(handle);
+    if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT)
+        *out = (*out > pool->taken ? *out - pool->taken : 0) + pool->used;
+    else if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && *out > pool->high &&
+             !passed_over)
+        *out = pool->high;
+    cw_unlock();
+    return status;
+}
+
+static CUresult set_attribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value)
+{
+    CUresult status = CW_REAL(set_attribute)(handle, attribute, value);
+    cw_lock();
+    struct cw_pool *pool = status ? NULL : find(handle);
+    if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH)
+        pool->high = pool->used;
+    cw_unlock();
+    return status;
+}
+
+static CUresult trim(CUmemoryPool handle, size_t kept_bytes)
+{
+    cw_quarantine_empty(CW_HELD_IN_POOLS);
+    return CW_REAL(trim)(handle, kept_bytes);
+}
+
+static CUresult destroy(CUmemoryPool handle)
+{
+    cw_quarantine_empty(CW_HELD_IN_POOLS);
+    cw_lock();
+    struct cw_pool *pool = find(handle);
+    if (pool)
+        pool->high = 0; /* a later pool may get the handle */
+    cw_unlock();
+    return CW_REAL(destroy)(handle);
+}
+
+void cw_stand_beneath_pools(void)
+{
+    CW_STAND_BENEATH(cuMemPoolGetAttribute, get_attribute);
+    CW_STAND_BENEATH(cuMemPoolSetAttribute, set_attribute);
+    CW_STAND_BENEATH(cuMemPoolTrimTo, trim);
+    CW_STAND_BENEATH(cuMemPoolDestroy, destroy);
+}

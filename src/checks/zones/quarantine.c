@@ -1,0 +1,163 @@
+#include "checks/zones/quarantine.h"
+
+#include <utlist.h>
+
+#include "checks/zones/checks.h"
+#include "checks/zones/exports.h"
+#include "checks/zones/guard.h"
+#include "checks/zones/pools.h"
+
+enum {
+    HELD_MAX = CW_FREED_KEPT / 2, /* so that the model still remembers them */
+    PRESSURE_EVERY_NS = 100000000,
+    LAST_CHECKS_NS = 100000000
+};
+
+static struct cw_chunk *held; /* the oldest first */
+static uint64_t held_bytes, held_count;
+
+void cw_quarantine_forget(struct cw_chunk *chunk)
+{
+    if (!chunk->previous_held)
+        return;
+    DL_DELETE2(held, chunk, previous_held, next_held);
+    chunk->previous_held = NULL;
+    held_bytes -= chunk->size;
+    held_count--;
+}
+
+uint64_t cw_quarantine_bytes_on(int device)
+{
+    uint64_t bytes = 0;
+    for (const struct cw_chunk *chunk = held; chunk; chunk = chunk->next_held) {
+        if (chunk->block.kind == CW_MEMORY_DEVICE && chunk->station->device == device)
+            bytes += chunk->guarded ? chunk->mapped.end - chunk->mapped.first : chunk->size;
+    }
+    return bytes;
+}
+
+void cw_chunk_end(struct cw_chunk *chunk)
+{
+    if (chunk->event)
+        cw_driver.cuEventDestroy_v2(chunk->event);
+    if (chunk->shared)
+        cw_exports_withdraw(chunk->block.address);
+    cw_lock();
+    cw_pool_dismiss(chunk);
+    cw_chunk_dispose(chunk);
+    cw_unlock();
+}
+
+static void give_back_to_pool(const struct cw_chunk *chunk)
+{
+    const struct cw_station *station = chunk->station;
+    if (!station || !chunk->event || !cw_driver.cuEventQuery(chunk->event))
+        cw_driver.cuMemFree_v2(chunk->base);
+    else if (!cw_driver.cuStreamWaitEvent(station->releases, chunk->event, 0))
+        cw_driver.cuMemFreeAsync(chunk->base, station->releases);
+}
+
+void cw_give_back(struct cw_chunk *chunk)
+{
+    struct cw_visit visit = cw_visit(chunk->station);
+    if (chunk->guarded)
+        cw_guard_release(chunk);
+    else if (cw_chunk_is_pooled(chunk))
+        give_back_to_pool(chunk);
+    else if (chunk->block.kind == CW_MEMORY_PINNED)
+        cw_driver.cuMemFreeHost((void *)chunk->base);
+    else
+        cw_driver.cuMemFree_v2(chunk->base);
+    cw_leave(visit);
+    cw_chunk_end(chunk);
+}
+
+static bool leaves_at_once(const struct cw_chunk *chunk)
+{
+    return cw_chunk_is_pooled(chunk) || (chunk->guarded && !chunk->mapped.first);
+}
+
+static void take_out(struct cw_chunk *chunk, struct cw_chunk **leaving)
+{
+    bool is_ours = !chunk->gone;
+    cw_quarantine_forget(chunk);
+    cw_chunk_remove(chunk);
+    if (is_ours)
+        LL_PREPEND2(*leaving, chunk, next_held);
+    else
+        cw_chunk_dispose(chunk);
+}
+
+static void give_back_all(struct cw_chunk *leaving, const struct cw_station *waited)
+{
+    while (leaving) {
+        struct cw_chunk *chunk = leaving;
+        leaving = chunk->next_held;
+        /* It was freed in stream order, and unmapping waits for nothing. */
+        if (chunk->mapped.first && chunk->station != waited)
+            cw_station_wait_for_context(chunk->station);
+        cw_give_back(chunk);
+    }
+}
+
+/* Other processes, and the driver itself, need memory too and cannot ask for it. */
+static uint64_t allowance(const struct cw_station *station)
+{
+    static _Atomic uint64_t next_look;
+    static atomic_bool scarce;
+    uint64_t now = cw_now(), free_bytes, total, wanted = cw_process.options.quarantine;
+    if (now >= next_look) {
+        next_look = now + PRESSURE_EVERY_NS;
+        struct cw_visit visit = cw_visit(station);
+        scarce =
+            cw_device_memory(&free_bytes, &total) && free_bytes < wanted && free_bytes < total / 16;
+        cw_leave(visit);
+    }
+    return scarce ? 0 : wanted;
+}
+
+bool cw_quarantine_hold(struct cw_chunk *chunk, const struct cw_station *waited, bool insist)
+{
+    uint64_t limit = allowance(chunk->station);
+    uint64_t room = chunk->size <= limit ? limit - chunk->size : limit;
+    struct cw_chunk *leaving = NULL, *next;
+    cw_lock();
+    for (struct cw_chunk *old = held; old && (held_bytes > room || held_count >= HELD_MAX);
+         old = next) {
+        next = old->next_held;
+        if (!old->checks_aside && (leaves_at_once(old) || old->station == waited))
+            take_out(old, &leaving);
+    }
+    bool holds = insist || chunk->checks_aside ||
+                 (held_bytes + chunk->size <= limit && held_count < HELD_MAX);
+    if (holds) {
+        const struct cw_op *op = &cw_thread.outer->op;
+        chunk->block.life = CW_FREED;
+        chunk->block.free_call = op->call;
+        chunk->block.free_stack = op->stack;
+        DL_APPEND2(held, chunk, previous_held, next_held);
+        held_bytes += chunk->size;
+        held_count++;
+        cw_thread.outer->op.block_flags |= CW_BLOCK_HELD_BACK;
+    }
+    cw_unlock();
+    give_back_all(leaving, waited);
+    return holds;
+}
+
+bool cw_quarantine_empty(enum cw_held which)
+{
+    struct cw_chunk *leaving = NULL, *next;
+    for (struct cw_station *station = cw_stations; station; station = station->next)
+        cw_checks_collect(station, LAST_CHECKS_NS);
+    bool may_wait = which == CW_ALL_HELD && !cw_any_capture();
+    cw_lock();
+    for (struct cw_chunk *chunk = held; chunk; chunk = next) {
+        next = chunk->next_held;
+        if (!chunk->checks_aside && (may_wait || cw_chunk_is_pooled(chunk)))
+            take_out(chunk, &leaving);
+    }
+    cw_unlock();
+    give_back_all(leaving, NULL);
+    return leaving != NULL;
+}

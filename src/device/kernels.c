@@ -1,0 +1,196 @@
+#include "device/kernels.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "process/findings.h"
+#include "report/origins.h"
+
+enum {
+    PARAMETERS_MAX = 4096,
+    RECENT = 64
+};
+
+/* Smaller numbers are sizes and strides, and no process has larger addresses. */
+#define LOWEST_ADDRESS (UINT64_C(1) << 20)
+#define HIGHEST_ADDRESS (UINT64_C(1) << 57)
+
+struct entry {
+    CUfunction handle;
+    const struct cw_kernel *kernel;
+    unsigned era;
+    UT_hash_handle hh;
+};
+
+static const struct cw_kernel unknown = {.symbol = "(no name)"};
+static struct entry *entries; /* under the model's lock */
+static atomic_uint era = 1;
+
+static _Thread_local struct {
+    CUfunction handle;
+    const struct cw_kernel *kernel;
+    unsigned era;
+} recent[RECENT];
+
+static CUresult parameter_of(CUfunction handle, bool is_function, size_t index, size_t *offset,
+                             size_t *size)
+{
+    return is_function ? cw_driver.cuFuncGetParamInfo(handle, index, offset, size)
+                       : cw_driver.cuKernelGetParamInfo((CUkernel)handle, index, offset, size);
+}
+
+static size_t size_of(unsigned parameter_count)
+{
+    return sizeof(struct cw_kernel) + parameter_count * sizeof(struct cw_parameter);
+}
+
+/* A launch takes a CUfunction or a CUkernel, and only the driver can tell which it is. */
+static struct cw_kernel *ask_driver(CUfunction handle)
+{
+    static atomic_bool told;
+    if (!cw_driver.cuFuncGetParamInfo) {
+        if (!atomic_exchange(&told, true))
+            cw_note(true,
+                    "kernels' names and arguments are unknown: that needs driver 550 or later");
+        return NULL;
+    }
+    const char *symbol = NULL;
+    bool is_function = !cw_driver.cuFuncGetName(&symbol, handle);
+    if ((!is_function && cw_driver.cuKernelGetName(&symbol, (CUkernel)handle)) || !symbol)
+        return NULL;
+    size_t offset, size;
+    unsigned total = 0;
+    while (total < PARAMETERS_MAX && !parameter_of(handle, is_function, total, &offset, &size))
+        total++;
+    struct cw_kernel *kernel = calloc(1, size_of(total) + strlen(symbol) + 1);
+    if (!kernel)
+        return NULL;
+    kernel->symbol = memcpy((char *)kernel + size_of(total), symbol, strlen(symbol) + 1);
+    for (unsigned i = 0; i < total && !parameter_of(handle, is_function, i, &offset, &size); i++) {
+        if (size >= sizeof(void *) && offset % sizeof(void *) == 0)
+            kernel->parameters[kernel->count++] =
+                (struct cw_parameter){(uint32_t)offset, (uint32_t)size, i};
+    }
+    return kernel;
+}
+
+static bool are_alike(const struct cw_kernel *a, const struct cw_kernel *b)
+{
+    return a->count == b->count && !strcmp(a->symbol, b->symbol) &&
+           !memcmp(a->parameters, b->parameters, a->count * sizeof *a->parameters);
+}
+
+static const struct cw_kernel *keep(CUfunction handle, struct cw_kernel *fresh, unsigned now)
+{
+    struct entry *entry;
+    const struct cw_kernel *kernel = fresh;
+    cw_lock();
+    HASH_FIND_PTR(entries, &handle, entry);
+    if (entry && are_alike(entry->kernel, fresh)) {
+        kernel = entry->kernel;
+        free(fresh);
+    } else if (!entry && (entry = calloc(1, sizeof *entry))) {
+        entry->handle = handle;
+        HASH_ADD_PTR(entries, handle, entry);
+    }
+    if (entry) {
+        entry->kernel = kernel;
+        entry->era = now;
+    }
+    cw_unlock();
+    return kernel;
+}
+
+static const struct cw_kernel *look_up(CUfunction handle, unsigned now)
+{
+    struct entry *entry;
+    cw_lock();
+    HASH_FIND_PTR(entries, &handle, entry);
+    const struct cw_kernel *kernel = entry && entry->era == now ? entry->kernel : NULL;
+    cw_unlock();
+    if (kernel)
+        return kernel;
+    struct cw_kernel *fresh = handle ? ask_driver(handle) : NULL;
+    return fresh ? keep(handle, fresh, now) : &unknown;
+}
+
+const struct cw_kernel *cw_kernel_of(CUfunction handle)
+{
+    __typeof__(*recent) *slot =
+        &recent[((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT];
+    unsigned now = era;
+    if (slot->handle != handle || slot->era != now) {
+        slot->kernel = look_up(handle, now);
+        slot->handle = handle;
+        slot->era = now;
+    }
+    return slot->kernel;
+}
+
+void cw_kernels_forget(void)
+{
+    era++;
+}
+
+/* The library of symbols brings C++'s along, if the program has not. */
+static char *demangle(const char *symbol)
+{
+    cw_debuginfo_load();
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    char *(*function)(const char *, char *, size_t *, int *) =
+        library ? cw_process.shim->lookup(library, "__cxa_demangle") : NULL;
+    dlerror();
+    return function && !strncmp(symbol, "_Z", 2) ? function(symbol, NULL, NULL, NULL) : NULL;
+}
+
+struct cw_kernel_name cw_kernel_name(const struct cw_kernel *kernel)
+{
+    struct cw_kernel_name name;
+    char *demangled = demangle(kernel->symbol);
+    const char *text = demangled ? demangled : kernel->symbol;
+    size_t length = strlen(text);
+    if (demangled && length >= sizeof name.text)
+        text = cw_function_stem(demangled, &length);
+    snprintf(name.text, sizeof name.text, "%.*s", (int)length, text);
+    free(demangled);
+    return name;
+}
+
+static const char *packed_values(void **extra, size_t *size)
+{
+    const char *buffer = NULL;
+    *size = 0;
+    for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else if (*extra == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
+            *size = *(const size_t *)extra[1];
+        else
+            break;
+    }
+    return buffer;
+}
+
+unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void **extra,
+                            struct cw_pointer *pointers)
+{
+    size_t packed_size;
+    const char *packed = packed_values(values ? NULL : extra, &packed_size);
+    unsigned count = 0;
+    for (unsigned i = 0; i < kernel->count; i++) {
+        const struct cw_parameter *parameter = &kernel->parameters[i];
+        const char *value = values ? values[parameter->index] : NULL;
+        if (packed && parameter->offset + parameter->size <= packed_size)
+            value = packed + parameter->offset;
+        uint64_t word;
+        for (size_t at = 0; value && at + sizeof word <= parameter->size; at += sizeof word) {
+            memcpy(&word, value + at, sizeof word);
+            if (word >= LOWEST_ADDRESS && word < HIGHEST_ADDRESS && count < CW_POINTERS_MAX)
+                pointers[count++] =
+                    (struct cw_pointer){word, parameter->index, parameter->size > sizeof word};
+        }
+    }
+    return count;
+}

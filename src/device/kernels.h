@@ -1,0 +1,42 @@
+/* Kernels' names and parameters, asked of the driver once. Call these with no lock held. */
+#pragma once
+
+#include "checks/zones/replacements.h"
+
+struct cw_parameter {
+    uint32_t offset, size;
+    uint32_t index;
+};
+
+/* Never freed. */
+struct cw_kernel {
+    const char *symbol;
+    unsigned count;
+    struct cw_parameter parameters[]; /* only those that are large enough for a pointer */
+};
+
+/* Never NULL. */
+const struct cw_kernel *cw_kernel_of(CUfunction handle);
+/* Handles may now be given to other kernels. */
+void cw_kernels_forget(void);
+
+struct cw_kernel_name {
+    char text[160];
+};
+struct cw_kernel_name cw_kernel_name(const struct cw_kernel *kernel);
+#define CW_KERNEL_NAME(kernel) (cw_kernel_name(kernel).text)
+
+/* A word of an argument that could be an address. */
+struct cw_pointer {
+    uint64_t address;
+    uint32_t argument; /* counted from 0 */
+    bool in_struct;
+};
+
+enum {
+    CW_POINTERS_MAX = 512 /* as many as the classic 4 KiB of parameters can hold */
+};
+
+/* `values` and `extra` are as cuLaunchKernel takes them. Returns how many were found. */
+unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void **extra,
+                            struct cw_pointer *pointers);
