@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/launch/preload.h"
-#include "report/guest_io.h"
+#include "report/safe_io.h"
 
 #define DEFAULT_TRACE_LIMIT "16G"
 #define DEFAULT_CHILDREN_SECONDS "5"

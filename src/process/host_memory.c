@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/guest_io.h"
+#include "report/safe_io.h"
 
 enum {
     DRIVER_CHUNK = 2 << 20

@@ -9,7 +9,7 @@
 
 #include "process/process.h"
 #include "recording/tracing.h"
-#include "report/guest_io.h"
+#include "report/safe_io.h"
 
 static atomic_int pipe_ends[2] = {-1, -1};
 

@@ -82,9 +82,9 @@ void cw_console_send(struct cw_console *console)
         char path[PATH_MAX];
         if (console->log_file) {
             log_path(console->log_file, path);
-            cw_guest_write_file(path, O_APPEND, console->bytes, console->size);
+            cw_safe_write_file(path, O_APPEND, console->bytes, console->size);
         } else {
-            cw_guest_write(STDERR_FILENO, console->bytes, console->size);
+            cw_safe_write(STDERR_FILENO, console->bytes, console->size);
         }
     }
     free(console->bytes);

@@ -1,7 +1,7 @@
 /* Where a watched process's text goes: stderr or a log file, one write for each message. */
 #pragma once
 
-#include "report/guest_io.h"
+#include "report/safe_io.h"
 #include "report/text.h"
 
 struct cw_console {

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "report/guest_io.h"
 #include "report/launchers.h"
+#include "report/safe_io.h"
 
 enum {
     UNWRITTEN_MAX = 1 << 20
@@ -52,7 +52,7 @@ static void append(struct cw_journal *journal, const char *line, size_t size)
         return;
     char path[PATH_MAX];
     own_path(journal, CW_JOURNAL_SUFFIX, path);
-    size_t done = cw_guest_write_file(path, O_APPEND, journal->unwritten, journal->unwritten_size);
+    size_t done = cw_safe_write_file(path, O_APPEND, journal->unwritten, journal->unwritten_size);
     journal->unwritten_size -= done;
     journal->failure = journal->unwritten_size ? errno : 0;
     memmove(journal->unwritten, journal->unwritten + done, journal->unwritten_size);
@@ -124,7 +124,7 @@ void cw_journal_set_status(struct cw_journal *journal, json_t *record)
     char *line = to_line(journal, "status", record, &size), path[PATH_MAX], draft[PATH_MAX];
     own_path(journal, CW_STATUS_SUFFIX, path);
     own_path(journal, ".draft", draft);
-    if (line && (cw_guest_write_file(draft, O_TRUNC, line, size) < size || rename(draft, path)))
+    if (line && (cw_safe_write_file(draft, O_TRUNC, line, size) < size || rename(draft, path)))
         unlink(draft);
     free(line);
 }

@@ -1,4 +1,4 @@
-/* The cache beneath symbols.h: each module is opened once, and each address looked up once. */
+/* The cache behind symbols.h: each module is opened once, and each address looked up once. */
 #pragma once
 
 #include "report/origins.h"

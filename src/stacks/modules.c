@@ -11,7 +11,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "report/guest_io.h"
+#include "report/safe_io.h"
 
 enum {
     BUILD_ID_MAX = 64

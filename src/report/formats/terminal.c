@@ -4,11 +4,11 @@
 
 #include "model/words.h"
 #include "report/formats/formats.h"
-#include "report/guest_io.h"
 #include "report/offline/budgets.h"
 #include "report/offline/journals.h"
 #include "report/offline/merge.h"
 #include "report/origins.h"
+#include "report/safe_io.h"
 
 enum {
     CLOSING_FINDINGS = 10,

@@ -1,4 +1,4 @@
-#include "report/guest_io.h"
+#include "report/safe_io.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,7 +31,7 @@ static size_t write_all(int descriptor, const char *bytes, size_t size)
     return done;
 }
 
-size_t cw_guest_write(int descriptor, const char *bytes, size_t size)
+size_t cw_safe_write(int descriptor, const char *bytes, size_t size)
 {
     sigset_t raised, before, pending;
     sigemptyset(&raised);
@@ -52,13 +52,13 @@ size_t cw_guest_write(int descriptor, const char *bytes, size_t size)
     return done;
 }
 
-size_t cw_guest_write_file(const char *path, int flags, const char *bytes, size_t size)
+size_t cw_safe_write_file(const char *path, int flags, const char *bytes, size_t size)
 {
     int descriptor =
         open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | flags, 0666);
     if (descriptor < 0)
         return 0;
-    size_t done = cw_guest_write(descriptor, bytes, size);
+    size_t done = cw_safe_write(descriptor, bytes, size);
     int cause = errno;
     close(descriptor);
     errno = cause;

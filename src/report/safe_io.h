@@ -1,4 +1,4 @@
-/* Files from inside someone else's process: no descriptor is kept, and no signal is raised. */
+/* File I/O that is safe inside the watched program: no descriptor is kept, no signal raised. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,8 +8,8 @@
 #define CW_PROC "/proc/thread-self/"
 
 /* Each returns how many bytes it wrote, and leaves errno set if that is not all. */
-size_t cw_guest_write(int descriptor, const char *bytes, size_t size);
-size_t cw_guest_write_file(const char *path, int flags, const char *bytes, size_t size);
+size_t cw_safe_write(int descriptor, const char *bytes, size_t size);
+size_t cw_safe_write_file(const char *path, int flags, const char *bytes, size_t size);
 
 /* The path from the root, for the caller to free: the program may change its folder. */
 char *cw_absolute_path(const char *path);
