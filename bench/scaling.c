@@ -1,6 +1,7 @@
 /* Workloads for bench/scaling.py. Each prints one number.
  *
  *   live BLOCKS          nanoseconds a call, with that many other blocks live
+ *   inside BLOCKS        nanoseconds a copy to the middle of a random one of that many blocks
  *   memory BLOCKS        bytes of heap, with that many blocks live
  *   flat CALLS           resident KiB after that many calls
  *   threads COUNT CALLS  nanoseconds a call, with the calls shared out among the threads
@@ -66,13 +67,42 @@ static double time_calls(long threads, long calls)
     return (now() - start) / (double)calls;
 }
 
-static double with_live_blocks(long count, int timed)
+static double time_calls_beside(char **blocks, long count)
 {
-    void **blocks = calloc((size_t)count, sizeof *blocks);
+    (void)blocks, (void)count;
+    return time_calls(1, TIMED_CALLS);
+}
+
+static double time_copies_inside(char **blocks, long count)
+{
+    char host[BYTES / 4] = "";
+    /* Chosen beforehand, so that the misses of this program's own table are not timed. */
+    char **targets = calloc(TIMED_CALLS, sizeof *targets);
+    for (long i = 0; i < TIMED_CALLS; i++)
+        targets[i] = blocks[random() % count] + BYTES / 2;
     for (long i = 0; i < count; i++)
-        check(cudaMalloc(&blocks[i], BYTES));
+        check(cudaMemset(blocks[i], 0, BYTES));
+    double start = now();
+    for (long i = 0; i < TIMED_CALLS; i++)
+        check(cudaMemcpy(targets[i], host, sizeof host, cudaMemcpyHostToDevice));
+    double each = (now() - start) / TIMED_CALLS;
+    free(targets);
+    return each;
+}
+
+static double heap_bytes(char **blocks, long count)
+{
+    (void)blocks, (void)count;
     struct mallinfo2 heap = mallinfo2();
-    double result = timed ? time_calls(1, TIMED_CALLS) : (double)(heap.uordblks + heap.hblkhd);
+    return (double)(heap.uordblks + heap.hblkhd);
+}
+
+static double with_live_blocks(long count, double (*measure)(char **blocks, long count))
+{
+    char **blocks = calloc((size_t)count, sizeof *blocks);
+    for (long i = 0; i < count; i++)
+        check(cudaMalloc((void **)&blocks[i], BYTES));
+    double result = measure(blocks, count);
     for (long i = 0; i < count; i++)
         check(cudaFree(blocks[i]));
     free(blocks);
@@ -104,8 +134,12 @@ int main(int argc, char **argv)
     const char *name = argc > 1 ? argv[1] : "";
     long number = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     check(cudaFree(NULL));
-    if (number > 0 && (!strcmp(name, "live") || !strcmp(name, "memory")))
-        printf("%f\n", with_live_blocks(number, !strcmp(name, "live")));
+    if (number > 0 && !strcmp(name, "live"))
+        printf("%f\n", with_live_blocks(number, time_calls_beside));
+    else if (number > 0 && !strcmp(name, "inside"))
+        printf("%f\n", with_live_blocks(number, time_copies_inside));
+    else if (number > 0 && !strcmp(name, "memory"))
+        printf("%f\n", with_live_blocks(number, heap_bytes));
     else if (!strcmp(name, "flat"))
         printf("%f\n", resident_after(number));
     else if (!strcmp(name, "threads") && argc > 3 && number > 0 && number <= THREADS_MAX)

@@ -1,26 +1,27 @@
 #include "model/registry.h"
 
-#include <search.h>
+#include <assert.h>
 #include <stdlib.h>
 #include <utlist.h>
 
-/* Ranges that overlap compare equal, so one search finds the block around an address. */
-static int compare_ranges(const void *left, const void *right)
+static_assert(offsetof(struct cw_block, address) == 0, "a pointer to a key is one to its block");
+
+struct cw_block *cw_registry_at_or_below(const struct cw_registry *registry, enum cw_space space,
+                                         uint64_t address)
 {
-    const struct cw_block *a = left, *b = right;
-    if (a->address < b->address)
-        return b->address - a->address < a->bytes ? 0 : -1;
-    return a->address == b->address || a->address - b->address < b->bytes ? 0 : 1;
+    return (struct cw_block *)cw_radix_at_or_below(registry->by_range[space], address);
 }
 
-static struct cw_block *any_in(const struct cw_registry *registry, enum cw_space space,
-                               uint64_t first, uint64_t bytes)
+struct cw_block *cw_registry_at_or_above(const struct cw_registry *registry, enum cw_space space,
+                                         uint64_t address)
 {
-    struct cw_block range;
-    range.address = first;
-    range.bytes = bytes;
-    struct cw_block **node = tfind(&range, &registry->by_range[space], compare_ranges);
-    return node ? *node : NULL;
+    return (struct cw_block *)cw_radix_at_or_above(registry->by_range[space], address);
+}
+
+/* An empty block still takes up its address. */
+static bool holds(const struct cw_block *block, uint64_t address)
+{
+    return address - block->address < cw_at_least_one(block->bytes);
 }
 
 struct cw_block *cw_registry_at(const struct cw_registry *registry, enum cw_space space,
@@ -34,30 +35,28 @@ struct cw_block *cw_registry_at(const struct cw_registry *registry, enum cw_spac
 struct cw_block *cw_registry_holding(const struct cw_registry *registry, enum cw_space space,
                                      uint64_t address)
 {
-    struct cw_block *block = cw_registry_at(registry, space, address);
-    return block || space == CW_SPACE_HANDLE ? block : any_in(registry, space, address, 1);
+    if (space == CW_SPACE_HANDLE)
+        return cw_registry_at(registry, space, address);
+    struct cw_block *block = cw_registry_at_or_below(registry, space, address);
+    return block && holds(block, address) ? block : NULL;
 }
 
 struct cw_block *cw_registry_first_in(const struct cw_registry *registry, enum cw_space space,
                                       uint64_t first, uint64_t end)
 {
-    struct cw_block *best = NULL, *found;
-    while (first < end && (found = any_in(registry, space, first, end - first))) {
-        best = found;
-        end = found->address;
-    }
-    return best;
+    if (first >= end)
+        return NULL;
+    struct cw_block *block = cw_registry_holding(registry, space, first);
+    if (!block)
+        block = cw_registry_at_or_above(registry, space, first);
+    return block && block->address < end ? block : NULL;
 }
 
 struct cw_block *cw_registry_last_in(const struct cw_registry *registry, enum cw_space space,
                                      uint64_t first, uint64_t end)
 {
-    struct cw_block *best = NULL, *found;
-    while (first < end && (found = any_in(registry, space, first, end - first))) {
-        best = found;
-        first = found->address + cw_at_least_one(found->bytes);
-    }
-    return best;
+    struct cw_block *block = first < end ? cw_registry_at_or_below(registry, space, end - 1) : NULL;
+    return block && (block->address >= first || holds(block, first)) ? block : NULL;
 }
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc, clang-analyzer-core.NullDereference): the analyzer cannot
@@ -75,7 +74,7 @@ void cw_registry_forget(struct cw_registry *registry, struct cw_block *block)
     enum cw_space space = cw_memory_space(block->kind);
     unlink_freed(registry, block);
     if (space != CW_SPACE_HANDLE)
-        tdelete(block, &registry->by_range[space], compare_ranges);
+        cw_radix_remove(&registry->by_range[space], block->address);
     HASH_DEL(registry->by_key[space], block);
     free(block->shape);
     free(block);
@@ -90,6 +89,18 @@ static struct cw_block *reuse(struct cw_registry *registry, struct cw_block *blo
     return block;
 }
 
+static void forget_overlapping(struct cw_registry *registry, enum cw_space space, uint64_t address,
+                               uint64_t bytes)
+{
+    uint64_t last;
+    if (__builtin_add_overflow(address, cw_at_least_one(bytes) - 1, &last))
+        last = UINT64_MAX;
+    struct cw_block *block;
+    while ((block = cw_registry_at_or_below(registry, space, last)) &&
+           (block->address >= address || holds(block, address)))
+        cw_registry_forget(registry, block);
+}
+
 static struct cw_block *insert(struct cw_registry *registry, enum cw_space space, uint64_t address,
                                uint64_t bytes)
 {
@@ -97,22 +108,14 @@ static struct cw_block *insert(struct cw_registry *registry, enum cw_space space
     if (!block)
         return NULL;
     block->address = address;
-    block->bytes = bytes;
-    while (space != CW_SPACE_HANDLE) {
-        struct cw_block **node = tsearch(block, &registry->by_range[space], compare_ranges);
-        if (!node) {
-            free(block);
-            return NULL;
-        }
-        if (*node == block)
-            break;
-        cw_registry_forget(registry, *node);
-    }
-    HASH_ADD(hh, registry->by_key[space], address, sizeof address, block);
-    if (block->hh.tbl)
-        return block;
     if (space != CW_SPACE_HANDLE)
-        tdelete(block, &registry->by_range[space], compare_ranges);
+        forget_overlapping(registry, space, address, bytes);
+    HASH_ADD(hh, registry->by_key[space], address, sizeof address, block);
+    if (block->hh.tbl &&
+        (space == CW_SPACE_HANDLE || cw_radix_insert(&registry->by_range[space], &block->address)))
+        return block;
+    if (block->hh.tbl)
+        HASH_DEL(registry->by_key[space], block);
     free(block);
     return NULL;
 }

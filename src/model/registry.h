@@ -7,6 +7,7 @@
 
 #include "model/calls.h"
 #include "model/memory.h"
+#include "model/radix_tree.h"
 #include "model/region.h"
 #include "model/table.h"
 
@@ -77,7 +78,7 @@ enum {
 /* All zero is an empty registry. */
 struct cw_registry {
     struct cw_block *by_key[CW_SPACE_COUNT];
-    void *by_range[CW_SPACE_HANDLE];
+    struct cw_radix_tree *by_range[CW_SPACE_HANDLE];
     struct cw_block *freed; /* oldest first */
     size_t freed_count;
 };
@@ -98,6 +99,11 @@ struct cw_block *cw_registry_at(const struct cw_registry *registry, enum cw_spac
 struct cw_block *cw_registry_holding(const struct cw_registry *registry, enum cw_space space,
                                      uint64_t address);
 
+/* The block whose start is nearest on that side, whether or not it holds the address. */
+struct cw_block *cw_registry_at_or_below(const struct cw_registry *registry, enum cw_space space,
+                                         uint64_t address);
+struct cw_block *cw_registry_at_or_above(const struct cw_registry *registry, enum cw_space space,
+                                         uint64_t address);
 /* The lowest and the highest block with a byte from `first` up to `end`. */
 struct cw_block *cw_registry_first_in(const struct cw_registry *registry, enum cw_space space,
                                       uint64_t first, uint64_t end);

@@ -46,6 +46,19 @@ static void compare_range(const struct cw_registry *registry, uint64_t first, ui
     assert_same(cw_registry_last_in(registry, CW_SPACE_ADDRESS, first, end), highest);
 }
 
+static void compare_neighbours(const struct cw_registry *registry, uint64_t address)
+{
+    uint64_t down = address, up = address;
+    while (down >= BASE && naive[down - BASE].address != down)
+        down--;
+    while (up < BASE + ARENA && naive[up - BASE].address != up)
+        up++;
+    assert_same(cw_registry_at_or_below(registry, CW_SPACE_ADDRESS, address),
+                down >= BASE ? naive[down - BASE] : (struct entry){0});
+    assert_same(cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, address),
+                up < BASE + ARENA ? naive[up - BASE] : (struct entry){0});
+}
+
 static void count_bytes(struct cw_block *block, void *total)
 {
     *(uint64_t *)total += block->bytes;
@@ -71,6 +84,7 @@ static void every_search_finds_what_a_byte_map_does(void **state)
         assert_same(cw_registry_at(registry, CW_SPACE_ADDRESS, address),
                     entry.address == address ? entry : (struct entry){0});
         compare_range(registry, address, address + below(LARGEST));
+        compare_neighbours(registry, address);
         if (!block || choice < 2) {
             add_block(registry, block && choice ? entry.address : address, 1 + below(LARGEST));
         } else if (choice < 4) {
@@ -83,6 +97,52 @@ static void every_search_finds_what_a_byte_map_does(void **state)
         if (round % 1000 == 0)
             compare_live_bytes(registry);
     }
+}
+
+/* Few digits differ, anywhere in the word, so that paths are split and joined at every height. */
+static uint64_t sparse_key(void)
+{
+    uint64_t key = below(16) << below(61) | below(4) << below(63);
+    return below(2) ? key : ~key;
+}
+
+static uint64_t key_of(const struct cw_block *block, uint64_t otherwise)
+{
+    return block ? block->address : otherwise;
+}
+
+static void count_blocks(struct cw_block *block, void *count)
+{
+    (void)block;
+    ++*(size_t *)count;
+}
+
+static void keys_are_ordered_over_all_64_bits(void **state)
+{
+    struct cw_registry *registry = &((struct feed *)*state)->model.registry;
+    uint64_t keys[100] = {0, UINT64_MAX};
+    size_t count = 2;
+    cw_registry_add(registry, CW_MEMORY_DEVICE, 0, 1);
+    cw_registry_add(registry, CW_MEMORY_DEVICE, UINT64_MAX, 1);
+    for (int round = 0; round < ROUNDS / 4; round++) {
+        uint64_t key = sparse_key(), down = 0, up = UINT64_MAX;
+        for (size_t i = 0; i < count; i++) {
+            down = keys[i] <= key && keys[i] > down ? keys[i] : down;
+            up = keys[i] >= key && keys[i] < up ? keys[i] : up;
+        }
+        assert_int_equal(key_of(cw_registry_at_or_below(registry, CW_SPACE_ADDRESS, key), 1), down);
+        assert_int_equal(key_of(cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, key), 0), up);
+        assert_int_equal(cw_registry_at(registry, CW_SPACE_ADDRESS, key) != NULL, down == key);
+        if (down == key)
+            continue;
+        size_t slot = count < sizeof keys / sizeof *keys ? count++ : 2 + below(count - 2);
+        if (keys[slot])
+            cw_registry_forget(registry, cw_registry_at(registry, CW_SPACE_ADDRESS, keys[slot]));
+        keys[slot] = cw_registry_add(registry, CW_MEMORY_DEVICE, key, 1)->address;
+    }
+    size_t visited = 0;
+    cw_registry_each(registry, count_blocks, &visited);
+    assert_int_equal(visited, count);
 }
 
 static void only_the_latest_freed_blocks_are_kept(void **state)
@@ -118,6 +178,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FED_TEST(every_search_finds_what_a_byte_map_does),
+        FED_TEST(keys_are_ordered_over_all_64_bits),
         FED_TEST(only_the_latest_freed_blocks_are_kept),
         FED_TEST(a_late_free_spares_the_next_owner),
     };
