@@ -11,7 +11,7 @@ set(patterns annotations checks device driver hooks process recording stacks)
 list(TRANSFORM patterns APPEND /*.c)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX /process/options.c$)
-add_library(cuwarden-core SHARED ${sources})
+add_library(cuwarden-core SHARED core.c ${sources})
 target_include_directories(cuwarden-core SYSTEM PRIVATE ${CUWARDEN_CUPTI_INCLUDE})
 target_compile_definitions(cuwarden-core PRIVATE CUWARDEN_CUPTI="${CUWARDEN_CUPTI}")
 target_link_libraries(cuwarden-core PRIVATE cw_options cw_model cw_reporter cw_cuda_headers

@@ -9,6 +9,7 @@
 #include "model/memory.h"
 #include "model/region.h"
 #include "model/stack.h"
+#include "model/transfer.h"
 
 enum {
     CW_TRACE_VERSION = 1
@@ -23,20 +24,6 @@ enum cw_role {
 #define CW_ROLE(name, id) CW_ROLE_##name,
     CW_ROLES(CW_ROLE)
 #undef CW_ROLE
-};
-
-/* What is known of one side of a copy. */
-#define CW_SIDES(X)         \
-    X(PAGEABLE, "pageable") \
-    X(PINNED, "pinned")     \
-    X(DEVICE, "device")     \
-    X(MANAGED, "managed")   \
-    X(ARRAY, "array")
-
-enum cw_side_kind {
-#define CW_SIDE(name, id) CW_SIDE_##name,
-    CW_SIDES(CW_SIDE)
-#undef CW_SIDE
 };
 
 /* The start of every event that stands for a call. */
@@ -68,23 +55,6 @@ struct cw_event_free {
     bool leaked; /* the program never freed it: a reset or the end of its context did */
 };
 
-struct cw_event_side {
-    struct cw_region region; /* a symbol is given by its device address */
-    enum cw_side_kind kind;
-    int device; /* -1 on the host */
-};
-
-/* A copy, or with no source a fill. Unless it is shaped, only each region's address is written. */
-struct cw_event_move {
-    struct cw_event_side to, from;
-    uint64_t bytes;
-    enum cw_direction direction; /* where the bytes really went */
-    uint32_t value;              /* of a fill */
-    bool async;  /* an Async call or a node: `duration` is not the transfer's time */
-    bool shaped; /* written as copy_3d or fill_3d */
-    struct cw_extent extent;
-};
-
 /* A call that is neither of the above: a query, a prefetch, a graph launch, a wait, a reset. */
 struct cw_event_other {
     uint64_t address, bytes;
@@ -105,8 +75,8 @@ struct cw_tracer {
 
     void (*alloc)(const struct cw_event_call *call, const struct cw_event_alloc *alloc);
     void (*free)(const struct cw_event_call *call, const struct cw_event_free *freed);
-    void (*copy)(const struct cw_event_call *call, const struct cw_event_move *copy);
-    void (*fill)(const struct cw_event_call *call, const struct cw_event_move *fill);
+    void (*copy)(const struct cw_event_call *call, const struct cw_transfer *copy);
+    void (*fill)(const struct cw_event_call *call, const struct cw_transfer *fill);
     void (*use)(const struct cw_event_call *call, const struct cw_event_other *use);
     void (*query)(const struct cw_event_call *call, const struct cw_event_other *query);
     void (*wait)(const struct cw_event_call *call, const struct cw_event_other *wait);

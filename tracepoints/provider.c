@@ -92,8 +92,8 @@ static void emit_range(uint32_t id, uint32_t parent, const char *name)
     }
 
 SHAPED_EMITTER(alloc, cw_event_alloc)
-SHAPED_EMITTER(copy, cw_event_move)
-SHAPED_EMITTER(fill, cw_event_move)
+SHAPED_EMITTER(copy, cw_transfer)
+SHAPED_EMITTER(fill, cw_transfer)
 PLAIN_EMITTER(free, cw_event_free)
 PLAIN_EMITTER(use, cw_event_other)
 PLAIN_EMITTER(query, cw_event_other)

@@ -95,11 +95,11 @@ CW_CALL_EVENT(alloc_3d, struct cw_event_alloc,
     CW_ALLOC_FIELDS CW_EXTENT_FIELDS CW_INT(uint64_t, pitch, e->pitch))
 CW_CALL_EVENT(free, struct cw_event_free,
     CW_INT(uint64_t, block, e->block) CW_HEX(address, e->address) CW_INT(uint8_t, leaked, e->leaked))
-CW_CALL_EVENT(copy, struct cw_event_move, CW_COPY_FIELDS)
-CW_CALL_EVENT(copy_3d, struct cw_event_move,
+CW_CALL_EVENT(copy, struct cw_transfer, CW_COPY_FIELDS)
+CW_CALL_EVENT(copy_3d, struct cw_transfer,
     CW_COPY_FIELDS CW_EXTENT_FIELDS CW_LAYOUT_FIELDS(to) CW_LAYOUT_FIELDS(from))
-CW_CALL_EVENT(fill, struct cw_event_move, CW_FILL_FIELDS)
-CW_CALL_EVENT(fill_3d, struct cw_event_move, CW_FILL_FIELDS CW_EXTENT_FIELDS CW_LAYOUT_FIELDS(to))
+CW_CALL_EVENT(fill, struct cw_transfer, CW_FILL_FIELDS)
+CW_CALL_EVENT(fill_3d, struct cw_transfer, CW_FILL_FIELDS CW_EXTENT_FIELDS CW_LAYOUT_FIELDS(to))
 CW_CALL_EVENT(use, struct cw_event_other, CW_OTHER_FIELDS)
 CW_CALL_EVENT(query, struct cw_event_other, CW_OTHER_FIELDS)
 CW_CALL_EVENT(wait, struct cw_event_other, CW_OTHER_FIELDS)

@@ -34,7 +34,7 @@ static struct cw_registry *const registry = &cw_process.model.registry;
 
 static bool is_followed(void)
 {
-    return cw_process.watching && !cw_thread.inside;
+    return cw_process.watching && !cw_is_reentered();
 }
 
 static struct heap *heap_at(uint64_t address)
@@ -84,7 +84,7 @@ static struct cw_op ends_piece(enum cw_call call, uint64_t address)
     return (struct cw_op){.kind = CW_OP_FREE,
                           .call = call,
                           .memory = CW_MEMORY_PIECE,
-                          .frees = CW_KIND_BIT(PIECE),
+                          .free.kinds = CW_KIND_BIT(PIECE),
                           .address = address,
                           .device = CW_NO_DEVICE};
 }
@@ -103,7 +103,7 @@ static struct cw_op begins_piece(enum cw_call call, const nvtxMemVirtualRangeDes
                           .bytes = range->size,
                           .context = block->context,
                           .device = block->device,
-                          .block_flags = cw_host_can_reach(block) ? CW_BLOCK_ON_HOST : 0};
+                          .alloc.block_flags = cw_host_can_reach(block) ? CW_BLOCK_ON_HOST : 0};
 }
 
 static void register_region(uint64_t heap_address, const nvtxMemVirtualRangeDesc_t *range)

@@ -7,7 +7,7 @@
 #include "annotations/texts.h"
 #include "model/table.h"
 #include "process/findings.h"
-#include "process/forks.h"
+#include "process/locks.h"
 #include "recording/tracing.h"
 
 enum {
@@ -90,7 +90,7 @@ static const struct range *find_or_add(uint32_t parent, const char *name, uint32
     if (*recent && (*recent)->parent == parent && !strcmp((*recent)->name, key.name))
         return *recent;
     struct range *range;
-    cw_lock_names();
+    cw_acquire(CW_LOCK_NAMES);
     HASH_FIND(hh, by_key, &key, size, range);
     if (!range && last_id + 1 < limit && (range = malloc(sizeof *range + length + 1))) {
         range->id = ++last_id;
@@ -99,7 +99,7 @@ static const struct range *find_or_add(uint32_t parent, const char *name, uint32
         HASH_ADD_KEYPTR(hh, by_key, &range->parent, size, range);
         by_id[range->id] = range;
     }
-    cw_unlock_names();
+    cw_release(CW_LOCK_NAMES);
     return *recent = range;
 }
 
@@ -222,13 +222,13 @@ static uint32_t innermost_pushed(void)
 uint64_t cw_range_start(const char *name)
 {
     struct pass pass = begin_pass(innermost_pushed(), name);
-    cw_lock_names();
+    cw_acquire(CW_LOCK_NAMES);
     uint64_t handle = ++last_handle;
     for (int tries = 1; started[handle % STARTED_MAX].handle && tries < DEPTH_MAX; tries++)
         handle = ++last_handle;
     started[handle % STARTED_MAX].handle = handle;
     started[handle % STARTED_MAX].pass = pass;
-    cw_unlock_names();
+    cw_release(CW_LOCK_NAMES);
     /* Half the room is kept for pushed ranges. */
     if (own.depth < DEPTH_MAX / 2)
         open_here((struct open_range){NULL, handle, pass});
@@ -238,11 +238,11 @@ uint64_t cw_range_start(const char *name)
 void cw_range_end(uint64_t handle)
 {
     struct pass pass = {0};
-    cw_lock_names();
+    cw_acquire(CW_LOCK_NAMES);
     if (handle && started[handle % STARTED_MAX].handle == handle) {
         pass = started[handle % STARTED_MAX].pass;
         started[handle % STARTED_MAX].handle = 0;
     }
-    cw_unlock_names();
+    cw_release(CW_LOCK_NAMES);
     end_pass(pass);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "process/checker.h"
 #include "process/process.h"
 #include "stacks/stacks.h"
 
@@ -11,7 +12,7 @@ enum {
     SAMPLES_PER_RISE = 4096,
     SAMPLE_BYTES = 1 << 20, /* smaller allocations are sampled in proportion */
     LIVE_MAX = 1 << 16,
-    /* A keeper has survivors from most of the recent rounds. The latest are too young to tell. */
+    /* A retainer has survivors from most of the recent rounds. The latest are too young to tell. */
     ROUNDS_SKIPPED = 1,
     ROUNDS = 8,
     ROUNDS_MIN = 4,
@@ -109,7 +110,7 @@ static size_t gather(struct candidate *candidates)
     return count;
 }
 
-static uint32_t heaviest_keeper(void)
+static uint32_t heaviest_retainer(void)
 {
     struct candidate candidates[CANDIDATES_MAX], best = {0};
     for (size_t i = 0, count = gather(candidates); i < count; i++) {
@@ -120,15 +121,26 @@ static uint32_t heaviest_keeper(void)
     return best.stack;
 }
 
-void cw_retainers_cache_grew(struct cw_site *site)
+static void applied(struct cw_step *step, const struct cw_effect *effect)
 {
+    (void)step;
+    struct cw_site *site = effect->site;
+    if (!site || !site->in_cache)
+        return;
     bool rose = site->rise.last_step == cw_process.model.progress.steps;
     if (!rose || site->rise.count < RISES_BEFORE ||
         cw_memory_account(site->holding.kind) != CW_ACCOUNT_DEVICE)
         return;
-    site->keeper = heaviest_keeper();
+    site->retainer = heaviest_retainer();
     /* A rise that follows at once, with nothing handed out between, is part of the same round. */
     this_round += budget < SAMPLES_PER_RISE;
     budget = SAMPLES_PER_RISE;
     sampling_began = true;
 }
+
+static uint32_t start(void)
+{
+    return CW_OP_BIT(ALLOC);
+}
+
+const struct cw_checker cw_retainers_checker = {.start = start, .applied = applied};

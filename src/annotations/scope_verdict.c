@@ -57,7 +57,7 @@ static bool claim(const struct cw_newcomer *newcomer)
         cw_registry_at(&model->registry, cw_memory_space(newcomer->kind), newcomer->address);
     if (block && block->serial != newcomer->serial)
         block = NULL;
-    bool leaked = !model->context_lost &&
+    bool leaked = !cw_model_is_lost(model, block ? block->device : CW_NO_DEVICE) &&
                   (!block || (!(block->flags & CW_BLOCK_BLAMED) && block->life != CW_FREEING));
     if (leaked && block)
         cw_blame(model, block);

@@ -7,6 +7,7 @@
 #include <utlist.h>
 
 #include "annotations/scope_state.h"
+#include "process/checker.h"
 #include "process/findings.h"
 #include "stacks/stacks.h"
 
@@ -16,7 +17,7 @@ enum {
         CUWARDEN_NO_LEAKS | CUWARDEN_NO_COPIES | CUWARDEN_NO_ALLOCATIONS | CUWARDEN_THIS_THREAD
 };
 
-atomic_uint cw_scopes_open;
+static atomic_uint open_count;
 
 static struct cw_scope *scopes; /* newest first, under the model's lock */
 
@@ -50,20 +51,7 @@ static void see_block(struct cw_scope *scope, const struct cw_op *op, uint64_t s
         add_newcomer(scope, op, serial);
 }
 
-void cw_scopes_see(const struct cw_op *op, const struct cw_effect *effect)
-{
-    if (op->kind == CW_OP_FREE)
-        cw_scopes_see_end(effect->block);
-    for (struct cw_scope *scope = scopes; scope && op->outcome == CW_ACCEPTED;
-         scope = scope->next) {
-        if (op->kind == CW_OP_COPY && effect->move.bytes && covers_this_thread(scope))
-            cw_offence_add(&scope->copies, op->stack, op->call, effect->move.bytes);
-        else if (op->kind == CW_OP_ALLOC && effect->block && covers_this_thread(scope))
-            see_block(scope, op, effect->block);
-    }
-}
-
-void cw_scopes_see_end(uint64_t serial)
+static void see_end(uint64_t serial)
 {
     for (struct cw_scope *scope = scopes; scope; scope = scope->next) {
         struct cw_newcomer *block;
@@ -74,10 +62,30 @@ void cw_scopes_see_end(uint64_t serial)
     }
 }
 
+static void ended(const struct cw_block *block, bool leaked)
+{
+    if (!leaked)
+        see_end(block->serial);
+}
+
+static void applied(struct cw_step *step, const struct cw_effect *effect)
+{
+    const struct cw_op *op = &step->op;
+    if (op->kind == CW_OP_FREE)
+        see_end(effect->block);
+    for (struct cw_scope *scope = scopes; scope && op->outcome == CW_ACCEPTED;
+         scope = scope->next) {
+        if (op->kind == CW_OP_COPY && effect->move.bytes && covers_this_thread(scope))
+            cw_offence_add(&scope->copies, op->stack, op->call, effect->move.bytes);
+        else if (op->kind == CW_OP_ALLOC && effect->block && covers_this_thread(scope))
+            see_block(scope, op, effect->block);
+    }
+}
+
 bool cw_scopes_take(enum cw_rule rule)
 {
     bool taken = false;
-    if (!cw_scopes_open)
+    if (!open_count)
         return false;
     cw_lock();
     for (struct cw_scope *scope = scopes; scope; scope = scope->next) {
@@ -90,10 +98,9 @@ bool cw_scopes_take(enum cw_rule rule)
 
 static uint64_t begin(const char *name, unsigned flags)
 {
-    struct cw_scope *scope = cw_scopes_open < OPEN_MAX ? calloc(1, sizeof *scope) : NULL;
+    struct cw_scope *scope = open_count < OPEN_MAX ? calloc(1, sizeof *scope) : NULL;
     if (!scope) {
-        cw_note(true, "%u scopes are open at once, and further ones are not checked",
-                cw_scopes_open);
+        cw_note(true, "%u scopes are open at once, and further ones are not checked", open_count);
         return 0;
     }
     snprintf(scope->name, sizeof scope->name, "%s", name ? name : "");
@@ -103,7 +110,7 @@ static uint64_t begin(const char *name, unsigned flags)
     scope->range = cw_current_range();
     cw_lock();
     LL_PREPEND(scopes, scope);
-    cw_scopes_open++;
+    open_count++;
     cw_unlock();
     return handle;
 }
@@ -176,7 +183,7 @@ int cw_scope_end(uint64_t handle)
     struct cw_scope *scope = find(handle);
     if (scope) {
         LL_DELETE(scopes, scope);
-        cw_scopes_open--;
+        open_count--;
     }
     cw_unlock();
     int broken = scope ? end(scope) : 0;
@@ -184,8 +191,9 @@ int cw_scope_end(uint64_t handle)
     return broken;
 }
 
-void cw_scopes_finish(void)
+static void finish(const struct cw_exit *exit)
 {
+    (void)exit;
     char name[CW_RANGE_NAME_MAX];
     cw_lock();
     bool any = scopes != NULL;
@@ -195,3 +203,11 @@ void cw_scopes_finish(void)
     if (any)
         cw_note(false, "the scope \"%s\" was never ended, so it was not judged", name);
 }
+
+static uint32_t start(void)
+{
+    return CW_OP_BIT(ALLOC) | CW_OP_BIT(FREE) | CW_OP_BIT(COPY);
+}
+
+const struct cw_checker cw_scopes_checker = {
+    .start = start, .applied = applied, .ended = ended, .finish = finish};

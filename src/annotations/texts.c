@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "model/table.h"
-#include "process/forks.h"
+#include "process/locks.h"
 
 struct kept {
     UT_hash_handle hh;
@@ -23,14 +23,14 @@ const char *cw_keep_text_within(const char *text, size_t limit)
     static size_t bytes;
     size_t length = strlen(text);
     struct kept *kept;
-    cw_lock_names();
+    cw_acquire(CW_LOCK_NAMES);
     HASH_FIND(hh, table, text, length, kept);
     if (!kept && bytes <= limit && (kept = malloc(sizeof *kept + length + 1))) {
         bytes += sizeof *kept + length;
         memcpy(kept->text, text, length + 1);
         HASH_ADD(hh, table, text, length, kept);
     }
-    cw_unlock_names();
+    cw_release(CW_LOCK_NAMES);
     return kept ? kept->text : NULL;
 }
 

@@ -1,66 +1,60 @@
-/* What cuwarden keeps in each of the program's contexts: streams that depend on none of the
- * program's, and pinned memory through which the device answers without being asked. */
+/* The one table of the program's contexts. An entry is never freed, so it can be read with no lock;
+ * a later context may take it over. */
 #pragma once
 
-#include "checks/zones/replacements.h"
+#include <stdatomic.h>
 
-enum {
-    CW_ZONE_MAX = 4096,
-    /* As a half, a float or a double this is a small number, which any arithmetic changes. */
-    CW_ZONE_BYTE = 0xa5,
-    CW_MARKS = 1 << 14
-};
+#include "driver/driver.h"
+#include "driver/queries.h"
 
-/* Where the device leaves a copy of one block's zones. */
-struct cw_tray {
-    unsigned char before[CW_ZONE_MAX], after[CW_ZONE_MAX];
-    _Alignas(64) _Atomic uint32_t ticket;
-};
-
-struct cw_mailbox {
-    unsigned char pattern[CW_ZONE_MAX];
-    _Atomic uint32_t marks[CW_MARKS];
-    struct cw_tray trays[];
-};
-
-/* Never freed, so its mailbox can always be read; a later context may take it over. */
-struct cw_station {
-    _Atomic uint64_t context; /* 0 once that has ended */
+struct cw_context {
+    _Atomic uint64_t handle; /* 0 if the entry is vacant */
     int device;
-    CUstream stream;   /* never waits for the program's work */
-    CUstream releases; /* does, to give back pool blocks */
+    bool primary; /* such a context keeps its handle when it ends */
+    atomic_bool alive;
+
+    /* See mailbox.h. */
+    _Atomic int mailbox_state;
     struct cw_mailbox *mailbox;
     CUdeviceptr mailbox_on_device;
-    size_t tray_count;
-    _Atomic uint32_t painted; /* the mark behind the latest paint */
-    struct cw_checks *checks;
-    struct cw_station *next;
+    size_t readback_count;
+    CUstream stream;          /* cuwarden's own, which never waits for the program's work */
+    CUstream releases;        /* one that does, to give back pool blocks */
+    _Atomic uint32_t painted; /* the mark behind the latest red zones */
+
+    struct cw_checks *checks;      /* of red zones */
+    struct cw_device_clock *clock; /* for times on the device */
+    struct cw_context *next;
 };
 
-extern _Atomic(struct cw_station *) cw_stations;
+extern _Atomic(struct cw_context *) cw_contexts;
 
-/* The current context's, which is opened if need be. NULL if that fails. */
-struct cw_station *cw_station_here(void);
-struct cw_station *cw_station_of(uint64_t context);
+/* Call all of these with no lock held. */
 
-/* cuwarden's own calls go between these two: in the station's context, and unseen by captures. */
-struct cw_visit {
+/* NULL if it is not in the table. */
+struct cw_context *cw_context_of(uint64_t handle);
+/* The calling thread's, which is added if need be. NULL if it has none. */
+struct cw_context *cw_context_current(void);
+/* 0 stands for the current context. CW_NO_DEVICE if it cannot be told. */
+int cw_context_device(uint64_t handle);
+void cw_context_ended(uint64_t handle);
+
+void cw_context_note_primary(uint64_t handle, int device);
+uint64_t cw_primary_context(int device);
+
+/* cuwarden's own calls go between these two: in the given context, and unseen by stream captures.
+ * NULL stays in the current context. */
+struct cw_saved_context {
     CUstreamCaptureMode mode;
     bool pushed;
 };
-struct cw_visit cw_visit(const struct cw_station *station); /* NULL stays in the current context */
-void cw_leave(struct cw_visit visit);
+struct cw_saved_context cw_context_enter(const struct cw_context *context);
+void cw_context_leave(struct cw_saved_context saved);
 
-/* Never 0. */
-uint32_t cw_ticket(void);
-/* The stream writes `ticket` to a word of the mailbox when it gets this far. */
-bool cw_station_post(struct cw_station *station, CUstream stream, _Atomic uint32_t *word,
-                     uint32_t ticket);
-/* The same with a word of its choice. Returns the mark, or 0. */
-uint32_t cw_station_mark(struct cw_station *station, CUstream stream);
-bool cw_station_passed(const struct cw_station *station, uint32_t mark);
+/* The status that the program's next call there would get from a fault, or 0. It does not wait. */
+CUresult cw_context_fault(const struct cw_context *context);
 
 /* Waits for the context as a free does. False if it cannot, as during a capture. */
-bool cw_station_wait_for_context(const struct cw_station *station);
-/* A capture is counted, and about to begin. */
-void cw_station_let_waits_start(void);
+bool cw_context_wait(const struct cw_context *context);
+/* A capture is counted, and about to begin: gives a wait that was first the time to start. */
+void cw_contexts_let_waits_start(void);

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/driver.h"
 #include "process/findings.h"
+#include "process/process.h"
 #include "report/origins.h"
 
 enum {
@@ -20,18 +22,18 @@ enum {
 struct entry {
     CUfunction handle;
     const struct cw_kernel *kernel;
-    unsigned era;
+    unsigned generation;
     UT_hash_handle hh;
 };
 
 static const struct cw_kernel unknown = {.symbol = "(no name)"};
 static struct entry *entries; /* under the model's lock */
-static atomic_uint era = 1;
+static atomic_uint generation = 1;
 
 static _Thread_local struct {
     CUfunction handle;
     const struct cw_kernel *kernel;
-    unsigned era;
+    unsigned generation;
 } recent[RECENT];
 
 static CUresult parameter_of(CUfunction handle, bool is_function, size_t index, size_t *offset,
@@ -97,7 +99,7 @@ static const struct cw_kernel *keep(CUfunction handle, struct cw_kernel *fresh, 
     }
     if (entry) {
         entry->kernel = kernel;
-        entry->era = now;
+        entry->generation = now;
     }
     cw_unlock();
     return kernel;
@@ -108,7 +110,7 @@ static const struct cw_kernel *look_up(CUfunction handle, unsigned now)
     struct entry *entry;
     cw_lock();
     HASH_FIND_PTR(entries, &handle, entry);
-    const struct cw_kernel *kernel = entry && entry->era == now ? entry->kernel : NULL;
+    const struct cw_kernel *kernel = entry && entry->generation == now ? entry->kernel : NULL;
     cw_unlock();
     if (kernel)
         return kernel;
@@ -120,18 +122,18 @@ const struct cw_kernel *cw_kernel_of(CUfunction handle)
 {
     __typeof__(*recent) *slot =
         &recent[((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT];
-    unsigned now = era;
-    if (slot->handle != handle || slot->era != now) {
+    unsigned now = generation;
+    if (slot->handle != handle || slot->generation != now) {
         slot->kernel = look_up(handle, now);
         slot->handle = handle;
-        slot->era = now;
+        slot->generation = now;
     }
     return slot->kernel;
 }
 
 void cw_kernels_forget(void)
 {
-    era++;
+    generation++;
 }
 
 /* The library of symbols brings C++'s along, if the program has not. */

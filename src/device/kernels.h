@@ -1,7 +1,9 @@
 /* Kernels' names and parameters, asked of the driver once. Call these with no lock held. */
 #pragma once
 
-#include "checks/zones/replacements.h"
+#include <cuda.h>
+
+#include "model/op.h"
 
 struct cw_parameter {
     uint32_t offset, size;
@@ -25,13 +27,6 @@ struct cw_kernel_name {
 };
 struct cw_kernel_name cw_kernel_name(const struct cw_kernel *kernel);
 #define CW_KERNEL_NAME(kernel) (cw_kernel_name(kernel).text)
-
-/* A word of an argument that could be an address. */
-struct cw_pointer {
-    uint64_t address;
-    uint32_t argument; /* counted from 0 */
-    bool in_struct;
-};
 
 enum {
     CW_POINTERS_MAX = 512 /* as many as the classic 4 KiB of parameters can hold */

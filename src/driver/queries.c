@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "driver/driver.h"
 
@@ -51,6 +52,33 @@ enum cw_whereabouts cw_locate(uint64_t address, int *device)
     if (!type)
         return CW_DISOWNED;
     return type == CU_MEMORYTYPE_HOST ? CW_DRIVER_PINNED : CW_DRIVER_DEVICE;
+}
+
+static bool side_has_sync_memops(const struct cw_side *side)
+{
+    unsigned set = 0;
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_SYNC_MEMOPS;
+    uint64_t address = side->region.place == CW_IN_SYMBOL ? side->symbol : side->region.address;
+    return address && side->region.place != CW_IN_ARRAY &&
+           !cw_driver.cuPointerGetAttributes(1, &attribute, (void *[]){&set}, address) && set;
+}
+
+bool cw_has_sync_memops(const struct cw_move_op *move)
+{
+    unsigned flags;
+    return (!cw_driver.cuCtxGetFlags(&flags) && flags & CU_CTX_SYNC_MEMOPS) ||
+           side_has_sync_memops(&move->to) || side_has_sync_memops(&move->from);
+}
+
+struct cw_stream_key cw_stream_key(uint64_t stream)
+{
+    static _Thread_local uint32_t thread;
+    struct cw_stream_key key = {.handle = stream};
+    if (stream == CW_STREAM_LEGACY || stream == CW_STREAM_PER_THREAD)
+        key.context = cw_current_context();
+    if (stream == CW_STREAM_PER_THREAD)
+        key.thread = thread ? thread : (thread = (uint32_t)gettid());
+    return key;
 }
 
 struct cw_stream_facts cw_describe_stream(uint64_t stream)

@@ -12,6 +12,12 @@ uint64_t cw_current_context(void);
 int cw_current_device(void);
 
 enum cw_whereabouts cw_locate(uint64_t address, int *device);
+/* Whether the program has set SYNC_MEMOPS on either side's memory, or on the current context. */
+bool cw_has_sync_memops(const struct cw_move_op *move);
+
+/* The default streams differ by context, and the per-thread one by thread. 0 gives a key of zeros.
+ */
+struct cw_stream_key cw_stream_key(uint64_t stream);
 struct cw_stream_facts cw_describe_stream(uint64_t stream);
 
 /* No stream is asked about unless some capture is under way. */

@@ -17,13 +17,13 @@ CW_HOOK(cuMemAlloc_v2, (CUdeviceptr *, out), (size_t, bytes))
 CW_HOOK(cudaMallocManaged, (void **, out), (size_t, bytes), (unsigned, flags))
 {
     cw_allocates_in_context(step, CW_MEMORY_MANAGED, a->out, a->bytes);
-    op->flags = a->flags;
+    op->alloc.flags = a->flags;
 }
 
 CW_HOOK(cuMemAllocManaged, (CUdeviceptr *, out), (size_t, bytes), (unsigned, flags))
 {
     cw_allocates_in_context(step, CW_MEMORY_MANAGED, a->out, a->bytes);
-    op->flags = a->flags;
+    op->alloc.flags = a->flags;
 }
 
 static void take_pitch(struct cw_step *step)
@@ -31,8 +31,8 @@ static void take_pitch(struct cw_step *step)
     struct cw_op *op = &step->op;
     if (op->outcome != CW_ACCEPTED || !step->size_out)
         return;
-    op->pitch = *step->size_out;
-    op->bytes = op->pitch * op->extent.height * cw_at_least_one(op->extent.depth);
+    op->alloc.pitch = *step->size_out;
+    op->bytes = op->alloc.pitch * op->alloc.extent.height * cw_at_least_one(op->alloc.extent.depth);
 }
 
 static void allocates_pitched(struct cw_step *step, const void *out, const size_t *pitch,
@@ -40,8 +40,8 @@ static void allocates_pitched(struct cw_step *step, const void *out, const size_
 {
     cw_allocates_in_context(step, CW_MEMORY_DEVICE, out,
                             extent.width * extent.height * cw_at_least_one(extent.depth));
-    step->op.shaped = true;
-    step->op.extent = extent;
+    step->op.alloc.shaped = true;
+    step->op.alloc.extent = extent;
     step->size_out = pitch;
     step->complete = take_pitch;
 }
@@ -86,13 +86,13 @@ CW_HOOK(cuMemAllocHost_v2, (void **, out), (size_t, bytes))
 CW_HOOK(cudaHostAlloc, (void **, out), (size_t, bytes), (unsigned, flags))
 {
     cw_allocates_in_context(step, CW_MEMORY_PINNED, a->out, a->bytes);
-    op->flags = a->flags;
+    op->alloc.flags = a->flags;
 }
 
 CW_HOOK(cuMemHostAlloc, (void **, out), (size_t, bytes), (unsigned, flags))
 {
     cw_allocates_in_context(step, CW_MEMORY_PINNED, a->out, a->bytes);
-    op->flags = a->flags;
+    op->alloc.flags = a->flags;
 }
 
 CW_HOOK(cudaFreeHost, (void *, pointer))
@@ -109,7 +109,7 @@ static void registers(struct cw_step *step, void *const *pointer, uint64_t bytes
 {
     cw_allocates_in_context(step, CW_MEMORY_REGISTERED, pointer, bytes);
     step->op.address = CW_ADDRESS(*pointer);
-    step->op.flags = flags;
+    step->op.alloc.flags = flags;
 }
 
 CW_HOOK(cudaHostRegister, (void *, pointer), (size_t, bytes), (unsigned, flags))

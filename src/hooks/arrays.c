@@ -49,11 +49,11 @@ static void set_shape(struct cw_op *op, struct cw_extent elements, uint32_t elem
 {
     uint64_t element = cw_at_least_one(element_bytes);
     bool layers = flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
-    op->shaped = true;
-    op->flags = flags;
-    op->element_bytes = element_bytes;
-    op->extent = elements;
-    op->extent.width *= elements.width >> 32 ? 1 : element;
+    op->alloc.shaped = true;
+    op->alloc.flags = flags;
+    op->alloc.element_bytes = element_bytes;
+    op->alloc.extent = elements;
+    op->alloc.extent.width *= elements.width >> 32 ? 1 : element;
     op->bytes = 0;
     uint64_t sizes = elements.width | elements.height | (layers ? 0 : elements.depth);
     for (unsigned level = 0; !level || (level < levels && level < 64 && sizes >> level); level++)
@@ -74,19 +74,20 @@ static uint64_t device_limit(CUdevice_attribute attribute)
 
 static struct cw_extent largest_like(const struct cw_op *op)
 {
-    bool layered = op->flags & CUDA_ARRAY3D_LAYERED, mipmapped = op->memory == CW_MEMORY_MIPMAP;
-    if (op->flags & CUDA_ARRAY3D_CUBEMAP)
+    bool layered = op->alloc.flags & CUDA_ARRAY3D_LAYERED,
+         mipmapped = op->memory == CW_MEMORY_MIPMAP;
+    if (op->alloc.flags & CUDA_ARRAY3D_CUBEMAP)
         return layered ? (struct cw_extent){LIMIT(CUBEMAP_LAYERED_WIDTH), 0,
                                             6 * LIMIT(CUBEMAP_LAYERED_LAYERS)}
                        : (struct cw_extent){LIMIT(CUBEMAP_WIDTH), 0, 6};
-    if (layered && op->extent.height)
+    if (layered && op->alloc.extent.height)
         return (struct cw_extent){LIMIT(2D_LAYERED_WIDTH), LIMIT(2D_LAYERED_HEIGHT),
                                   LIMIT(2D_LAYERED_LAYERS)};
     if (layered)
         return (struct cw_extent){LIMIT(1D_LAYERED_WIDTH), 0, LIMIT(1D_LAYERED_LAYERS)};
-    if (op->extent.depth)
+    if (op->alloc.extent.depth)
         return (struct cw_extent){LIMIT(3D_WIDTH), LIMIT(3D_HEIGHT), LIMIT(3D_DEPTH)};
-    if (op->extent.height)
+    if (op->alloc.extent.height)
         return mipmapped
                    ? (struct cw_extent){LIMIT(2D_MIPMAPPED_WIDTH), LIMIT(2D_MIPMAPPED_HEIGHT), 0}
                    : (struct cw_extent){LIMIT(2D_WIDTH), LIMIT(2D_HEIGHT), 0};
@@ -95,15 +96,15 @@ static struct cw_extent largest_like(const struct cw_op *op)
 
 static const char *impossible_extent(const struct cw_op *op)
 {
-    struct cw_extent extent = op->extent;
-    uint64_t width = extent.width / cw_at_least_one(op->element_bytes);
+    struct cw_extent extent = op->alloc.extent;
+    uint64_t width = extent.width / cw_at_least_one(op->alloc.element_bytes);
     if (!width)
         return "asks for an array with a width of 0";
-    if (op->flags & CUDA_ARRAY3D_CUBEMAP)
+    if (op->alloc.flags & CUDA_ARRAY3D_CUBEMAP)
         return width != extent.height || !extent.depth || extent.depth % 6
                    ? "asks for a cubemap that is not square, or whose depth is not 6 for each cube"
                    : NULL;
-    if (op->flags & CUDA_ARRAY3D_LAYERED)
+    if (op->alloc.flags & CUDA_ARRAY3D_LAYERED)
         return extent.depth ? NULL : "asks for a layered array with a depth of 0 layers";
     return extent.depth && !extent.height ? "asks for an array with a depth but a height of 0"
                                           : NULL;
@@ -112,10 +113,10 @@ static const char *impossible_extent(const struct cw_op *op)
 static void explain_refusal(struct cw_step *step)
 {
     struct cw_op *op = &step->op;
-    if (op->outcome != CW_BAD_ARGUMENT || op->defect)
+    if (op->outcome != CW_BAD_ARGUMENT || op->refusal.defect)
         return;
     cw_defect(op, CW_RULE_BAD_EXTENT, impossible_extent(op));
-    op->limit = largest_like(op);
+    op->alloc.limit = largest_like(op);
 }
 
 static void allocates_array(struct cw_step *step, enum cw_memory kind, const void *out,
@@ -195,8 +196,8 @@ static void ask_for_shape(struct cw_step *step)
 void cw_views_array(struct cw_step *step, const CUarray *out, uint64_t parent)
 {
     cw_allocates_in_context(step, CW_MEMORY_ARRAY_VIEW, out, 0);
-    step->op.parent = parent;
-    step->op.may_be_probe = true;
+    step->op.alloc.parent = parent;
+    step->op.refusal.may_be_probe = true;
     step->complete = ask_for_shape;
 }
 

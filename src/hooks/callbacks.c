@@ -1,10 +1,7 @@
 /* Host callbacks. Once one has started, the host knows that the stream's earlier work is done. */
 #include <stdlib.h>
 
-#include "checks/zones/strict.h"
-#include "driver/queries.h"
 #include "hooks/ops.h"
-#include "process/process.h"
 
 struct callback {
     cw_function *function;
@@ -16,9 +13,8 @@ static struct callback started(void *wrapped)
 {
     struct callback callback = *(struct callback *)wrapped;
     free(wrapped);
-    cw_lock();
-    cw_order_host_waited(&cw_process.model.order, callback.moment.lane, callback.moment.tick);
-    cw_unlock();
+    cw_apply_part(&(struct cw_op){
+        .kind = CW_OP_ORDER, .order = {.what = CW_CALLBACK_STARTED, .moment = callback.moment}});
     return callback;
 }
 
@@ -34,50 +30,43 @@ static void run_stream_callback(CUstream stream, CUresult status, void *wrapped)
     ((CUstreamCallback)callback.function)(stream, status, callback.data);
 }
 
-/* NULL if the callback is to go in as it is. A captured one must: the graph shows its parameters.
- */
-static struct callback *wrap(const struct cw_entry *entry, CUstream handle, cw_function *function,
-                             void *data)
+/* Forwards the call with `wrapper` in the place of the program's function. A captured one goes in
+ * as it is, since the graph shows its parameters. */
+static int enqueue(const struct cw_entry *entry, CUstream stream, cw_function **function,
+                   void **data, cw_function *wrapper)
 {
-    uint64_t stream = cw_stream_of(entry, handle);
+    struct cw_step step = {.op.device = CW_NO_DEVICE};
+    cw_orders(&step.op, CW_CALLBACK, 0, CW_OPAQUE_WORK);
+    cw_on_stream(&step.op, stream);
+    cw_name_step(&step, entry->binding.call, entry->binding.per_thread);
+    cw_call_begin(&step, 1);
     struct callback *callback =
-        function && !cw_is_capturing(stream) ? malloc(sizeof *callback) : NULL;
-    if (!callback)
-        return NULL;
-    int lane = cw_lock_lane(stream);
-    *callback = (struct callback){function, data,
-                                  cw_order_issue(&cw_process.model.order, lane, CW_OPAQUE_WORK)};
-    if (cw_process.strict)
-        cw_strict_unseen_work(lane);
-    cw_unlock();
-    return callback;
-}
-
-static int enqueue(const struct cw_entry *entry, struct callback *callback)
-{
+        *function && step.op.order.moment.tick ? malloc(sizeof *callback) : NULL;
+    if (callback) {
+        *callback = (struct callback){*function, *data, step.op.order.moment};
+        *function = wrapper;
+        *data = callback;
+    }
     int status = cw_forward(entry);
     if (status)
         free(callback);
-    return cw_pass_status(entry, status);
+    cw_call_end(&step, 1, status);
+    return status;
 }
 
-CW_CUSTOM_HOOK(cuLaunchHostFunc, (CUstream, stream), (CUhostFn, function), (void *, data))
+#define CALLBACK_PARAMETERS (CUstream, stream), (cw_function *, function), (void *, data)
+
+CW_CUSTOM_HOOK_LOOSE(cuLaunchHostFunc, CALLBACK_PARAMETERS)
 {
-    struct callback *callback = wrap(entry, a->stream, (cw_function *)a->function, a->data);
-    if (callback) {
-        a->function = run_host_function;
-        a->data = callback;
-    }
-    return enqueue(entry, callback);
+    return enqueue(entry, a->stream, &a->function, &a->data, (cw_function *)run_host_function);
 }
 
-CW_CUSTOM_HOOK(cuStreamAddCallback, (CUstream, stream), (CUstreamCallback, function),
-               (void *, data), (unsigned, flags))
+CW_CUSTOM_HOOK_LOOSE(cuLaunchHostFunc_v2, CALLBACK_PARAMETERS, (unsigned, sync_mode))
 {
-    struct callback *callback = wrap(entry, a->stream, (cw_function *)a->function, a->data);
-    if (callback) {
-        a->function = run_stream_callback;
-        a->data = callback;
-    }
-    return enqueue(entry, callback);
+    return enqueue(entry, a->stream, &a->function, &a->data, (cw_function *)run_host_function);
+}
+
+CW_CUSTOM_HOOK_LOOSE(cuStreamAddCallback, CALLBACK_PARAMETERS, (unsigned, flags))
+{
+    return enqueue(entry, a->stream, &a->function, &a->data, (cw_function *)run_stream_callback);
 }

@@ -1,24 +1,21 @@
 /* CUDA's start, the look-up of entry points, and the end of contexts. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 
+#include "device/contexts.h"
 #include "driver/driver.h"
 #include "hooks/ops.h"
 #include "hooks/static_runtime.h"
-#include "process/process.h"
-#include "recording/device_times.h"
-
-enum {
-    DEVICES_MAX = 256
-};
+#include "process/lifecycle.h"
 
 CW_INNER_HOOK(cuInit, (unsigned, flags))
 {
     int status = cw_forward(entry), saved_errno = errno;
     if (!status)
         cw_process_start();
-    if (!status && cw_process.watching && entry->binding.looked_up)
+    if (!status && cw_process_is_watched() && entry->binding.looked_up)
         cw_static_runtime_watch(entry->binding.caller);
     errno = saved_errno;
     return status;
@@ -30,7 +27,7 @@ static cw_function *driver_export(enum cw_call call, bool per_thread)
     if (!library)
         library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     const char *symbol = cw_call_symbol(call, per_thread);
-    return library && *symbol ? (cw_function *)cw_process.shim->lookup(library, symbol) : NULL;
+    return library && *symbol ? (cw_function *)cw_process_shim()->lookup(library, symbol) : NULL;
 }
 
 /* Which version and stream form the driver chose is told by the pointer, and never guessed. */
@@ -44,7 +41,8 @@ static void *hooked_form(const char *name, void *function)
                 continue;
             for (int per_thread = 0; per_thread < 2; per_thread++) {
                 if (driver_export(call, per_thread) == (cw_function *)function)
-                    return (void *)cw_process.shim->wrap(call, per_thread, (cw_function *)function);
+                    return (void *)cw_process_shim()->wrap(call, per_thread,
+                                                           (cw_function *)function);
             }
         }
     }
@@ -74,54 +72,46 @@ CW_INNER_HOOK(cuGetProcAddress_v2, (const char *, name), (void **, out), (int, v
     return look_up(entry, a->name, a->out);
 }
 
-static _Atomic uint64_t primary_contexts[DEVICES_MAX];
-
-static uint64_t primary_context(CUdevice device)
-{
-    return (unsigned)device < DEVICES_MAX ? primary_contexts[device] : 0;
-}
-
 CW_INNER_HOOK(cuDevicePrimaryCtxRetain, (CUcontext *, out), (CUdevice, device))
 {
     int status = cw_forward(entry);
-    if (!status && (unsigned)a->device < DEVICES_MAX)
-        primary_contexts[a->device] = CW_ADDRESS(*a->out);
+    if (!status)
+        cw_context_note_primary(CW_ADDRESS(*a->out), a->device);
     return status;
 }
 
-static void ends_context(struct cw_op *op, uint64_t context)
+static void ends_context(struct cw_op *op, uint64_t context, int device)
 {
     op->kind = CW_OP_RESET;
     op->context = op->address = context;
+    op->device = device;
 }
 
-static int release(const struct cw_entry *entry, CUdevice device)
+/* Only the last release ends a primary context. */
+static void ask_whether_ended(struct cw_step *step)
 {
-    cw_device_times_pause();
-    int status = cw_forward(entry), active = 1;
+    int active = 1;
     unsigned flags;
-    bool ended =
-        !status && !cw_driver.cuDevicePrimaryCtxGetState(device, &flags, &active) && !active;
-    cw_device_times_resume(ended ? primary_context(device) : 0);
-    if (!ended)
-        return status;
-    struct cw_step step = {0};
-    ends_context(&step.op, primary_context(device));
-    return cw_account(entry, &step, status);
+    if (step->status || cw_driver.cuDevicePrimaryCtxGetState(step->op.device, &flags, &active) ||
+        active)
+        step->op.kind = CW_OP_NONE;
 }
 
-#define CONTEXT_ENDINGS(version)                                                 \
-    CW_HOOK_LOOSE(cuDevicePrimaryCtxReset##version, (CUdevice, device))          \
-    {                                                                            \
-        ends_context(op, primary_context(a->device));                            \
-    }                                                                            \
-    CW_HOOK_LOOSE(cuCtxDestroy##version, (CUcontext, context))                   \
-    {                                                                            \
-        ends_context(op, CW_ADDRESS(a->context));                                \
-    }                                                                            \
-    CW_CUSTOM_HOOK_LOOSE(cuDevicePrimaryCtxRelease##version, (CUdevice, device)) \
-    {                                                                            \
-        return release(entry, a->device);                                        \
+#define CONTEXT_ENDINGS(version)                                                           \
+    CW_HOOK_LOOSE(cuDevicePrimaryCtxReset##version, (CUdevice, device))                    \
+    {                                                                                      \
+        ends_context(op, cw_primary_context(a->device), a->device);                        \
+    }                                                                                      \
+    CW_HOOK_LOOSE(cuDevicePrimaryCtxRelease##version, (CUdevice, device))                  \
+    {                                                                                      \
+        ends_context(op, cw_primary_context(a->device), a->device);                        \
+        step->complete = ask_whether_ended;                                                \
+    }                                                                                      \
+    CW_HOOK_LOOSE(cuCtxDestroy##version, (CUcontext, context))                             \
+    {                                                                                      \
+        uint64_t context = CW_ADDRESS(a->context);                                         \
+        ends_context(op, context,                                                          \
+                     cw_process_is_watched() ? cw_context_device(context) : CW_NO_DEVICE); \
     }
 
 CONTEXT_ENDINGS()

@@ -19,7 +19,7 @@ static struct cw_region array(CUarray handle, size_t offset)
 static void copies(struct cw_op *op, struct cw_region to, struct cw_region from, size_t bytes)
 {
     cw_copies(op, to, from, cw_linear(bytes));
-    op->kind_stated = op->to.wraps = op->from.wraps = true;
+    op->move.kind_stated = op->move.to.wraps = op->move.from.wraps = true;
 }
 
 CW_HOOK_PAIR(cuMemcpy, cuMemcpyAsync, (CUdeviceptr, to), (CUdeviceptr, from), (size_t, bytes))
@@ -105,27 +105,27 @@ static struct cw_region by_type(struct cw_op *op, CUmemorytype type, const void 
 static bool copies_shape(struct cw_op *op, const void *parameters)
 {
     op->kind = CW_OP_COPY;
-    op->shaped = op->kind_stated = true;
+    op->move.shaped = op->move.kind_stated = true;
     if (!parameters)
         cw_defect(op, CW_RULE_INVALID_POINTER, "is given null parameters");
     return parameters != NULL;
 }
 
 /* The three parameter structs name their members alike, with src or dst in front. */
-#define SET_2D_SIDE(op, side, copy, prefix)                                               \
-    do {                                                                                  \
-        (op)->side.region = by_type(op, (copy)->prefix##MemoryType, (copy)->prefix##Host, \
-                                    (copy)->prefix##Device, (copy)->prefix##Array);       \
-        (op)->side.region.x = (copy)->prefix##XInBytes;                                   \
-        (op)->side.region.y = (copy)->prefix##Y;                                          \
-        (op)->side.region.pitch = (copy)->prefix##Pitch;                                  \
+#define SET_2D_SIDE(op, side, copy, prefix)                                                    \
+    do {                                                                                       \
+        (op)->move.side.region = by_type(op, (copy)->prefix##MemoryType, (copy)->prefix##Host, \
+                                         (copy)->prefix##Device, (copy)->prefix##Array);       \
+        (op)->move.side.region.x = (copy)->prefix##XInBytes;                                   \
+        (op)->move.side.region.y = (copy)->prefix##Y;                                          \
+        (op)->move.side.region.pitch = (copy)->prefix##Pitch;                                  \
     } while (0)
 
-#define SET_3D_SIDE(op, side, copy, prefix)                    \
-    do {                                                       \
-        SET_2D_SIDE(op, side, copy, prefix);                   \
-        (op)->side.region.z = (copy)->prefix##Z;               \
-        (op)->side.region.slice_rows = (copy)->prefix##Height; \
+#define SET_3D_SIDE(op, side, copy, prefix)                         \
+    do {                                                            \
+        SET_2D_SIDE(op, side, copy, prefix);                        \
+        (op)->move.side.region.z = (copy)->prefix##Z;               \
+        (op)->move.side.region.slice_rows = (copy)->prefix##Height; \
     } while (0)
 
 static void copies_2d(struct cw_op *op, const CUDA_MEMCPY2D *copy)
@@ -134,7 +134,7 @@ static void copies_2d(struct cw_op *op, const CUDA_MEMCPY2D *copy)
         return;
     SET_2D_SIDE(op, to, copy, dst);
     SET_2D_SIDE(op, from, copy, src);
-    op->extent = (struct cw_extent){copy->WidthInBytes, copy->Height, 1};
+    op->move.extent = (struct cw_extent){copy->WidthInBytes, copy->Height, 1};
 }
 
 CW_HOOK_PAIR(cuMemcpy2D_v2, cuMemcpy2DAsync_v2, (const CUDA_MEMCPY2D *, copy))
@@ -153,7 +153,7 @@ void cw_copies_3d(struct cw_op *op, const CUDA_MEMCPY3D *copy)
         return;
     SET_3D_SIDE(op, to, copy, dst);
     SET_3D_SIDE(op, from, copy, src);
-    op->extent = (struct cw_extent){copy->WidthInBytes, copy->Height, copy->Depth};
+    op->move.extent = (struct cw_extent){copy->WidthInBytes, copy->Height, copy->Depth};
 }
 
 CW_HOOK_PAIR(cuMemcpy3D_v2, cuMemcpy3DAsync_v2, (const CUDA_MEMCPY3D *, copy))
@@ -167,6 +167,6 @@ CW_HOOK_PAIR(cuMemcpy3DPeer, cuMemcpy3DPeerAsync, (const CUDA_MEMCPY3D_PEER *, c
         return;
     SET_3D_SIDE(op, to, a->copy, dst);
     SET_3D_SIDE(op, from, a->copy, src);
-    op->extent = (struct cw_extent){a->copy->WidthInBytes, a->copy->Height, a->copy->Depth};
+    op->move.extent = (struct cw_extent){a->copy->WidthInBytes, a->copy->Height, a->copy->Depth};
     op->joins_all = !op->async;
 }

@@ -4,14 +4,14 @@
 CW_HOOK_PAIR(cudaMemset, cudaMemsetAsync, (void *, to), (int, value), (size_t, bytes))
 {
     cw_fills(op, CW_ADDRESS(a->to), (uint64_t)a->value, a->bytes, 1);
-    op->wide_value = true;
+    op->move.wide_value = true;
 }
 
 CW_HOOK_PAIR(cudaMemset2D, cudaMemset2DAsync, (void *, to), (size_t, pitch), (int, value),
              (size_t, width), (size_t, height))
 {
     cw_fills_2d(op, CW_ADDRESS(a->to), a->pitch, (uint64_t)a->value, a->width, a->height, 1);
-    op->wide_value = true;
+    op->move.wide_value = true;
 }
 
 CW_HOOK_PAIR(cudaMemset3D, cudaMemset3DAsync, (struct cudaPitchedPtr, to), (int, value),
@@ -19,9 +19,9 @@ CW_HOOK_PAIR(cudaMemset3D, cudaMemset3DAsync, (struct cudaPitchedPtr, to), (int,
 {
     cw_fills_2d(op, CW_ADDRESS(a->to.ptr), a->to.pitch, (uint64_t)a->value, a->extent.width,
                 a->extent.height, 1);
-    op->wide_value = true;
-    op->to.region.slice_rows = a->to.ysize;
-    op->extent.depth = a->extent.depth;
+    op->move.wide_value = true;
+    op->move.to.region.slice_rows = a->to.ysize;
+    op->move.extent.depth = a->extent.depth;
 }
 
 #define DRIVER_FILLS(bits, type)                                                                 \

@@ -1,10 +1,8 @@
 /* Building graphs, by hand and by capture. */
-#include <stdlib.h>
 
 #include "driver/queries.h"
 #include "hooks/graph_nodes.h"
 #include "hooks/ops.h"
-#include "process/process.h"
 
 CW_HOOK(cuGraphCreate, (CUgraph *, out), (unsigned, flags))
 {
@@ -73,9 +71,10 @@ CW_HOOK(cuGraphAddMemFreeNode, NEW_NODE, (CUdeviceptr, pointer))
 {
     op->kind = CW_OP_USE;
     op->address = a->pointer;
-    op->hint = "A free node needs the address that an alloc node gave, and there may be only one "
-               "for each.";
-    op->must_succeed = step->builds_node = true;
+    op->refusal.hint =
+        "A free node needs the address that an alloc node gave, and there may be only one "
+        "for each.";
+    op->refusal.is_finding = step->builds_node = true;
 }
 
 static int add_node(const struct cw_entry *entry, const CUgraphNodeParams *parameters)
@@ -88,7 +87,8 @@ static int add_node(const struct cw_entry *entry, const CUgraphNodeParams *param
         return cw_perform(entry, &step, 1);
     }
     int status = cw_forward(entry);
-    if (status && parameters && cw_node_from_parameters(&step, parameters) && step.op.kind)
+    if (status && parameters && cw_node_from_parameters(&step, parameters) &&
+        cw_op_is_move(&step.op))
         cw_account(entry, &step, status);
     return status;
 }
@@ -107,31 +107,11 @@ CW_CUSTOM_HOOK(cuGraphAddNode_v2, (CUgraphNode *, out), (CUgraph, graph),
     return add_node(entry, a->parameters);
 }
 
-/* The captures under way, under the model's lock. */
-struct capture {
-    struct cw_stream_key stream;
-    bool into_given_graph; /* whose end makes no new graph */
-    struct capture *next;
-};
-
-static struct capture *captures;
-
 static int begin_capture(const struct cw_entry *entry, CUstream stream, bool into_given_graph)
 {
-    struct capture *capture = malloc(sizeof *capture);
-    cw_count_captures(1);
+    cw_capture_beginning();
     int status = cw_forward(entry);
-    if (status)
-        cw_count_captures(-1);
-    if (status || !capture) {
-        free(capture);
-        return status;
-    }
-    struct cw_stream_key key = cw_stream_key(cw_stream_of(entry, stream));
-    cw_lock();
-    *capture = (struct capture){key, into_given_graph, captures};
-    captures = capture;
-    cw_unlock();
+    cw_capture_begun(!status, cw_stream_of(entry, stream), into_given_graph);
     return status;
 }
 
@@ -152,33 +132,14 @@ CW_CUSTOM_HOOK(cuStreamBeginCaptureToGraph, (CUstream, stream), (CUgraph, graph)
     return begin_capture(entry, a->stream, true);
 }
 
-static struct capture *take_capture(struct cw_stream_key key)
-{
-    cw_lock();
-    struct capture **link = &captures;
-    while (*link && !cw_same_stream((*link)->stream, key))
-        link = &(*link)->next;
-    struct capture *capture = *link;
-    if (capture)
-        *link = capture->next;
-    cw_unlock();
-    return capture;
-}
-
 CW_CUSTOM_HOOK(cuStreamEndCapture, (CUstream, stream), (CUgraph *, out))
 {
     uint64_t stream = cw_stream_of(entry, a->stream);
     int status = cw_forward(entry);
-    struct capture *capture =
-        status && cw_is_capturing(stream) ? NULL : take_capture(cw_stream_key(stream));
-    if (!capture)
+    bool goes_on = status && cw_is_capturing(stream);
+    if (goes_on || !cw_capture_ended(stream) || status || !a->out)
         return status;
-    cw_count_captures(-1);
-    if (!status && a->out && !capture->into_given_graph) {
-        struct cw_step step = {.op.device = CW_NO_DEVICE};
-        cw_allocates(&step, CW_MEMORY_GRAPH, a->out, 0);
-        cw_account(entry, &step, status);
-    }
-    free(capture);
-    return status;
+    struct cw_step step = {.op.device = CW_NO_DEVICE};
+    cw_allocates(&step, CW_MEMORY_GRAPH, a->out, 0);
+    return cw_account(entry, &step, status);
 }

@@ -1,15 +1,7 @@
 #include "hooks/hook.h"
 
-#include "checks/zones/strict.h"
-#include "driver/queries.h"
-#include "process/process.h"
-
-int cw_forward(const struct cw_entry *entry)
-{
-    if (cw_beneath[entry->binding.call])
-        return cw_strict_forward(&entry->binding, entry->forward, entry->arguments);
-    return entry->forward(entry->binding.real, entry->arguments);
-}
+#include "process/lifecycle.h"
+#include "process/thread.h"
 
 uint64_t cw_stream_of(const struct cw_entry *entry, const void *stream)
 {
@@ -26,7 +18,8 @@ void cw_name_step(struct cw_step *step, enum cw_call call, bool per_thread)
         op->stream = per_thread ? CW_STREAM_PER_THREAD : CW_STREAM_LEGACY;
 }
 
-CW_NO_FRAME int cw_perform(const struct cw_entry *entry, struct cw_step *steps, size_t count)
+inline __attribute__((always_inline)) int cw_perform(const struct cw_entry *entry,
+                                                     struct cw_step *steps, size_t count)
 {
     cw_name_step(steps, entry->binding.call, entry->binding.per_thread);
     cw_call_begin(steps, count);
@@ -44,18 +37,10 @@ int cw_account(const struct cw_entry *entry, struct cw_step *step, int status)
     return status;
 }
 
-int cw_pass_status(const struct cw_entry *entry, int status)
-{
-    const char *hint;
-    if (status && status != CUDA_ERROR_NOT_READY && cw_classify(status, &hint) == CW_CONTEXT_LOST)
-        cw_account(entry, &(struct cw_step){.op.kind = CW_OP_QUERY}, status);
-    return status;
-}
-
 int cw_run_translated(struct cw_entry *entry, cw_translation *translate)
 {
-    entry->binding = *cw_process.shim->binding();
-    if (cw_thread.inside)
+    entry->binding = *cw_process_shim()->binding();
+    if (cw_is_reentered())
         return cw_forward(entry);
     struct cw_step step = {.op.device = CW_NO_DEVICE};
     translate(&step, &step.op, entry->arguments);
@@ -64,8 +49,14 @@ int cw_run_translated(struct cw_entry *entry, cw_translation *translate)
 
 int cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void *), bool inner)
 {
-    entry->binding = *cw_process.shim->binding();
-    if (!inner && (cw_thread.inside || !cw_process.watching))
+    entry->binding = *cw_process_shim()->binding();
+    entry->inner = inner;
+    if (inner && !cw_thread.locks)
+        return around(entry, entry->arguments);
+    if (cw_is_reentered() || !cw_process_is_watched())
         return cw_forward(entry);
-    return around(entry, entry->arguments);
+    cw_thread.inside = true;
+    int status = around(entry, entry->arguments);
+    cw_thread.inside = false;
+    return status;
 }

@@ -14,7 +14,6 @@
 #include <cuda_runtime_api.h>
 
 #include "process/pipeline.h"
-#include "shim/shim.h"
 
 typedef void cw_translation(struct cw_step *step, struct cw_op *op, const void *arguments);
 
@@ -23,20 +22,11 @@ struct cw_hook {
     cw_translation *translate; /* NULL for a custom hook */
 };
 
-/* One call in progress. */
-struct cw_entry {
-    struct cw_binding binding;
-    int (*forward)(cw_function *real, const void *arguments);
-    void *arguments;
-};
-
-int cw_forward(const struct cw_entry *entry);
 /* Names the steps after the outermost call, and takes them through the pipeline. */
 int cw_perform(const struct cw_entry *entry, struct cw_step *steps, size_t count);
 /* The same for a call that has been forwarded already. Returns `status`. */
 int cw_account(const struct cw_entry *entry, struct cw_step *step, int status);
-/* For calls that are no op: a status that tells of a dead context is still reported. */
-int cw_pass_status(const struct cw_entry *entry, int status);
+/* With the default stream spelt out. */
 uint64_t cw_stream_of(const struct cw_entry *entry, const void *stream);
 
 /* What the macros below are made of. */

@@ -1,9 +1,11 @@
 #include "hooks/ops.h"
 
+#include "model/hazards.h"
+
 void cw_defect(struct cw_op *op, enum cw_rule rule, const char *text)
 {
-    op->defect_rule = rule;
-    op->defect = text;
+    op->refusal.defect_rule = rule;
+    op->refusal.defect = text;
 }
 
 void cw_allocates(struct cw_step *step, enum cw_memory kind, const void *out, uint64_t bytes)
@@ -29,9 +31,9 @@ void cw_frees(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t add
 {
     op->kind = CW_OP_FREE;
     op->memory = kind;
-    op->frees = 1U << kind | also;
+    op->free.kinds = 1U << kind | also;
     op->address = address;
-    op->may_be_probe = !address; /* destructors free nothing, and ignore the answer */
+    op->refusal.may_be_probe = !address; /* destructors free nothing, and ignore the answer */
 }
 
 void cw_frees_and_waits(struct cw_op *op, enum cw_memory kind, uint32_t also, uint64_t address)
@@ -44,21 +46,21 @@ void cw_frees_children(struct cw_op *op, uint64_t parent)
 {
     op->kind = CW_OP_FREE;
     op->memory = CW_MEMORY_ARRAY_VIEW;
-    op->frees_children = op->may_be_probe = true;
+    op->free.children = op->refusal.may_be_probe = true;
     op->address = parent;
 }
 
 void cw_uses(struct cw_op *op, uint64_t address, uint64_t bytes)
 {
     op->kind = CW_OP_USE;
-    op->to.region = cw_at(CW_ANYWHERE, address);
-    op->extent = cw_linear(bytes);
+    op->move.to.region = cw_at(CW_ANYWHERE, address);
+    op->move.extent = cw_linear(bytes);
 }
 
 void cw_needs(struct cw_op *op, enum cw_memory kind, uint64_t handle)
 {
-    op->needed_kind = kind;
-    op->needed = handle;
+    op->needed.kind = kind;
+    op->needed.handle = handle;
 }
 
 void cw_on_stream(struct cw_op *op, const void *stream)
@@ -67,13 +69,28 @@ void cw_on_stream(struct cw_op *op, const void *stream)
     op->stream = (uint64_t)stream;
 }
 
+void cw_orders(struct cw_op *op, enum cw_ordering what, uint64_t event, enum cw_work work)
+{
+    op->kind = CW_OP_ORDER;
+    op->address = event;
+    op->order = (struct cw_order_op){.what = what, .work = work};
+}
+
+void cw_find_conflict(struct cw_step *steps, size_t count)
+{
+    struct cw_items items;
+    items.known = 0;
+    for (size_t i = 0; i < count && !cw_items_compare(&items, &steps[i].op); i++)
+        continue;
+}
+
 void cw_copies(struct cw_op *op, struct cw_region to, struct cw_region from,
                struct cw_extent extent)
 {
     op->kind = CW_OP_COPY;
-    op->to.region = to;
-    op->from.region = from;
-    op->extent = extent;
+    op->move.to.region = to;
+    op->move.from.region = from;
+    op->move.extent = extent;
 }
 
 static void place_side(struct cw_op *op, struct cw_region *region, bool on_host)
@@ -94,9 +111,10 @@ void cw_with_kind(struct cw_op *op, enum cudaMemcpyKind kind)
         cw_defect(op, CW_RULE_WRONG_DIRECTION, "is given a kind that is no cudaMemcpyKind");
     if ((unsigned)kind >= cudaMemcpyDefault)
         return;
-    op->kind_stated = true;
-    place_side(op, &op->to.region, kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost);
-    place_side(op, &op->from.region,
+    op->move.kind_stated = true;
+    place_side(op, &op->move.to.region,
+               kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost);
+    place_side(op, &op->move.from.region,
                kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice);
 }
 
@@ -109,9 +127,9 @@ static uint64_t in_bytes(uint64_t count, unsigned size)
 void cw_fills(struct cw_op *op, uint64_t address, uint64_t value, uint64_t count, unsigned size)
 {
     op->kind = CW_OP_FILL;
-    op->to.region = cw_at(CW_ON_DEVICE, address);
-    op->extent = cw_linear(in_bytes(count, size));
-    op->value = (int32_t)value;
+    op->move.to.region = cw_at(CW_ON_DEVICE, address);
+    op->move.extent = cw_linear(in_bytes(count, size));
+    op->move.value = (int32_t)value;
     if (size > 1 && address % size)
         cw_defect(op, CW_RULE_INVALID_POINTER,
                   "is given a pointer that is not a multiple of its value's size");
@@ -121,9 +139,9 @@ void cw_fills_2d(struct cw_op *op, uint64_t address, uint64_t pitch, uint64_t va
                  uint64_t height, unsigned size)
 {
     cw_fills(op, address, value, width, size);
-    op->shaped = true;
-    op->to.region.pitch = pitch;
-    op->extent.height = height;
+    op->move.shaped = true;
+    op->move.to.region.pitch = pitch;
+    op->move.extent.height = height;
     if (size > 1 && pitch % size && height > 1)
         cw_defect(op, CW_RULE_BAD_PITCH,
                   "is given a pitch that is not a multiple of its value's size");

@@ -18,6 +18,9 @@ void cw_frees_children(struct cw_op *op, uint64_t parent);
 void cw_uses(struct cw_op *op, uint64_t address, uint64_t bytes);
 void cw_needs(struct cw_op *op, enum cw_memory kind, uint64_t handle);
 void cw_on_stream(struct cw_op *op, const void *stream);
+void cw_orders(struct cw_op *op, enum cw_ordering what, uint64_t event, enum cw_work work);
+/* For the items of a batch or a graph: gives the first that races with another its conflict. */
+void cw_find_conflict(struct cw_step *steps, size_t count);
 /* `text` continues the call's name. */
 void cw_defect(struct cw_op *op, enum cw_rule rule, const char *text);
 

@@ -7,9 +7,13 @@
 static void locate_block(struct cw_step *step)
 {
     struct cw_op *op = &step->op;
-    if (op->outcome == CW_ACCEPTED && op->address &&
-        cw_locate(op->address, &op->device) == CW_DRIVER_PINNED)
+    if (op->outcome != CW_ACCEPTED || !op->address)
+        return;
+    enum cw_whereabouts whereabouts = cw_locate(op->address, &op->device);
+    if (whereabouts == CW_DRIVER_PINNED)
         op->memory = CW_MEMORY_HOST_POOL;
+    else if (whereabouts == CW_DRIVER_MANAGED)
+        op->alloc.block_flags |= CW_BLOCK_ON_HOST;
 }
 
 static void allocates_on(struct cw_step *step, const void *out, size_t bytes, CUstream stream)
@@ -74,14 +78,14 @@ CW_HOOK(cuMemFreeAsync, (CUdeviceptr, pointer), (CUstream, stream))
 CW_HOOK(cuMemPoolCreate, (CUmemoryPool *, out), (const CUmemPoolProps *, properties))
 {
     cw_allocates(step, CW_MEMORY_MEMORY_POOL, a->out, 0);
-    op->may_be_probe = true;
+    op->refusal.may_be_probe = true;
 }
 
 CW_HOOK(cuMemPoolImportFromShareableHandle, (CUmemoryPool *, out), (void *, handle),
         (CUmemAllocationHandleType, type), (unsigned long long, flags))
 {
     cw_allocates(step, CW_MEMORY_MEMORY_POOL, a->out, 0);
-    op->retains = true;
+    op->alloc.retains = true;
 }
 
 CW_HOOK(cudaMemPoolDestroy, (cudaMemPool_t, pool))

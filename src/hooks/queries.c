@@ -56,26 +56,6 @@ CW_HOOK(cuMemGetInfo_v2, (size_t *, free_bytes), (size_t *, total_bytes))
     asks_about(op, NULL);
 }
 
-/* MPI and NCCL ask these of every buffer, so they are not traced. Strict mode corrects the answers.
- */
-CW_CUSTOM_HOOK(cuMemGetAddressRange_v2, (CUdeviceptr *, base), (size_t *, bytes),
-               (CUdeviceptr, pointer))
-{
-    return cw_forward(entry);
-}
-
-CW_CUSTOM_HOOK(cuPointerGetAttribute, (void *, out), (CUpointer_attribute, attribute),
-               (CUdeviceptr, pointer))
-{
-    return cw_forward(entry);
-}
-
-CW_CUSTOM_HOOK(cuPointerGetAttributes, (unsigned, count), (CUpointer_attribute *, attributes),
-               (void **, out), (CUdeviceptr, pointer))
-{
-    return cw_forward(entry);
-}
-
 CW_HOOK_LOOSE(cuMemAdvise, (CUdeviceptr, pointer), (size_t, bytes), (CUmem_advise, advice),
               (CUdevice, device))
 {

@@ -22,7 +22,7 @@ static void copies_bytes(struct cw_op *op, struct cw_region to, struct cw_region
 {
     cw_copies(op, to, from, cw_linear(bytes));
     cw_with_kind(op, kind);
-    op->to.wraps = op->from.wraps = true;
+    op->move.to.wraps = op->move.from.wraps = true;
 }
 
 static void copies_rows(struct cw_op *op, struct cw_region to, struct cw_region from, size_t width,
@@ -30,7 +30,7 @@ static void copies_rows(struct cw_op *op, struct cw_region to, struct cw_region 
 {
     cw_copies(op, to, from, (struct cw_extent){width, height, 1});
     cw_with_kind(op, kind);
-    op->shaped = true;
+    op->move.shaped = true;
 }
 
 CW_HOOK_PAIR(cudaMemcpy, cudaMemcpyAsync, (void *, to), (const void *, from), (size_t, bytes),
@@ -120,7 +120,7 @@ static void set_side(struct cw_op *op, struct cw_side *side, cudaArray_t array,
 static bool copies_volume(struct cw_op *op, const void *parameters)
 {
     op->kind = CW_OP_COPY;
-    op->shaped = op->width_in_elements = true;
+    op->move.shaped = op->move.width_in_elements = true;
     if (!parameters)
         cw_defect(op, CW_RULE_INVALID_POINTER, "is given null parameters");
     return parameters != NULL;
@@ -128,9 +128,9 @@ static bool copies_volume(struct cw_op *op, const void *parameters)
 
 #define SET_SIDES(op, copy)                                                                        \
     do {                                                                                           \
-        set_side(op, &(op)->to, (copy)->dstArray, (copy)->dstPos, (copy)->dstPtr);                 \
-        set_side(op, &(op)->from, (copy)->srcArray, (copy)->srcPos, (copy)->srcPtr);               \
-        (op)->extent =                                                                             \
+        set_side(op, &(op)->move.to, (copy)->dstArray, (copy)->dstPos, (copy)->dstPtr);            \
+        set_side(op, &(op)->move.from, (copy)->srcArray, (copy)->srcPos, (copy)->srcPtr);          \
+        (op)->move.extent =                                                                        \
             (struct cw_extent){(copy)->extent.width, (copy)->extent.height, (copy)->extent.depth}; \
     } while (0)
 
@@ -148,7 +148,7 @@ CW_HOOK_PAIR(cudaMemcpy3DPeer, cudaMemcpy3DPeerAsync, (const struct cudaMemcpy3D
         return;
     SET_SIDES(op, a->copy);
     cw_with_kind(op, cudaMemcpyDeviceToDevice);
-    op->kind_stated = false;
+    op->move.kind_stated = false;
     op->joins_all = !op->async;
 }
 

@@ -1,5 +1,5 @@
 /* Memory that belongs to another process, or to a graphics API. */
-#include "checks/zones/strict.h"
+#include "driver/driver.h"
 #include "driver/queries.h"
 #include "hooks/arrays.h"
 #include "hooks/ops.h"
@@ -22,7 +22,9 @@ static void ask_for_size(struct cw_step *step)
     if (op->outcome != CW_ACCEPTED)
         return;
     cw_locate(op->address, &op->device);
-    if (cw_strict_address_range(&base, &bytes, op->address))
+    if (op->bytes) /* the exporter padded the block, and has told its size */
+        return;
+    if (cw_driver.cuMemGetAddressRange_v2(&base, &bytes, op->address))
         op->address = 0; /* better unknown than of a wrong size */
     else
         op->bytes = base + bytes - op->address;
@@ -32,7 +34,7 @@ static void imports(struct cw_step *step, enum cw_memory kind, const CUdeviceptr
 {
     cw_allocates(step, kind, out, 0);
     step->in_context = kind == CW_MEMORY_IPC;
-    step->op.retains = true;
+    step->op.alloc.retains = true;
     step->complete = ask_for_size;
 }
 
@@ -84,8 +86,8 @@ CW_HOOK(cuGraphicsResourceGetMappedPointer_v2, (CUdeviceptr *, out), (size_t *, 
         (CUgraphicsResource, resource))
 {
     cw_allocates_in_context(step, CW_MEMORY_GRAPHICS, a->out, 0);
-    op->parent = CW_ADDRESS(a->resource);
-    op->defect = NULL; /* either result may be left out */
+    op->alloc.parent = CW_ADDRESS(a->resource);
+    op->refusal.defect = NULL; /* either result may be left out */
     step->size_out = a->bytes;
     step->complete = a->bytes ? take_size : ask_for_size;
 }
@@ -94,7 +96,7 @@ CW_HOOK(cuGraphicsResourceGetMappedMipmappedArray, (CUmipmappedArray *, out),
         (CUgraphicsResource, resource))
 {
     cw_allocates_in_context(step, CW_MEMORY_MIPMAP_VIEW, a->out, 0);
-    op->parent = CW_ADDRESS(a->resource);
+    op->alloc.parent = CW_ADDRESS(a->resource);
 }
 
 CW_HOOK(cuGraphicsSubResourceGetMappedArray, (CUarray *, out), (CUgraphicsResource, resource),
@@ -112,6 +114,16 @@ CW_CUSTOM_HOOK(cuGraphicsUnmapResources, (unsigned, count), (CUgraphicsResource 
         cw_frees_children(&step.op, CW_ADDRESS(a->resources[i]));
         cw_account(entry, &step, status);
     }
+    if (status || !a->count)
+        return status;
+    /* Graphics calls now wait for the stream, and the host can wait for those. */
+    struct cw_step steps[2] = {0};
+    cw_orders(&steps[0].op, CW_RECORD, CW_ADDRESS(*a->resources), CW_PLAIN_WORK);
+    cw_orders(&steps[1].op, CW_SHARE_EVENT, CW_ADDRESS(*a->resources), CW_PLAIN_WORK);
+    cw_on_stream(&steps->op, a->stream);
+    cw_name_step(steps, entry->binding.call, entry->binding.per_thread);
+    cw_call_begin(steps, 2);
+    cw_call_end(steps, 2, status);
     return status;
 }
 

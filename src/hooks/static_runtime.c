@@ -3,13 +3,15 @@
 #include <cupti.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "hooks/hook.h"
 #include "process/cupti_places.h"
 #include "process/findings.h"
-#include "process/process.h"
+#include "process/lifecycle.h"
+#include "process/thread.h"
 #include "stacks/modules.h"
 
 enum {
@@ -70,7 +72,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
         return;
     if (call->callbackSite == CUPTI_API_EXIT && id == open_callback)
         on_exit_from_call(*(const int *)call->functionReturnValue);
-    else if (call->callbackSite == CUPTI_API_ENTER && !cw_thread.inside && !cw_thread.named)
+    else if (call->callbackSite == CUPTI_API_ENTER && !cw_is_reentered() && !cw_thread.named)
         on_enter(id, call->functionParams);
 }
 
@@ -101,7 +103,7 @@ static bool open_cupti(void)
     bool complete = library != NULL;
 #define FUNCTION(name) \
     complete =         \
-        complete && (cupti.name = (__typeof__(name) *)cw_process.shim->lookup(library, #name));
+        complete && (cupti.name = (__typeof__(name) *)cw_process_shim()->lookup(library, #name));
     CUPTI_FUNCTIONS(FUNCTION)
 #undef FUNCTION
     return complete;
@@ -137,7 +139,7 @@ static int is_cupti(struct dl_phdr_info *library, size_t size, void *unused)
 static bool is_wanted_by_others(void)
 {
     return dl_iterate_phdr(is_cupti, NULL) || getenv("CUDA_INJECTION64_PATH") ||
-           cw_process.shim->lookup(RTLD_DEFAULT, "Py_IsInitialized");
+           cw_process_shim()->lookup(RTLD_DEFAULT, "Py_IsInitialized");
 }
 
 static void subscribe(void)
@@ -159,7 +161,7 @@ void cw_static_runtime_watch(const void *caller)
     if (!dladdr(caller, &module) || is_nvidias(basename(module.dli_fname)))
         return;
     cw_module_has_static_runtime((uint64_t)caller);
-    if (!cw_process.options.cupti || atomic_exchange(&decided, true))
+    if (!cw_process_options()->cupti || atomic_exchange(&decided, true))
         return;
     if (!is_wanted_by_others())
         subscribe();

@@ -1,9 +1,11 @@
 /* __device__, __constant__ and __managed__ variables. Only the runtime knows which one a host
  * address stands for, but it asks the driver for it inside every call, so these are checked late.
  */
+#include "device/kernels.h"
 #include "driver/queries.h"
 #include "hooks/ops.h"
-#include "process/process.h"
+#include "process/lifecycle.h"
+#include "process/thread.h"
 
 static void explain_refusal(struct cw_step *step)
 {
@@ -77,10 +79,11 @@ CW_HOOK(cudaGetSymbolSize, (size_t *, out), (const void *, symbol))
 
 static void tell_outer_call(uint64_t address, const char *name)
 {
-    struct cw_op *op = cw_thread.outer ? &cw_thread.outer->op : NULL;
-    struct cw_side *side = op && op->from.region.place == CW_IN_SYMBOL ? &op->from : NULL;
-    if (op && op->to.region.place == CW_IN_SYMBOL)
-        side = &op->to;
+    struct cw_op *op =
+        cw_thread.outer && cw_op_is_move(&cw_thread.outer->op) ? &cw_thread.outer->op : NULL;
+    struct cw_side *side = op && op->move.from.region.place == CW_IN_SYMBOL ? &op->move.from : NULL;
+    if (op && op->move.to.region.place == CW_IN_SYMBOL)
+        side = &op->move.to;
     if (side) {
         side->symbol = address;
         side->symbol_name = name;
@@ -93,7 +96,7 @@ static int find_symbol(const struct cw_entry *entry, CUdeviceptr **address, size
 {
     CUdeviceptr own_address = 0;
     size_t own_bytes = 0;
-    if (!cw_process.watching || (!*address && !*bytes))
+    if (!cw_process_is_watched() || (!*address && !*bytes))
         return cw_forward(entry);
     CUdeviceptr *given_address = *address;
     size_t *given_bytes = *bytes;
@@ -110,10 +113,10 @@ static int find_symbol(const struct cw_entry *entry, CUdeviceptr **address, size
                                       .memory = CW_MEMORY_SYMBOL,
                                       .address = **address,
                                       .bytes = **bytes,
-                                      .parent = CW_ADDRESS(module),
+                                      .alloc.parent = CW_ADDRESS(module),
                                       .context = cw_current_context(),
                                       .device = cw_current_device(),
-                                      .block_flags = managed ? CW_BLOCK_ON_HOST : 0});
+                                      .alloc.block_flags = managed ? CW_BLOCK_ON_HOST : 0});
     }
     *address = given_address;
     *bytes = given_bytes;
@@ -143,9 +146,12 @@ static int unload(const struct cw_entry *entry, const void *module)
     /* First, since another thread's module may take the addresses as soon as they are free. */
     struct cw_op op = {.call = entry->binding.call};
     cw_frees_children(&op, CW_ADDRESS(module));
-    if (cw_process.watching)
+    if (cw_process_is_watched())
         cw_apply_part(&op);
-    return cw_forward(entry);
+    cw_kernels_forget();
+    int status = cw_forward(entry);
+    cw_kernels_forget();
+    return status;
 }
 
 CW_INNER_HOOK(cuModuleUnload, (CUmodule, module))

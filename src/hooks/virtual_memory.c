@@ -8,15 +8,15 @@ CW_HOOK(cuMemAddressReserve, (CUdeviceptr *, out), (size_t, bytes), (size_t, ali
         (CUdeviceptr, wanted), (unsigned long long, flags))
 {
     cw_allocates(step, CW_MEMORY_RESERVATION, a->out, a->bytes);
-    op->hint = GRANULARITY_HINT;
-    op->may_be_probe = a->wanted != 0;
+    op->refusal.hint = GRANULARITY_HINT;
+    op->refusal.may_be_probe = a->wanted != 0;
 }
 
 CW_HOOK(cuMemAddressFree, (CUdeviceptr, pointer), (size_t, bytes))
 {
     cw_frees(op, CW_MEMORY_RESERVATION, 0, a->pointer);
     op->bytes = a->bytes;
-    op->hint = "Whatever is mapped in the range must be unmapped first.";
+    op->refusal.hint = "Whatever is mapped in the range must be unmapped first.";
 }
 
 CW_HOOK(cuMemCreate, (CUmemGenericAllocationHandle *, out), (size_t, bytes),
@@ -25,11 +25,11 @@ CW_HOOK(cuMemCreate, (CUmemGenericAllocationHandle *, out), (size_t, bytes),
     const CUmemAllocationProp *wanted = a->properties;
     bool on_host = wanted && wanted->location.type >= CU_MEM_LOCATION_TYPE_HOST;
     cw_allocates(step, on_host ? CW_MEMORY_HOST_PHYSICAL : CW_MEMORY_PHYSICAL, a->out, a->bytes);
-    op->hint = GRANULARITY_HINT;
-    op->block_flags = on_host ? CW_BLOCK_ON_HOST : 0;
+    op->refusal.hint = GRANULARITY_HINT;
+    op->alloc.block_flags = on_host ? CW_BLOCK_ON_HOST : 0;
     op->device = wanted && !on_host ? wanted->location.id : CW_NO_DEVICE;
     /* Asking is the only way to learn whether the machine has these. */
-    op->may_be_probe =
+    op->refusal.may_be_probe =
         on_host ||
         (wanted && (wanted->requestedHandleTypes || wanted->allocFlags.gpuDirectRDMACapable));
 }
@@ -37,7 +37,7 @@ CW_HOOK(cuMemCreate, (CUmemGenericAllocationHandle *, out), (size_t, bytes),
 static void takes_handle(struct cw_step *step, const CUmemGenericAllocationHandle *out)
 {
     cw_allocates(step, CW_MEMORY_IMPORTED, out, 0);
-    step->op.retains = step->op.may_be_probe = true;
+    step->op.alloc.retains = step->op.refusal.may_be_probe = true;
 }
 
 CW_HOOK(cuMemRetainAllocationHandle, (CUmemGenericAllocationHandle *, out), (void *, pointer))
@@ -75,9 +75,10 @@ CW_HOOK(cuMemMap, (CUdeviceptr, pointer), (size_t, bytes), (size_t, offset),
 {
     cw_allocates(step, CW_MEMORY_MAPPING, &a->pointer, a->bytes);
     op->address = a->pointer;
-    op->parent = a->handle;
-    op->hint = "The range must lie in one reservation and be unmapped, and its size must be the "
-               "handle's: a multiple of the allocation granularity.";
+    op->alloc.parent = a->handle;
+    op->refusal.hint =
+        "The range must lie in one reservation and be unmapped, and its size must be the "
+        "handle's: a multiple of the allocation granularity.";
     cw_needs(op, CW_MEMORY_PHYSICAL, a->handle);
 }
 
@@ -85,12 +86,12 @@ CW_HOOK(cuMemUnmap, (CUdeviceptr, pointer), (size_t, bytes))
 {
     cw_frees(op, CW_MEMORY_MAPPING, 0, a->pointer);
     op->bytes = a->bytes;
-    op->frees_range = true;
+    op->free.range = true;
 }
 
 CW_HOOK(cuMemSetAccess, (CUdeviceptr, pointer), (size_t, bytes), (const CUmemAccessDesc *, access),
         (size_t, count))
 {
     cw_uses(op, a->pointer, a->bytes);
-    op->must_succeed = true;
+    op->refusal.is_finding = true;
 }

@@ -18,12 +18,12 @@ static enum cw_verdict absurd(const struct cw_check *check, const char *what, ui
     return CW_GUILTY;
 }
 
-enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent extent)
+enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent extent, bool shaped)
 {
     const uint64_t sizes[] = {extent.width, extent.height, extent.depth};
     for (int i = 0; i < 3; i++) {
         if (sizes[i] >= CW_ABSURD_SIZE)
-            return absurd(check, check->op->shaped ? dimension_names[i] : "size", sizes[i]);
+            return absurd(check, shaped ? dimension_names[i] : "size", sizes[i]);
     }
     uint64_t bytes;
     if (cw_extent_bytes(extent, &bytes))
@@ -37,9 +37,10 @@ enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent ex
 static enum cw_verdict check_array_extent(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
-    uint64_t width = op->extent.width / cw_at_least_one(op->element_bytes);
-    const uint64_t sizes[] = {width, op->extent.height, op->extent.depth};
-    const uint64_t limits[] = {op->limit.width, op->limit.height, op->limit.depth};
+    uint64_t width = op->alloc.extent.width / cw_at_least_one(op->alloc.element_bytes);
+    const uint64_t sizes[] = {width, op->alloc.extent.height, op->alloc.extent.depth};
+    const uint64_t limits[] = {op->alloc.limit.width, op->alloc.limit.height,
+                               op->alloc.limit.depth};
     for (int i = 0; i < 3; i++) {
         if (!limits[i] || sizes[i] <= limits[i])
             continue;
@@ -59,10 +60,11 @@ enum cw_verdict cw_check_alloc(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
     struct cw_extent extent = {op->bytes, 1, 1};
-    if (op->shaped)
-        extent = (struct cw_extent){op->extent.width, cw_at_least_one(op->extent.height),
-                                    cw_at_least_one(op->extent.depth)};
-    enum cw_verdict verdict = cw_check_sizes(check, extent);
+    if (op->alloc.shaped)
+        extent =
+            (struct cw_extent){op->alloc.extent.width, cw_at_least_one(op->alloc.extent.height),
+                               cw_at_least_one(op->alloc.extent.depth)};
+    enum cw_verdict verdict = cw_check_sizes(check, extent, op->alloc.shaped);
     if (verdict != CW_CLEAN || op->outcome == CW_PENDING || op->outcome == CW_ACCEPTED)
         return verdict;
     if (op->memory == CW_MEMORY_REGISTERED && !op->address && !check->model->allocation_failed) {

@@ -93,8 +93,8 @@ static enum cw_verdict check_origin(const struct cw_check *check,
             continue;
         cw_finding_set(check->finding, CW_RULE_SIZE_OVERFLOW, "the %s offset%s of %s is -%s",
                        resolved->role,
-                       check->op->shaped ? (const char *[]){" x", " y", " z"}[i] : "", check->call,
-                       CW_NUMBER(-origin[i]));
+                       check->op->move.shaped ? (const char *[]){" x", " y", " z"}[i] : "",
+                       check->call, CW_NUMBER(-origin[i]));
         return with_block(check, resolved, CW_GUILTY);
     }
     return CW_CLEAN;
@@ -106,7 +106,7 @@ enum cw_verdict cw_check_layout(const struct cw_check *check, const struct cw_mo
     enum cw_verdict verdict = check_origin(check, resolved);
     if (verdict != CW_CLEAN || resolved->region.place == CW_IN_ARRAY)
         return verdict;
-    if (check->op->shaped && (verdict = check_pitch(check, move, resolved)) == CW_CLEAN)
+    if (check->op->move.shaped && (verdict = check_pitch(check, move, resolved)) == CW_CLEAN)
         verdict = check_slice_rows(check, move, resolved);
     if (verdict != CW_CLEAN || resolved->has_span)
         return verdict;
@@ -184,12 +184,12 @@ static enum cw_verdict check_array(const struct cw_check *check, const struct cw
                    "The copy has %s, from byte %s of row %s of slice %s. The array has %s.",
                    CW_EXTENT(extent), CW_NUMBER(region->x), CW_NUMBER(region->y),
                    CW_NUMBER(region->z), CW_EXTENT(size));
-    if (check->op->width_in_elements && shape->element_bytes > 1 &&
+    if (check->op->move.width_in_elements && shape->element_bytes > 1 &&
         overrun(region->x, extent.width, size.width))
         cw_finding_add(check->finding, 0,
                        "With an array, a width or an x counts elements, not bytes: the call asks "
                        "for %s from element %s on.",
-                       CW_COUNT(check->op->extent.width, "element"),
+                       CW_COUNT(check->op->move.extent.width, "element"),
                        CW_NUMBER(resolved->side->region.x));
     return with_block(check, resolved, CW_GUILTY);
 }

@@ -97,7 +97,7 @@ static enum cw_verdict unknown(const struct cw_check *check)
     const struct cw_op *op = check->op;
     struct cw_block *before =
         cw_registry_holding(&check->model->registry, CW_SPACE_ADDRESS, op->address - 1);
-    if (before && before->life != CW_FREED && op->frees & 1U << before->kind) {
+    if (before && before->life != CW_FREED && op->free.kinds & 1U << before->kind) {
         cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
                        "%s is given the end of %s, not its start", check->call,
                        CW_A(cw_memory_noun(before->kind)));
@@ -133,7 +133,7 @@ static struct cw_block *target(const struct cw_registry *registry, const struct 
 enum cw_verdict cw_check_free(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
-    if (!op->address || op->frees_children)
+    if (!op->address || op->free.children)
         return CW_CLEAN;
     struct cw_block *block = target(&check->model->registry, op);
     bool refused = op->outcome == CW_BAD_ARGUMENT;
@@ -141,14 +141,14 @@ enum cw_verdict cw_check_free(const struct cw_check *check)
         return refused ? unknown(check) : CW_CLEAN;
     if (block->address != op->address)
         return interior(check, block);
-    bool own_mark = block->serial == op->freeing;
+    bool own_mark = block->serial == op->free.marked;
     if (block->life == CW_FREED || !block->references ||
         (block->life == CW_FREEING && !own_mark && refused))
         return freed_before(check, block);
-    if (!(op->frees & 1U << block->kind))
+    if (!(op->free.kinds & 1U << block->kind))
         return wrong_kind(check, block);
     if (refused && op->bytes && op->bytes != block->bytes &&
-        (!op->frees_range || op->bytes < block->bytes))
+        (!op->free.range || op->bytes < block->bytes))
         return wrong_size(check, block);
     return CW_CLEAN;
 }

@@ -28,14 +28,15 @@ static enum cw_verdict check_overlap(const struct cw_check *check, const struct 
 
 static enum cw_verdict check_fill_value(const struct cw_check *check)
 {
-    int32_t value = check->op->value;
+    int32_t value = check->op->move.value;
     uint32_t low = (uint32_t)value & 0xff, repeated = low * 0x01010101U;
-    if (!check->op->wide_value || (value >= -128 && value <= 255) || (uint32_t)value == repeated)
+    if (!check->op->move.wide_value || (value >= -128 && value <= 255) ||
+        (uint32_t)value == repeated)
         return CW_CLEAN;
     cw_finding_set(check->finding, CW_RULE_MEMSET_VALUE,
                    "%s is given the value %" PRId32 ", and uses only its lowest byte, 0x%02" PRIx32,
                    check->call, value, low);
-    if (cw_extent_is_empty(check->op->extent))
+    if (cw_extent_is_empty(check->op->move.extent))
         cw_finding_add(check->finding, 0, "The size is 0, so the two may be swapped.");
     else
         cw_finding_add(check->finding, 0,
@@ -77,23 +78,23 @@ enum cw_verdict cw_check_move(const struct cw_check *check)
     /* A graph keeps only one byte of a fill's value, so that cannot wait for the launch. */
     if (cw_extent_is_empty(move.extent) || (op->captured && op->outcome <= CW_ACCEPTED))
         return check_fill_value(check);
-    enum cw_verdict verdict = cw_check_sizes(check, move.extent);
+    enum cw_verdict verdict = cw_check_sizes(check, move.extent, op->move.shaped);
     if (verdict == CW_CLEAN)
         verdict = check_pointers(check, &move);
-    if (verdict == CW_CLEAN)
+    if (verdict == CW_CLEAN && !move.unmeasured)
         verdict = each_side(check, &move, cw_check_layout);
-    if (verdict == CW_CLEAN)
+    if (verdict == CW_CLEAN && !move.unmeasured)
         verdict = each_side(check, &move, cw_check_bounds);
     if (verdict == CW_CLEAN && op->kind == CW_OP_COPY)
         verdict = cw_check_direction(check, &move);
     if (verdict == CW_CLEAN && op->kind == CW_OP_COPY)
         verdict = check_overlap(check, &move);
     /* The rest are about what CUDA does without complaint, and must not hide why it refused. */
-    if (verdict == CW_CLEAN && op->outcome <= CW_ACCEPTED)
+    if (verdict == CW_CLEAN && op->outcome <= CW_ACCEPTED && !move.unmeasured)
         verdict = each_side(check, &move, cw_check_pitched_use);
     if (verdict == CW_CLEAN && op->outcome <= CW_ACCEPTED)
         verdict = check_fill_value(check);
-    if (verdict == CW_CLEAN && op->outcome <= CW_ACCEPTED && op->rival)
-        verdict = cw_check_rival(check, &move);
+    if (verdict == CW_CLEAN && op->outcome <= CW_ACCEPTED && op->move.conflict)
+        verdict = cw_check_conflict(check, &move);
     return verdict;
 }

@@ -40,8 +40,9 @@ static enum cw_verdict used_after_free(const struct cw_check *check,
 enum cw_verdict cw_check_handle(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
-    struct cw_block *block = cw_registry_at(&check->model->registry, CW_SPACE_HANDLE, op->needed);
-    if (!block || block->life != CW_FREED || block->kind != op->needed_kind)
+    struct cw_block *block =
+        cw_registry_at(&check->model->registry, CW_SPACE_HANDLE, op->needed.handle);
+    if (!block || block->life != CW_FREED || block->kind != op->needed.kind)
         return CW_CLEAN;
     cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE, "%s is given %s that was destroyed",
                    check->call, CW_A(cw_memory_noun(block->kind)));
@@ -202,7 +203,8 @@ static enum cw_verdict check_unknown(const struct cw_check *check,
     }
     if (whereabouts == CW_NOWHERE)
         return points_nowhere(check, resolved);
-    if (whereabouts > CW_DISOWNED && resolved->region.place == CW_ON_DEVICE && !op->kind_stated) {
+    if (whereabouts > CW_DISOWNED && resolved->region.place == CW_ON_DEVICE &&
+        !op->move.kind_stated) {
         cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
                        "the %s of %s is ordinary host memory, which the device cannot reach",
                        resolved->role, check->call);
@@ -222,7 +224,7 @@ static enum cw_verdict check_freed(const struct cw_check *check, struct cw_resol
     enum cw_whereabouts whereabouts = resolved->side->whereabouts;
     if (block->kind == CW_MEMORY_REGISTERED)
         return CW_CLEAN;
-    if (block->flags & CW_BLOCK_HELD_BACK)
+    if (block->chunk) /* it is in quarantine, so the address has no new owner */
         return used_after_free(check, resolved);
     if (whereabouts == CW_UNASKED || whereabouts == CW_DISOWNED)
         return ask(check, resolved, true);
@@ -294,7 +296,7 @@ enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw
                                         [CW_SIDE_MANAGED] = "managed memory",
                                         [CW_SIDE_ARRAY] = "an array"};
     const struct cw_resolved *to = &move->sides[0], *from = &move->sides[1];
-    if (!check->op->kind_stated || (!contradicts(to) && !contradicts(from)))
+    if (!check->op->move.kind_stated || (!contradicts(to) && !contradicts(from)))
         return CW_CLEAN;
     const struct cw_resolved *wrong = contradicts(to) ? to : from;
     cw_finding_set(check->finding, CW_RULE_WRONG_DIRECTION,

@@ -17,6 +17,9 @@ struct cw_resolved {
 
 struct cw_move {
     struct cw_extent extent;
+    /* An array takes part whose rows are not plain elements, or whose format is not known. So the
+     * extent is not in bytes, and neither side has a span. */
+    bool unmeasured;
     int side_count;
     struct cw_resolved sides[2]; /* the destination first */
 };
@@ -47,7 +50,7 @@ enum cw_side_kind cw_resolved_kind(const struct cw_resolved *resolved);
 bool cw_is_array(const struct cw_block *block);
 
 /* check_*.c */
-enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent extent);
+enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent extent, bool shaped);
 enum cw_verdict cw_check_alloc(const struct cw_check *check);
 enum cw_verdict cw_check_free(const struct cw_check *check);
 enum cw_verdict cw_check_move(const struct cw_check *check);
@@ -75,7 +78,7 @@ void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
                     const struct cw_observer *observer);
 
 /* races.c */
-enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_move *move);
+enum cw_verdict cw_check_conflict(const struct cw_check *check, const struct cw_move *move);
 void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
                    uint64_t began, const struct cw_observer *observer);
 void cw_order_free(struct cw_model *model, const struct cw_op *op, struct cw_block *block,

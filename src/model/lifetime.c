@@ -140,18 +140,18 @@ static void fill_in(struct cw_model *model, struct cw_block *block, const struct
     block->call = (uint16_t)op->call;
     block->device = (int16_t)op->device;
     block->context = op->context;
-    block->flags = op->block_flags;
+    block->flags = op->alloc.block_flags;
     if (op->lane != CW_NO_LANE) {
         block->born = cw_order_issue(&model->order, op->lane, CW_PLAIN_WORK);
         block->stream = op->stream;
     }
-    if (op->shaped && (block->shape = calloc(1, sizeof *block->shape))) {
-        block->shape->extent = op->extent;
-        block->shape->pitch = op->pitch;
-        block->shape->element_bytes = op->element_bytes;
+    if (op->alloc.shaped && (block->shape = calloc(1, sizeof *block->shape))) {
+        block->shape->extent = op->alloc.extent;
+        block->shape->pitch = op->alloc.pitch;
+        block->shape->element_bytes = op->alloc.element_bytes;
     }
-    if (op->parent)
-        attach_to_parent(model, block, op->parent);
+    if (op->alloc.parent)
+        attach_to_parent(model, block, op->alloc.parent);
 }
 
 static void count(struct cw_model *model, const struct cw_block *block, struct cw_site *site)
@@ -179,7 +179,7 @@ static bool take_again(struct cw_model *model, const struct cw_op *op)
         return false;
     if (!cw_memory_can_leak(op->memory))
         return block->kind == op->memory && block->bytes == op->bytes;
-    if (!op->retains)
+    if (!op->alloc.retains)
         return false;
     if (!block->references++ && block->flags & CW_BLOCK_BLAMED) {
         block->flags &= (uint16_t)~CW_BLOCK_BLAMED;
@@ -216,6 +216,7 @@ void cw_apply_alloc(struct cw_model *model, const struct cw_op *op,
         block->flags |= CW_BLOCK_IN_CACHE;
     effect->block = block->serial;
     effect->site = site;
+    effect->begun = block;
 }
 
 static struct cw_block *block_to_free(const struct cw_model *model, const struct cw_op *op)
@@ -232,7 +233,7 @@ static void each_in_range(const struct ending *ending,
     struct cw_block *block;
     while ((block = cw_registry_first_in(&ending->model->registry, CW_SPACE_ADDRESS, first, end))) {
         first = block->address + cw_at_least_one(block->bytes);
-        if (block->life != CW_FREED && op->frees & 1U << block->kind)
+        if (block->life != CW_FREED && op->free.kinds & 1U << block->kind)
             each(ending, block);
     }
 }
@@ -261,11 +262,11 @@ void cw_model_mark_free(struct cw_model *model, struct cw_op *op)
 {
     struct ending ending = {model, op, NULL, 0};
     struct cw_block *block = block_to_free(model, op);
-    if (op->frees_range) {
+    if (op->free.range) {
         each_in_range(&ending, mark);
-    } else if (block && block->life != CW_FREED && !op->frees_children) {
-        op->freeing = block->serial;
-        op->freeing_pool_block = cw_block_is_pooled(block);
+    } else if (block && block->life != CW_FREED && !op->free.children) {
+        op->free.marked = block->serial;
+        op->free.pool_block = cw_block_is_pooled(block);
         if (block->life == CW_LIVE && block->references == 1)
             mark(&ending, block);
     }
@@ -277,7 +278,7 @@ static bool release(const struct ending *ending, struct cw_block *block)
     block->life = CW_LIVE;
     if (!block->references || --block->references)
         return false;
-    if (block->dependents && ending->op->frees & CW_KIND_BIT(PHYSICAL)) {
+    if (block->dependents && ending->op->free.kinds & CW_KIND_BIT(PHYSICAL)) {
         cw_blame(ending->model, block);
         return false;
     }
@@ -291,18 +292,18 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
     struct ending ending = {model, op, observer, 0};
     model->progress.work++;
     bool accepted = op->outcome == CW_ACCEPTED;
-    if (accepted && op->address && op->joins_all && !op->freeing_pool_block)
+    if (accepted && op->address && op->joins_all && !op->free.pool_block)
         cw_order_host_waited_device(&model->order, CW_NO_DEVICE, began);
-    if (op->frees_range) {
+    if (op->free.range) {
         each_in_range(&ending, conclude_marked);
         return;
     }
-    if (op->frees_children && is_done(op))
+    if (op->free.children && is_done(op))
         end_children(&ending, op->address);
     struct cw_block *block = block_to_free(model, op);
     if (block && block->life == CW_FREED && op->outcome == CW_UNLOADING)
         cw_blame(model, block); /* the runtime ended its context before this destructor ran */
-    if (!block || block->serial != op->freeing || block->life == CW_FREED)
+    if (!block || block->serial != op->free.marked || block->life == CW_FREED)
         return;
     if (!is_done(op)) {
         block->life = CW_LIVE;
@@ -311,7 +312,6 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
     if (accepted && (op->lane != CW_NO_LANE || cw_block_is_pooled(block)))
         cw_order_free(model, op, block, observer);
     uint64_t serial = block->serial;
-    block->flags |= op->block_flags;
     if (release(&ending, block))
         effect->block = serial;
 }
@@ -319,7 +319,7 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
 static void lose_if_in_context(struct cw_block *block, void *data)
 {
     const struct ending *ending = data;
-    if (ending->model->context_lost)
+    if (cw_model_is_lost(ending->model, block->device))
         cw_blame(ending->model, block);
     if (block->context != ending->op->context)
         return;
@@ -336,5 +336,6 @@ void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
     cw_registry_each(&model->registry, lose_if_in_context,
                      &(struct ending){model, op, observer, 0});
     cw_order_close_context(&model->order, op->context);
-    model->context_lost = model->fault_explained = false;
+    model->lost_devices &= ~cw_device_bits(op->device);
+    model->fault_explained = false;
 }

@@ -7,7 +7,7 @@
 
 static enum cw_verdict check_by_kind(const struct cw_check *check)
 {
-    enum cw_verdict verdict = check->op->needed ? cw_check_handle(check) : CW_CLEAN;
+    enum cw_verdict verdict = check->op->needed.handle ? cw_check_handle(check) : CW_CLEAN;
     if (verdict != CW_CLEAN)
         return verdict;
     switch (check->op->kind) {
@@ -27,17 +27,18 @@ static enum cw_verdict check_by_kind(const struct cw_check *check)
 static void add_size(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
-    if (op->kind == CW_OP_COPY || op->kind == CW_OP_FILL || (op->kind == CW_OP_ALLOC && op->shaped))
-        cw_finding_add(check->finding, 0, "It was given %s.", CW_EXTENT(op->extent));
+    if (op->kind == CW_OP_COPY || op->kind == CW_OP_FILL)
+        cw_finding_add(check->finding, 0, "It was given %s.", CW_EXTENT(op->move.extent));
+    else if (op->kind == CW_OP_ALLOC && op->alloc.shaped)
+        cw_finding_add(check->finding, 0, "It was given %s.", CW_EXTENT(op->alloc.extent));
     else if (op->kind == CW_OP_ALLOC && op->bytes)
         cw_finding_add(check->finding, 0, "It was given %s.", CW_BYTES(op->bytes));
-    const struct cw_block *block =
-        op->kind == CW_OP_ALLOC && op->memory != CW_MEMORY_REGISTERED &&
-                op->memory != CW_MEMORY_MAPPING
-            ? NULL
-            : cw_registry_holding(&check->model->registry, cw_memory_space(op->memory),
-                                  op->address ? op->address : op->to.region.address);
-    if (block && block->life != CW_FREED)
+    if (op->kind == CW_OP_ALLOC && op->memory != CW_MEMORY_REGISTERED &&
+        op->memory != CW_MEMORY_MAPPING)
+        return;
+    const struct cw_block *block = cw_registry_holding(
+        &check->model->registry, cw_memory_space(op->memory), cw_op_subject(op));
+    if (block && block->life != CW_FREED && op->kind != CW_OP_LAUNCH)
         cw_describe_block(check->finding, op->kind == CW_OP_ALLOC ? "Already there" : NULL, block);
     if (block && block->kind == CW_MEMORY_MAPPING && op->kind != CW_OP_ALLOC)
         cw_finding_add(check->finding, 0,
@@ -48,23 +49,14 @@ static void add_size(const struct cw_check *check)
 static enum cw_verdict check_refusal(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
-    if (op->outcome == CW_CONTEXT_LOST) {
-        cw_finding_set(check->finding, CW_RULE_API_FAILURE,
-                       "%s returns %s: earlier work on the device failed, and the context is lost",
-                       check->call, op->status_name);
-        cw_finding_add(check->finding, 0,
-                       "The cause is usually a kernel launched before this call. `cuwarden run "
-                       "--guard-pages` or compute-sanitizer can name it.");
-        return check->model->fault_explained ? CW_EXCUSED : CW_GUILTY;
-    }
     bool changes_memory = op->kind >= CW_OP_ALLOC && op->kind <= CW_OP_FILL;
-    if ((!changes_memory && !op->must_succeed) || op->may_be_probe ||
+    if ((!changes_memory && !op->refusal.is_finding) || op->refusal.may_be_probe ||
         (op->outcome != CW_BAD_ARGUMENT && op->outcome != CW_REFUSED))
         return CW_CLEAN;
     cw_finding_set(check->finding, CW_RULE_API_FAILURE, "CUDA refused %s with %s", check->call,
-                   op->status_name);
-    if (op->hint)
-        cw_finding_add(check->finding, 0, "%s", op->hint);
+                   op->refusal.status_name);
+    if (op->refusal.hint)
+        cw_finding_add(check->finding, 0, "%s", op->refusal.hint);
     add_size(check);
     return CW_GUILTY;
 }
@@ -72,20 +64,19 @@ static enum cw_verdict check_refusal(const struct cw_check *check)
 static enum cw_verdict check_op(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
-    if (op->outcome == CW_CONTEXT_LOST)
-        return check_refusal(check);
-    if (op->defect && op->outcome == CW_BAD_ARGUMENT) {
-        cw_finding_set(check->finding, op->defect_rule, "%s %s", check->call, op->defect);
+    if (op->refusal.defect && op->outcome == CW_BAD_ARGUMENT) {
+        cw_finding_set(check->finding, op->refusal.defect_rule, "%s %s", check->call,
+                       op->refusal.defect);
         return CW_GUILTY;
     }
     enum cw_verdict verdict =
-        op->defect && op->outcome == CW_PENDING ? CW_CLEAN : check_by_kind(check);
+        op->refusal.defect && op->outcome == CW_PENDING ? CW_CLEAN : check_by_kind(check);
     return verdict == CW_CLEAN ? check_refusal(check) : verdict;
 }
 
 static void add_part(const struct cw_op *op, struct cw_finding *finding)
 {
-    if (op->in_graph && op->item && !op->rival)
+    if (op->in_graph && op->item && !(cw_op_is_move(op) && op->move.conflict))
         cw_finding_add(finding, 0, "This is about a node of the graph that is launched.");
     else if (op->item && !op->in_graph)
         cw_finding_add(finding, 0, "This is about index %s of the batch.", CW_NUMBER(op->item - 1));
@@ -95,9 +86,10 @@ static void add_part(const struct cw_op *op, struct cw_finding *finding)
 static void expect_consequences(struct cw_model *model, struct cw_op *op, enum cw_rule rule)
 {
     model->null_explained |= op->kind == CW_OP_ALLOC && rule != CW_RULE_API_FAILURE;
-    op->stray = rule == CW_RULE_USE_AFTER_FREE || rule == CW_RULE_OUT_OF_BOUNDS ||
-                rule == CW_RULE_SIZE_OVERFLOW || rule == CW_RULE_INVALID_POINTER ||
-                rule == CW_RULE_BAD_PITCH;
+    if (cw_op_is_move(op))
+        op->move.stray = rule == CW_RULE_USE_AFTER_FREE || rule == CW_RULE_OUT_OF_BOUNDS ||
+                         rule == CW_RULE_SIZE_OVERFLOW || rule == CW_RULE_INVALID_POINTER ||
+                         rule == CW_RULE_BAD_PITCH;
 }
 
 enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct cw_finding *finding,
@@ -107,7 +99,7 @@ enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct 
     finding->call = op->call;
     finding->stack = op->stack;
     finding->range = op->range;
-    if (model->context_lost || op->outcome == CW_UNLOADING)
+    if (op->excused || op->outcome == CW_UNLOADING || op->outcome == CW_CONTEXT_LOST)
         return CW_CLEAN;
     enum cw_verdict verdict = check_op(&check);
     if (verdict == CW_GUILTY || verdict == CW_SUSPECT)
@@ -117,9 +109,9 @@ enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct 
     return verdict;
 }
 
-static struct cw_event_side traced_side(const struct cw_resolved *resolved)
+static struct cw_transfer_side traced_side(const struct cw_resolved *resolved)
 {
-    struct cw_event_side side = {resolved->region, cw_resolved_kind(resolved), CW_NO_DEVICE};
+    struct cw_transfer_side side = {resolved->region, cw_resolved_kind(resolved), CW_NO_DEVICE};
     if (side.region.place == CW_IN_SYMBOL) {
         side.region.address += side.region.x;
         side.region.x = 0;
@@ -130,13 +122,14 @@ static struct cw_event_side traced_side(const struct cw_resolved *resolved)
 }
 
 /* Managed memory is wherever the program says that it is. */
-static bool counts_as_host(const struct cw_event_side *side)
+static bool counts_as_host(const struct cw_transfer_side *side)
 {
     return side->kind == CW_SIDE_PAGEABLE || side->kind == CW_SIDE_PINNED ||
            (side->kind == CW_SIDE_MANAGED && side->region.place == CW_ON_HOST);
 }
 
-static enum cw_direction direction(const struct cw_event_side *to, const struct cw_event_side *from)
+static enum cw_direction direction(const struct cw_transfer_side *to,
+                                   const struct cw_transfer_side *from)
 {
     if (counts_as_host(from))
         return counts_as_host(to) ? CW_HOST_TO_HOST : CW_HOST_TO_DEVICE;
@@ -156,11 +149,11 @@ static bool hides_in_cache(const struct cw_model *model, const struct cw_resolve
 }
 
 static void count_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
-                       const struct cw_event_move *event)
+                       const struct cw_transfer *event)
 {
     model->progress.steps++;
     model->progress.work++;
-    for (int i = 0; i < move->side_count; i++)
+    for (int i = 0; i < move->side_count && !move->unmeasured; i++)
         cw_note_coverage(op, move, &move->sides[i]);
     if (op->kind == CW_OP_FILL) {
         cw_tally_add(&model->totals.fills, event->bytes);
@@ -172,15 +165,15 @@ static void count_move(struct cw_model *model, const struct cw_op *op, const str
 }
 
 static void apply_move(struct cw_model *model, struct cw_op *op, uint64_t began,
-                       const struct cw_observer *observer, struct cw_event_move *event)
+                       const struct cw_observer *observer, struct cw_transfer *event)
 {
     struct cw_move move;
     cw_resolve(model, op, &move);
-    *event = (struct cw_event_move){.to = traced_side(&move.sides[0]),
-                                    .value = (uint32_t)op->value,
-                                    .async = op->async,
-                                    .shaped = op->shaped,
-                                    .extent = move.extent};
+    *event = (struct cw_transfer){.to = traced_side(&move.sides[0]),
+                                  .value = (uint32_t)op->move.value,
+                                  .async = op->async,
+                                  .shaped = op->move.shaped,
+                                  .extent = move.extent};
     if (!cw_extent_bytes(move.extent, &event->bytes))
         event->bytes = UINT64_MAX;
     if (op->kind == CW_OP_COPY) {
@@ -189,7 +182,7 @@ static void apply_move(struct cw_model *model, struct cw_op *op, uint64_t began,
     }
     if (op->outcome != CW_ACCEPTED)
         return;
-    model->fault_explained |= op->stray;
+    model->fault_explained |= op->move.stray;
     if (op->kind != CW_OP_USE)
         count_move(model, op, &move, event);
     if (op->lane != CW_NO_LANE && event->bytes)
@@ -207,12 +200,24 @@ static void apply_wait(struct cw_model *model, const struct cw_op *op, uint64_t 
         cw_order_host_waited_device(&model->order, op->device, began);
 }
 
+static void apply_launch(struct cw_model *model, const struct cw_op *op)
+{
+    /* A graph's launch waits for its last one, on whichever stream that was. */
+    if (op->address)
+        cw_order_wait(&model->order, op->lane, op->address);
+    if (op->joins_all)
+        cw_order_host_waited_device(&model->order, CW_NO_DEVICE, model->order.now);
+    if (op->launch.count)
+        cw_order_issue(&model->order, op->lane, CW_OPAQUE_WORK);
+    cw_model_count_kernels(model, op->launch.count);
+}
+
 void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
                     const struct cw_observer *observer, struct cw_effect *effect)
 {
     effect->block = 0;
     effect->site = NULL;
-    model->context_lost |= op->outcome == CW_CONTEXT_LOST;
+    effect->begun = NULL;
     switch (op->kind) {
     case CW_OP_ALLOC:
         cw_apply_alloc(model, op, observer, effect);
@@ -233,15 +238,17 @@ void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
     case CW_OP_RESET:
         cw_apply_reset(model, op, observer);
         break;
+    case CW_OP_LAUNCH:
+        if (op->outcome == CW_ACCEPTED)
+            apply_launch(model, op);
+        break;
+    case CW_OP_ORDER:
+        if (op->outcome == CW_ACCEPTED)
+            cw_order_apply(&model->order, op);
+        break;
     default:
         break;
     }
-}
-
-void cw_model_kernels(struct cw_model *model, int lane, uint64_t count)
-{
-    cw_order_issue(&model->order, lane, CW_OPAQUE_WORK);
-    cw_model_count_kernels(model, count);
 }
 
 void cw_model_count_kernels(struct cw_model *model, uint64_t count)

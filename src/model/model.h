@@ -8,7 +8,7 @@
 #include "model/order.h"
 #include "model/sites.h"
 #include "model/totals.h"
-#include "tracepoints/events.h"
+#include "model/transfer.h"
 
 /* A copy or fill that the host does not know to be finished. */
 struct cw_access {
@@ -18,7 +18,8 @@ struct cw_access {
     uint32_t stack;
     uint16_t call;
     bool writes, in_graph;
-    bool held; /* it came behind a kernel or a wait that had not finished */
+    bool on_host; /* its block is memory that the CPU can use too */
+    bool held;    /* it came behind a kernel or a wait that had not finished */
 };
 
 enum {
@@ -48,20 +49,14 @@ struct cw_model {
     struct cw_progress progress;
     uint64_t last_serial;
     uint64_t views;         /* live blocks that end with their parent */
-    bool context_lost;      /* an error has killed the context, and no reset has followed */
+    uint64_t lost_devices;  /* a bit for each whose context a fault has killed, until its reset */
     bool allocation_failed; /* and none has succeeded since, so null pointers are its doing */
     bool null_explained;    /* a finding has told why an allocation left its pointer null */
     bool fault_explained;   /* CUDA has accepted a stray op, which may well kill the context */
     bool out_of_memory;     /* the model itself ran out, and has missed a block */
     struct cw_access_set pending[CW_ACCESS_SETS];
-};
-
-enum cw_verdict {
-    CW_CLEAN,
-    CW_ASK,     /* fill in the whereabouts that the cw_question names, and check again */
-    CW_SUSPECT, /* `finding` is likely, but only CUDA's answer can tell: check again then */
-    CW_GUILTY,
-    CW_EXCUSED /* wrong, but it follows from an earlier finding */
+    /* In each lane, the last unfinished write to host memory that `pending` had no room for. */
+    uint64_t forgotten_writes[CW_LANES];
 };
 
 struct cw_question {
@@ -80,13 +75,13 @@ void cw_model_mark_free(struct cw_model *model, struct cw_op *op);
 struct cw_effect {
     uint64_t block;       /* the serial of the block that began or ended */
     struct cw_site *site; /* of the block that began */
-    struct cw_event_move move;
+    struct cw_block *begun;
+    struct cw_transfer move;
 };
 
 /* `began` is the order's tick from before the call. */
 void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
                     const struct cw_observer *observer, struct cw_effect *effect);
-void cw_model_kernels(struct cw_model *model, int lane, uint64_t count);
 /* More kernels, at the point of the last ones. */
 void cw_model_count_kernels(struct cw_model *model, uint64_t count);
 
@@ -95,6 +90,21 @@ void cw_blame(struct cw_model *model, struct cw_block *block);
 
 /* Ties a graph's node to the blocks that it touches now. */
 void cw_model_pin(struct cw_model *model, struct cw_op *op);
+
+/* Whether an unfinished copy or fill may write a byte of `span`, which lies in `block`. */
+bool cw_model_may_write(const struct cw_model *model, const struct cw_block *block,
+                        const struct cw_span *span);
+
+/* A device that is not known stands for all. */
+static inline uint64_t cw_device_bits(int device)
+{
+    return device < 0 ? UINT64_MAX : UINT64_C(1) << device % 64;
+}
+
+static inline bool cw_model_is_lost(const struct cw_model *model, int device)
+{
+    return model->lost_devices & cw_device_bits(device);
+}
 
 /* What can only be judged at the end, other than by site. */
 void cw_model_finish(struct cw_model *model, const struct cw_observer *observer);

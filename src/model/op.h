@@ -15,8 +15,12 @@ enum cw_op_kind {
     CW_OP_USE, /* needs a range to be valid, and neither reads nor writes it */
     CW_OP_QUERY,
     CW_OP_WAIT,
-    CW_OP_RESET
+    CW_OP_RESET,
+    CW_OP_LAUNCH, /* of a kernel or a graph */
+    CW_OP_ORDER   /* orders streams, events and the host, and touches no memory */
 };
+
+#define CW_OP_BIT(kind) (1U << CW_OP_##kind)
 
 /* CUDA's answer, in the classes that the rules tell apart. */
 enum cw_outcome {
@@ -27,6 +31,14 @@ enum cw_outcome {
     CW_REFUSED, /* for a reason other than its arguments */
     CW_UNLOADING,
     CW_CONTEXT_LOST
+};
+
+enum cw_verdict {
+    CW_CLEAN,
+    CW_ASK,     /* fill in the whereabouts that the cw_question names, and check again */
+    CW_SUSPECT, /* `finding` is likely, but only CUDA's answer can tell: check again then */
+    CW_GUILTY,
+    CW_EXCUSED /* wrong, but it follows from an earlier finding */
 };
 
 /* What the driver and the kernel say of an address that the registry cannot vouch for. */
@@ -67,56 +79,170 @@ struct cw_side {
 
 #define CW_KIND_BIT(kind) (1U << CW_MEMORY_##kind)
 
-struct cw_op {
-    enum cw_op_kind kind;
-    enum cw_call call;
-    uint32_t stack, range;
-    uint64_t context, stream;
-    int device;
-    const char *status_name;
-    enum cw_outcome outcome;
-    int lane; /* the stream's, set before the op is applied */
-    bool async, in_graph;
-    bool captured; /* it goes into a graph, and does not run now */
-    bool shaped;   /* stated in rows and slices */
+struct cw_chunk;
+struct cw_kernel;
+struct cw_op;
 
-    /* Allocations, frees and queries. */
-    uint64_t address, bytes, pitch, parent;
-    struct cw_extent limit; /* the largest array that the device allows, after a refusal */
-    uint64_t freeing;       /* the serial of the block that was marked before the call */
-    enum cw_memory memory;
-    uint32_t flags; /* the call's own, for the trace */
+struct cw_alloc_op {
+    struct cw_extent extent; /* of a pitched block or an array */
+    struct cw_extent limit;  /* the largest array that the device allows, after a refusal */
+    uint64_t pitch, parent;
+    struct cw_chunk *chunk; /* what the driver really gave, if a checker padded the request */
+    uint32_t flags;         /* the call's own, for the trace */
     uint32_t element_bytes;
-    uint32_t frees;       /* the kinds that this call can free, as CW_KIND_BITs */
     uint16_t block_flags; /* enum cw_block_flag */
+    bool shaped;          /* stated in rows and slices */
     bool retains;         /* if the block exists, this takes one more reference to it */
-    bool frees_range;     /* every block within `bytes` */
-    bool frees_children;  /* every block whose parent is `address` */
-    bool freeing_pool_block;
+};
 
-    /* Copies, fills and uses; the last two have no source. Allocations have an extent too. */
+struct cw_free_op {
+    uint64_t marked; /* the serial of the block that was marked before the call */
+    uint32_t kinds;  /* those that this call can free, as CW_KIND_BITs */
+    bool range;      /* it frees every block within `bytes` */
+    bool children;   /* it frees every block whose parent is `address` */
+    bool pool_block; /* the marked block is a pool's */
+};
+
+/* A copy, a fill or a use. The last two have no source. */
+struct cw_move_op {
     struct cw_side to, from;
     struct cw_extent extent;
+    /* In a batch or a graph: a bit for each earlier item that nothing orders it against, and the
+     * one of those that it races with. */
+    uint64_t unordered;
+    const struct cw_op *conflict;
     int32_t value;
+    bool shaped;            /* stated in rows and slices */
     bool wide_value;        /* an int, of which only the lowest byte is used */
     bool width_in_elements; /* of the array that takes part, if one does */
     bool kind_stated;       /* the program chose the direction, by an argument or the call's name */
-    bool joins_all;         /* it is ordered against everything on the devices */
-
-    /* Parts of a batch or a graph. */
-    const struct cw_op *rival; /* an earlier part that races with it */
-    uint32_t item;             /* counted from 1 */
-    bool among_kernels;        /* which could order it against its rival */
-
-    /* What a refusal means. */
-    bool must_succeed;  /* it is a finding, though the op's kind changes no memory */
-    bool stray;         /* a finding says that it reaches memory that is not its own */
-    bool may_be_probe;  /* programs try the call to see whether it works */
-    const char *defect; /* a mistake that only the hook can see, such as an unknown kind */
-    const char *hint;   /* what CUDA's status usually means */
-    enum cw_rule defect_rule;
-
-    /* A handle that must be alive, and its kind. */
-    enum cw_memory needed_kind;
-    uint64_t needed;
+    bool among_kernels;     /* which could order it against its conflict */
+    bool always_waits;      /* SYNC_MEMOPS is set on its memory or its context */
+    bool reads_in_call;     /* it is done with its source when the call returns */
+    bool stray;             /* a finding says that it reaches memory that is not its own */
 };
+
+/* A word of a kernel's argument that could be an address. */
+struct cw_pointer {
+    uint64_t address;
+    uint32_t argument; /* counted from 0 */
+    bool in_struct;
+};
+
+/* One kernel with its arguments. */
+struct cw_kernel_call {
+    const struct cw_kernel *kernel; /* NULL for a disabled node of a graph */
+    struct cw_pointer *pointers;
+    unsigned pointer_count;
+};
+
+/* `address` is the executable graph, if it is one that is launched. */
+struct cw_launch_op {
+    uint64_t count;    /* of kernels, and of nodes that could do as much as one */
+    uint64_t function; /* the handle that a single kernel was launched by, or 0 */
+    uint32_t grid[3], block[3], cluster[3], shared_bytes;
+    bool cooperative;
+    bool reaches_host; /* an argument points to memory that the CPU can use too */
+    /* Listed only if a checker subscribes to launches. */
+    const struct cw_kernel_call *calls;
+    size_t call_count;
+    uint64_t first_number, last_number; /* of those calls in the table of launches */
+};
+
+enum cw_ordering {
+    CW_RECORD,       /* the event stands for the stream's work; with no stream, for all work */
+    CW_AWAIT,        /* the stream, or with none every stream, waits for the event */
+    CW_SEEN_DONE,    /* the host finds the stream, or else the event, or else all work, finished */
+    CW_SHARE_EVENT,  /* another process can record it and wait for it */
+    CW_DROP_EVENT,   /* these three take effect before their call: see cw_op_applies_first */
+    CW_CLOSE_STREAM, /* the stream is at `address` */
+    CW_CALLBACK,     /* sets `moment` */
+    CW_CALLBACK_STARTED
+};
+
+enum cw_work {
+    CW_PLAIN_WORK,
+    CW_SIGNAL,     /* the host or a kernel could poll for it */
+    CW_OPAQUE_WORK /* it could both signal and wait */
+};
+
+/* `address` is the event. A value in memory and an executable graph serve as events too. */
+struct cw_order_op {
+    enum cw_ordering what;
+    enum cw_work work;
+    struct cw_moment moment;
+};
+
+/* What it means if CUDA refuses the call. */
+struct cw_refusal {
+    const char *status_name;
+    const char *hint;   /* what CUDA's status usually means */
+    const char *defect; /* a mistake that only the hook can see, such as an unknown kind */
+    enum cw_rule defect_rule;
+    bool is_finding;   /* though the op's kind changes no memory */
+    bool may_be_probe; /* programs try the call to see whether it works */
+};
+
+struct cw_op {
+    enum cw_op_kind kind;
+    enum cw_call call;
+    enum cw_outcome outcome;
+    uint32_t stack, range;
+    uint32_t item; /* its place in a batch or a graph, counted from 1 */
+    int device;
+    int lane; /* the stream's; good only under the lock that the op is applied under */
+    uint64_t context, stream;
+    bool async, in_graph;
+    bool captured;  /* it goes into a graph, and does not run now */
+    bool joins_all; /* it is ordered against everything on the devices */
+    bool excused;   /* a fault has killed its context, so CUDA's answer says nothing about it */
+
+    /* What it is about: a block, a handle or an event. */
+    enum cw_memory memory;
+    uint64_t address, bytes;
+    /* A handle that must be alive. */
+    struct {
+        enum cw_memory kind;
+        uint64_t handle;
+    } needed;
+    struct cw_refusal refusal;
+
+    union {
+        struct cw_alloc_op alloc;
+        struct cw_free_op free;
+        struct cw_move_op move;
+        struct cw_launch_op launch;
+        struct cw_order_op order;
+    };
+};
+
+static inline bool cw_op_is_move(const struct cw_op *op)
+{
+    return op->kind == CW_OP_COPY || op->kind == CW_OP_FILL || op->kind == CW_OP_USE;
+}
+
+/* Whether the host may have waited for the device in it. */
+static inline bool cw_op_waits(const struct cw_op *op)
+{
+    return op->kind == CW_OP_WAIT || (op->kind == CW_OP_COPY && !op->async);
+}
+
+/* The address or handle that it is about; for a copy, the destination. */
+static inline uint64_t cw_op_subject(const struct cw_op *op)
+{
+    return op->address || !cw_op_is_move(op) ? op->address : op->move.to.region.address;
+}
+
+/* Kernel launches and orderings are too many to trace. A graph's launch is traced. */
+static inline bool cw_op_is_traced(const struct cw_op *op)
+{
+    return op->kind == CW_OP_LAUNCH ? op->memory == CW_MEMORY_GRAPH_EXEC
+                                    : op->kind != CW_OP_ORDER && op->kind != CW_OP_NONE;
+}
+
+/* Once CUDA has destroyed a handle, another thread may be given it; and a callback may start before
+ * the call that adds it returns. */
+static inline bool cw_op_applies_first(const struct cw_op *op)
+{
+    return op->kind == CW_OP_ORDER && op->order.what >= CW_DROP_EVENT;
+}

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct cw_event {
+struct cw_recorded_event {
     uint64_t handle;
-    bool imported;
+    bool shared;
     int lane_count;
     uint64_t clock[CW_LANES];
     UT_hash_handle hh;
@@ -71,7 +71,7 @@ int cw_order_open(struct cw_order *order, struct cw_stream_key key, struct cw_st
 }
 
 /* A destroyed stream's work goes on, so its lane stays until the host has waited for it. */
-void cw_order_close(struct cw_order *order, struct cw_stream_key key)
+static void close_stream(struct cw_order *order, struct cw_stream_key key)
 {
     int lane = cw_order_find(order, key);
     if (lane != CW_NO_LANE)
@@ -127,7 +127,7 @@ bool cw_order_precedes(const struct cw_order *order, struct cw_moment earlier, i
 
 bool cw_order_may_be_unseen(const struct cw_order *order, struct cw_moment earlier, int lane)
 {
-    if (order->host_outside > earlier.tick)
+    if (order->host_outside > earlier.tick || cw_order_is_known_elsewhere(order, earlier))
         return true;
     for (int i = 0; i < order->lane_count; i++) {
         const struct cw_lane *other = &order->lanes[i];
@@ -175,23 +175,23 @@ void cw_order_host_waited_device(struct cw_order *order, int device, uint64_t un
     }
 }
 
-static struct cw_event *find_event(const struct cw_order *order, uint64_t handle)
+static struct cw_recorded_event *find_event(const struct cw_order *order, uint64_t handle)
 {
-    struct cw_event *event;
+    struct cw_recorded_event *event;
     HASH_FIND(hh, order->events, &handle, sizeof handle, event);
     return event;
 }
 
-static void drop(struct cw_order *order, struct cw_event *event)
+static void drop(struct cw_order *order, struct cw_recorded_event *event)
 {
     HASH_DEL(order->events, event);
     free(event);
 }
 
 /* Where an event cannot be kept, what it stands for is taken as finished. */
-static struct cw_event *event_for(struct cw_order *order, uint64_t handle)
+static struct cw_recorded_event *event_for(struct cw_order *order, uint64_t handle)
 {
-    struct cw_event *event = find_event(order, handle);
+    struct cw_recorded_event *event = find_event(order, handle);
     if (event)
         return event;
     if (HASH_COUNT(order->events) < CW_EVENTS_MAX && (event = calloc(1, sizeof *event))) {
@@ -207,11 +207,11 @@ static struct cw_event *event_for(struct cw_order *order, uint64_t handle)
 
 void cw_order_host_waited_event(struct cw_order *order, uint64_t handle, uint64_t until)
 {
-    const struct cw_event *event = find_event(order, handle);
+    const struct cw_recorded_event *event = find_event(order, handle);
     if (!event)
         return;
     settle(order, event->clock, event->lane_count, until);
-    if (event->imported)
+    if (event->shared)
         order->host_outside = ++order->now;
 }
 
@@ -219,7 +219,7 @@ void cw_order_record(struct cw_order *order, uint64_t handle, int lane)
 {
     if (lane != CW_NO_LANE)
         cw_order_issue(order, lane, CW_PLAIN_WORK);
-    struct cw_event *event = event_for(order, handle);
+    struct cw_recorded_event *event = event_for(order, handle);
     if (!event)
         return;
     /* A thread that is waiting now waits for the earlier record, so that must not be lost. */
@@ -230,11 +230,13 @@ void cw_order_record(struct cw_order *order, uint64_t handle, int lane)
         if (lane == CW_NO_LANE || lane == i)
             join(event->clock, order->lanes[i].clock, order->lane_count, order->now);
     }
+    if (event->shared)
+        join(order->elsewhere, event->clock, event->lane_count, order->now);
 }
 
 void cw_order_wait(struct cw_order *order, int lane, uint64_t handle)
 {
-    const struct cw_event *event = find_event(order, handle);
+    const struct cw_recorded_event *event = find_event(order, handle);
     if (!event)
         return;
     if (lane == CW_NO_LANE) {
@@ -243,21 +245,70 @@ void cw_order_wait(struct cw_order *order, int lane, uint64_t handle)
         return;
     }
     join(order->lanes[lane].clock, event->clock, event->lane_count, order->now);
-    cw_order_issue(order, lane, event->imported ? CW_OPAQUE_WORK : CW_PLAIN_WORK);
+    cw_order_issue(order, lane, event->shared ? CW_OPAQUE_WORK : CW_PLAIN_WORK);
 }
 
-void cw_order_import_event(struct cw_order *order, uint64_t handle)
+static void share_event(struct cw_order *order, uint64_t handle)
 {
-    struct cw_event *event = event_for(order, handle);
-    if (event)
-        event->imported = true;
+    struct cw_recorded_event *event = event_for(order, handle);
+    if (!event)
+        return;
+    event->shared = true;
+    join(order->elsewhere, event->clock, event->lane_count, order->now);
 }
 
-void cw_order_drop_event(struct cw_order *order, uint64_t handle)
+static void drop_event(struct cw_order *order, uint64_t handle)
 {
-    struct cw_event *event = find_event(order, handle);
+    struct cw_recorded_event *event = find_event(order, handle);
     if (event)
         drop(order, event);
+}
+
+static void see_done(struct cw_order *order, const struct cw_op *op)
+{
+    if (op->lane != CW_NO_LANE)
+        cw_order_host_waited(order, op->lane, order->now);
+    else if (op->address)
+        cw_order_host_waited_event(order, op->address, order->now);
+    else
+        cw_order_host_waited_device(order, CW_NO_DEVICE, order->now);
+}
+
+void cw_order_apply(struct cw_order *order, struct cw_op *op)
+{
+    enum cw_work work = op->order.work;
+    switch (op->order.what) {
+    case CW_RECORD:
+        if (work != CW_PLAIN_WORK)
+            cw_order_issue(order, op->lane, work);
+        if (op->address)
+            cw_order_record(order, op->address, op->lane);
+        break;
+    case CW_AWAIT:
+        cw_order_wait(order, op->lane, op->address);
+        if (work != CW_PLAIN_WORK)
+            cw_order_issue(order, op->lane, work);
+        break;
+    case CW_SEEN_DONE:
+        see_done(order, op);
+        break;
+    case CW_SHARE_EVENT:
+        share_event(order, op->address);
+        break;
+    case CW_DROP_EVENT:
+        drop_event(order, op->address);
+        break;
+    case CW_CLOSE_STREAM:
+        if (op->address > CW_STREAM_PER_THREAD)
+            close_stream(order, (struct cw_stream_key){.handle = op->address});
+        break;
+    case CW_CALLBACK:
+        op->order.moment = cw_order_issue(order, op->lane, work);
+        break;
+    case CW_CALLBACK_STARTED:
+        cw_order_host_waited(order, op->order.moment.lane, op->order.moment.tick);
+        break;
+    }
 }
 
 void cw_order_clear(struct cw_order *order)

@@ -37,34 +37,41 @@ struct cw_lane {
     uint64_t signal;          /* its last op that a poller could notice */
 };
 
-struct cw_event;
+struct cw_recorded_event;
 
 /* All zero is a process with no work yet. */
 struct cw_order {
     uint64_t now;
     uint64_t host[CW_LANES]; /* what the host knows to be finished */
+    uint64_t
+        elsewhere[CW_LANES]; /* what another process can have waited for, and told the host of */
     uint64_t host_outside;   /* when the host last waited for something unseen */
     int event_waiters;       /* threads inside a call that waits for an event or queries one */
     int lane_count, last_found;
     struct cw_lane lanes[CW_LANES];
-    struct cw_event *events;
-};
-
-enum cw_work {
-    CW_PLAIN_WORK,
-    CW_SIGNAL,     /* the host or a kernel could poll for it */
-    CW_OPAQUE_WORK /* it could both signal and wait */
+    struct cw_recorded_event *events;
 };
 
 int cw_order_find(struct cw_order *order, struct cw_stream_key key);
 /* With every lane in use, the work of the longest idle one is taken as finished. */
 int cw_order_open(struct cw_order *order, struct cw_stream_key key, struct cw_stream_facts facts);
-void cw_order_close(struct cw_order *order, struct cw_stream_key key);
+
 void cw_order_close_context(struct cw_order *order, uint64_t context);
 
 struct cw_moment cw_order_issue(struct cw_order *order, int lane, enum cw_work work);
+static inline struct cw_moment cw_order_latest(const struct cw_order *order, int lane)
+{
+    return (struct cw_moment){.tick = order->lanes[lane].clock[lane], .lane = (unsigned)lane};
+}
+
 /* Whether `earlier` is before the lane's latest op; with CW_NO_LANE, whether it has finished. */
 bool cw_order_precedes(const struct cw_order *order, struct cw_moment earlier, int lane);
+/* Whether `earlier` can have been waited for in another process. */
+static inline bool cw_order_is_known_elsewhere(const struct cw_order *order,
+                                               struct cw_moment earlier)
+{
+    return earlier.tick <= order->elsewhere[earlier.lane];
+}
 /* Whether polling or an outside wait may have put `earlier` before the lane's latest op. */
 bool cw_order_may_be_unseen(const struct cw_order *order, struct cw_moment earlier, int lane);
 /* Whether the lane's latest op is behind a kernel or a wait that may still be waiting. */
@@ -80,7 +87,7 @@ void cw_order_host_waited_event(struct cw_order *order, uint64_t event, uint64_t
 /* With CW_NO_LANE these stand for every lane. */
 void cw_order_record(struct cw_order *order, uint64_t event, int lane);
 void cw_order_wait(struct cw_order *order, int lane, uint64_t event);
-/* An event that another process records. */
-void cw_order_import_event(struct cw_order *order, uint64_t event);
-void cw_order_drop_event(struct cw_order *order, uint64_t event);
+
+/* An op of the kind CW_OP_ORDER that CUDA has accepted. */
+void cw_order_apply(struct cw_order *order, struct cw_op *op);
 void cw_order_clear(struct cw_order *order);

@@ -2,11 +2,19 @@
 #include <inttypes.h>
 
 #include "model/describe.h"
+#include "model/hazards.h"
 #include "model/internal.h"
 
 static struct cw_access_set *set_of(struct cw_model *model, const struct cw_block *block)
 {
     return &model->pending[block->serial % CW_ACCESS_SETS];
+}
+
+/* Whether nothing, in this process or another, puts `earlier` before the lane's latest op. */
+static bool is_unordered(const struct cw_model *model, struct cw_moment earlier, int lane)
+{
+    return !cw_order_precedes(&model->order, earlier, lane) &&
+           !cw_order_is_known_elsewhere(&model->order, earlier);
 }
 
 static void doubt(struct cw_finding *finding)
@@ -32,24 +40,25 @@ static void report(struct cw_model *model, const struct cw_op *op, struct cw_mom
         cw_order_assume(&model->order, op->lane, earlier.lane);
 }
 
-static void add_rival(struct cw_finding *finding, const char *title, const struct cw_op *op)
+static void add_item(struct cw_finding *finding, const char *title, const struct cw_op *op)
 {
     if (op->kind == CW_OP_COPY)
         cw_finding_add(finding, 0, "%s copies %s from 0x%" PRIx64 " to 0x%" PRIx64 ".", title,
-                       CW_EXTENT(op->extent), op->from.region.address, op->to.region.address);
+                       CW_EXTENT(op->move.extent), op->move.from.region.address,
+                       op->move.to.region.address);
     else
-        cw_finding_add(finding, 0, "%s fills %s at 0x%" PRIx64 ".", title, CW_EXTENT(op->extent),
-                       op->to.region.address);
+        cw_finding_add(finding, 0, "%s fills %s at 0x%" PRIx64 ".", title,
+                       CW_EXTENT(op->move.extent), op->move.to.region.address);
 }
 
-enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_move *move)
+enum cw_verdict cw_check_conflict(const struct cw_check *check, const struct cw_move *move)
 {
-    const struct cw_op *op = check->op, *rival = op->rival;
+    const struct cw_op *op = check->op, *first = op->move.conflict;
     cw_finding_set(check->finding, CW_RULE_STREAM_RACE,
                    "%s runs two %s in no fixed order, and one writes bytes that the other uses",
                    check->call, op->in_graph ? "nodes" : "copies");
-    add_rival(check->finding, "The first", rival);
-    add_rival(check->finding, "The second", op);
+    add_item(check->finding, "The first", first);
+    add_item(check->finding, "The second", op);
     if (op->in_graph)
         cw_finding_add(check->finding, 0,
                        "The graph has no path between the two nodes. Add an edge; in a capture, "
@@ -58,8 +67,8 @@ enum cw_verdict cw_check_rival(const struct cw_check *check, const struct cw_mov
         cw_finding_add(check->finding, 0,
                        "The first is at index %s. Copies that depend on each other need a batch "
                        "each.",
-                       CW_NUMBER(rival->item - 1));
-    if (op->among_kernels)
+                       CW_NUMBER(first->item - 1));
+    if (op->move.among_kernels)
         doubt(check->finding);
     for (int i = 0; i < move->side_count; i++) {
         if (move->sides[i].block)
@@ -92,7 +101,7 @@ static void add_remedy(struct cw_finding *finding)
 static bool used_before_allocated(struct cw_model *model, const struct cw_op *op,
                                   const struct cw_block *block, const struct cw_observer *observer)
 {
-    if (cw_order_precedes(&model->order, block->born, op->lane))
+    if (!is_unordered(model, block->born, op->lane))
         return false;
     struct cw_finding finding;
     cw_finding_set(&finding, CW_RULE_STREAM_ORDER,
@@ -111,11 +120,10 @@ static const struct cw_access *unordered_access(struct cw_model *model,
     uint64_t other_lanes = block->lanes & ~(lane == CW_NO_LANE ? 0 : UINT64_C(1) << lane);
     for (int way = 0; other_lanes && way < CW_ACCESS_WAYS; way++) {
         const struct cw_access *access = &set->accesses[way];
-        if (set->blocks[way] != block->serial ||
-            cw_order_precedes(&model->order, access->moment, lane))
+        if (set->blocks[way] != block->serial || !is_unordered(model, access->moment, lane))
             continue;
-        if (!against || ((access->writes || against->writes) &&
-                         cw_spans_overlap(&access->span, &against->span)))
+        if (!against ||
+            cw_is_hazard(&access->span, access->writes, &against->span, against->writes))
             return access;
     }
     return NULL;
@@ -195,10 +203,15 @@ static int make_room(const struct cw_model *model, struct cw_access_set *set, in
 static void remember(struct cw_model *model, const struct cw_op *op,
                      const struct cw_resolved *resolved, struct cw_moment moment)
 {
-    struct cw_access access = {resolved->span,     moment,
-                               op->stream,         op->stack,
-                               (uint16_t)op->call, resolved->writes,
-                               op->in_graph,       cw_order_is_held(&model->order, op->lane)};
+    struct cw_access access = {resolved->span,
+                               moment,
+                               op->stream,
+                               op->stack,
+                               (uint16_t)op->call,
+                               resolved->writes,
+                               op->in_graph,
+                               cw_host_can_reach(resolved->block),
+                               cw_order_is_held(&model->order, op->lane)};
     struct cw_access_set *set = set_of(model, resolved->block);
     bool first = !resolved->block->lanes;
     int way = first && cw_order_precedes(&model->order, set->accesses[0].moment, CW_NO_LANE)
@@ -207,8 +220,32 @@ static void remember(struct cw_model *model, const struct cw_op *op,
     resolved->block->lanes |= UINT64_C(1) << moment.lane;
     if (set->accesses[way].span.first != access.span.first)
         way = make_room(model, set, way);
+    const struct cw_access *old = &set->accesses[way];
+    if (old->writes && old->on_host &&
+        !(access.writes && cw_spans_equal(&old->span, &access.span) &&
+          old->moment.lane == moment.lane) &&
+        old->moment.tick > model->forgotten_writes[old->moment.lane])
+        model->forgotten_writes[old->moment.lane] = old->moment.tick;
     set->blocks[way] = resolved->block->serial;
     set->accesses[way] = access;
+}
+
+bool cw_model_may_write(const struct cw_model *model, const struct cw_block *block,
+                        const struct cw_span *span)
+{
+    for (int lane = 0; lane < model->order.lane_count; lane++) {
+        if (model->forgotten_writes[lane] > model->order.host[lane])
+            return true;
+    }
+    const struct cw_access_set *set = &model->pending[block->serial % CW_ACCESS_SETS];
+    for (int way = 0; way < CW_ACCESS_WAYS; way++) {
+        const struct cw_access *access = &set->accesses[way];
+        if (set->blocks[way] == block->serial &&
+            !cw_order_precedes(&model->order, access->moment, CW_NO_LANE) &&
+            cw_is_hazard(&access->span, access->writes, span, false))
+            return true;
+    }
+    return false;
 }
 
 static bool stays_on_device(enum cw_side_kind kind)
@@ -227,7 +264,7 @@ static bool blocks_host(const struct cw_op *op, const struct cw_move *move)
     if (op->async)
         return to == CW_SIDE_PAGEABLE ||
                (op->kind == CW_OP_COPY && to == CW_SIDE_PINNED && !stays_on_device(from));
-    return !stays_on_device(to) || !stays_on_device(from);
+    return op->move.always_waits || !stays_on_device(to) || !stays_on_device(from);
 }
 
 static bool is_tracked(const struct cw_resolved *resolved)
@@ -273,7 +310,7 @@ void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct 
         return;
     }
     for (int i = 0; i < move->side_count; i++) {
-        if (is_tracked(&move->sides[i]))
+        if (is_tracked(&move->sides[i]) && (move->sides[i].writes || !op->move.reads_in_call))
             remember(model, op, &move->sides[i], moment);
     }
 }

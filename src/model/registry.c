@@ -63,10 +63,16 @@ struct cw_block *cw_registry_last_in(const struct cw_registry *registry, enum cw
  * follow the lists inside uthash and utlist. */
 static void unlink_freed(struct cw_registry *registry, struct cw_block *block)
 {
-    if (block->life != CW_FREED)
+    if (block->life != CW_FREED || block->chunk)
         return;
     DL_DELETE2(registry->freed, block, previous_freed, next_freed);
     registry->freed_count--;
+}
+
+static void destroy(struct cw_block *block)
+{
+    free(block->shape);
+    free(block);
 }
 
 void cw_registry_forget(struct cw_registry *registry, struct cw_block *block)
@@ -76,8 +82,10 @@ void cw_registry_forget(struct cw_registry *registry, struct cw_block *block)
     if (space != CW_SPACE_HANDLE)
         cw_radix_remove(&registry->by_range[space], block->address);
     HASH_DEL(registry->by_key[space], block);
-    free(block->shape);
-    free(block);
+    if (block->chunk)
+        block->flags |= CW_BLOCK_FORGOTTEN;
+    else
+        destroy(block);
 }
 
 /* CUDA hands a freed address out again at once, so this saves most of the work on both indexes. */
@@ -125,7 +133,7 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
 {
     enum cw_space space = cw_memory_space(kind);
     struct cw_block *block = cw_registry_at(registry, space, address);
-    if (block && (space == CW_SPACE_HANDLE || bytes <= block->bytes))
+    if (block && !block->chunk && (space == CW_SPACE_HANDLE || bytes <= block->bytes))
         block = reuse(registry, block);
     else
         block = insert(registry, space, address, bytes);
@@ -136,20 +144,28 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
     return block;
 }
 
-static void trim_freed(struct cw_registry *registry)
+static void list_as_freed(struct cw_registry *registry, struct cw_block *block)
 {
     while (registry->freed_count >= CW_FREED_KEPT)
         cw_registry_forget(registry, registry->freed);
+    DL_APPEND2(registry->freed, block, previous_freed, next_freed);
+    registry->freed_count++;
 }
 
 void cw_registry_retire(struct cw_registry *registry, struct cw_block *block)
 {
-    if (block->life == CW_FREED)
-        return;
-    trim_freed(registry);
+    if (block->life != CW_FREED && !block->chunk)
+        list_as_freed(registry, block);
     block->life = CW_FREED;
-    DL_APPEND2(registry->freed, block, previous_freed, next_freed);
-    registry->freed_count++;
+}
+
+void cw_registry_drop_chunk(struct cw_registry *registry, struct cw_block *block)
+{
+    block->chunk = NULL;
+    if (block->flags & CW_BLOCK_FORGOTTEN)
+        destroy(block);
+    else if (block->life == CW_FREED)
+        list_as_freed(registry, block);
 }
 
 static struct cw_block *next_unfreed(struct cw_block *block)

@@ -44,11 +44,14 @@ struct cw_shape {
 enum cw_block_flag {
     CW_BLOCK_BLAMED = 1,     /* a finding already explains why it was not freed */
     CW_BLOCK_LOST = 2,       /* it ended with its context, and counts as leaked */
-    CW_BLOCK_ON_HOST = 4,    /* a mapping or a symbol that either side of a copy may name */
+    CW_BLOCK_ON_HOST = 4,    /* a mapping, symbol or pool block that the CPU can use too */
     CW_BLOCK_FROM_GRAPH = 8, /* an alloc node's, so its address has a new life at each launch */
     CW_BLOCK_IN_CACHE = 16,  /* a library's, which probably hands out parts of it */
-    CW_BLOCK_HELD_BACK = 32, /* freed by the program, while the driver still owns the address */
+    CW_BLOCK_FORGOTTEN = 32, /* the registry has dropped it, and only its chunk still has it */
+    CW_BLOCK_REACHABLE = 64, /* at the exit, the program still has a pointer to it */
 };
+
+struct cw_chunk;
 
 struct cw_block {
     uint64_t address; /* or the handle */
@@ -60,6 +63,8 @@ struct cw_block {
     struct cw_moment born;  /* and when; once a stream has freed the block, when that was */
     uint64_t lanes;         /* a bit for each lane that has had a pending access to it */
     struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
+    /* The padded allocation that it lies in, or NULL. The struct lasts while this is set. */
+    struct cw_chunk *chunk;
     uint32_t stack, free_stack;
     uint32_t references, dependents;
     uint16_t call, free_call; /* enum cw_call */
@@ -91,6 +96,8 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
  */
 void cw_registry_retire(struct cw_registry *registry, struct cw_block *block);
 void cw_registry_forget(struct cw_registry *registry, struct cw_block *block);
+/* The block's chunk has gone back to the driver. */
+void cw_registry_drop_chunk(struct cw_registry *registry, struct cw_block *block);
 void cw_registry_clear(struct cw_registry *registry);
 
 /* These find freed blocks too. */

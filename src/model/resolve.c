@@ -62,12 +62,13 @@ static void span_in_memory(const struct cw_model *model, struct cw_resolved *res
 
 void cw_resolve(const struct cw_model *model, struct cw_op *op, struct cw_move *move)
 {
-    move->extent = op->extent;
+    move->extent = op->move.extent;
     move->side_count = op->kind == CW_OP_COPY ? 2 : 1;
+    move->unmeasured = false;
     uint32_t element = 0;
     for (int i = 0; i < move->side_count; i++) {
         struct cw_resolved *resolved = &move->sides[i];
-        resolved->side = i ? &op->from : &op->to;
+        resolved->side = i ? &op->move.from : &op->move.to;
         resolved->role = i ? "source" : "destination";
         if (op->kind == CW_OP_USE)
             resolved->role = "range";
@@ -77,9 +78,12 @@ void cw_resolve(const struct cw_model *model, struct cw_op *op, struct cw_move *
         find_block(model, resolved);
         if (!element)
             element = element_bytes(resolved);
+        move->unmeasured |= resolved->region.place == CW_IN_ARRAY && !element_bytes(resolved);
     }
-    if (op->width_in_elements && element && op->extent.width < CW_ABSURD_SIZE)
-        move->extent.width = saturating_product(op->extent.width, element);
+    if (move->unmeasured)
+        return;
+    if (op->move.width_in_elements && element && op->move.extent.width < CW_ABSURD_SIZE)
+        move->extent.width = saturating_product(op->move.extent.width, element);
     for (int i = 0; i < move->side_count && !cw_extent_is_empty(move->extent); i++) {
         struct cw_resolved *resolved = &move->sides[i];
         if (resolved->region.place == CW_IN_ARRAY) {
@@ -100,7 +104,8 @@ static enum cw_side_kind kind_of_block(const struct cw_block *block)
     if (account == CW_ACCOUNT_MANAGED)
         return CW_SIDE_MANAGED;
     if (block->flags & CW_BLOCK_ON_HOST)
-        return block->kind == CW_MEMORY_SYMBOL ? CW_SIDE_MANAGED : CW_SIDE_PINNED;
+        return block->kind == CW_MEMORY_SYMBOL || block->kind == CW_MEMORY_POOL ? CW_SIDE_MANAGED
+                                                                                : CW_SIDE_PINNED;
     return CW_SIDE_DEVICE;
 }
 

@@ -86,10 +86,10 @@ static void place(struct cw_finding *finding, const struct cw_site *site, struct
     finding->blocks = amount.count;
 }
 
-static void add_keeper(struct cw_finding *finding, const struct cw_site *site)
+static void add_retainer(struct cw_finding *finding, const struct cw_site *site)
 {
-    if (site->keeper) {
-        finding->stack = site->keeper;
+    if (site->retainer) {
+        finding->stack = site->retainer;
         finding->range = 0;
         cw_finding_add(finding, site->holding.stack,
                        "The cache hands out memory piece by piece. It took more from CUDA");
@@ -109,7 +109,7 @@ bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
     bool holds_memory = cw_memory_account(kind) != CW_ACCOUNT_UNCOUNTED || kind == CW_MEMORY_PIECE;
     if (!holds_memory || !keeps_rising(rise, progress))
         return false;
-    if (site->keeper)
+    if (site->retainer)
         cw_finding_set(finding, CW_RULE_GROWTH,
                        "what is made here is kept, so a cache kept rising, from %s to %s",
                        CW_SIZE(rise->first_bytes), CW_SIZE(rise->high.bytes));
@@ -122,7 +122,7 @@ bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
                    "It reached a new high %s, up to %s, and was still rising when the work ended. "
                    "A longer run would need more.",
                    CW_COUNT(rise->count, "time"), CW_COUNT(rise->high.count, cw_memory_noun(kind)));
-    add_keeper(finding, site);
+    add_retainer(finding, site);
     return true;
 }
 

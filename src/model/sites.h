@@ -20,8 +20,8 @@ struct cw_site {
     struct cw_tally lost;    /* ended by a reset, never freed */
     struct cw_tally excused; /* live, but another finding or the end of the context explains it */
     struct cw_rise rise;
-    uint32_t keeper; /* for a cache: the stack that made most of what stays in use, or 0 */
-    uint32_t range;  /* the one that all of its blocks were allocated in, or 0 */
+    uint32_t retainer; /* for a cache: the stack that made most of what stays in use, or 0 */
+    uint32_t range;    /* the one that all of its blocks were allocated in, or 0 */
     bool owner_known, in_cache;
     UT_hash_handle hh;
 };

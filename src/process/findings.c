@@ -1,5 +1,6 @@
 #include "process/findings.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,7 +14,6 @@
 #include "report/symbols.h"
 #include "stacks/stacks.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct cw_reporter *reporter;
 static _Thread_local int cancel_state;
 
@@ -21,13 +21,13 @@ static _Thread_local int cancel_state;
 static bool enter(void)
 {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&lock);
+    cw_acquire(CW_LOCK_REPORTER);
     return reporter != NULL;
 }
 
 static void leave(void)
 {
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_REPORTER);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -223,7 +223,7 @@ void cw_defer(struct cw_deferred **list, const struct cw_finding *finding)
     if (!deferred)
         return;
     deferred->finding = *finding;
-    LL_APPEND(*list, deferred);
+    DL_APPEND(*list, deferred);
 }
 
 void cw_report_deferred(struct cw_deferred *list)

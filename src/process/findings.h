@@ -31,7 +31,7 @@ uint64_t cw_findings_finish(enum cw_ending ending);
 /* Findings made under the model's lock, to be reported when that is released. */
 struct cw_deferred {
     struct cw_finding finding;
-    struct cw_deferred *next;
+    struct cw_deferred *prev, *next;
 };
 void cw_defer(struct cw_deferred **list, const struct cw_finding *finding);
 void cw_report_deferred(struct cw_deferred *list);

@@ -1,102 +1,82 @@
 #include "process/forks.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "process/process.h"
 #include "recording/descriptors.h"
 #include "recording/tracing.h"
 
-static pthread_mutex_t names = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool forking, holds_model, holds_names;
+static _Thread_local struct {
+    pid_t parent;
+    bool holds_locks;
+    const struct cw_tracer *tracer;
+} fork_state;
 
-void cw_lock_names(void)
-{
-    if (!holds_names)
-        pthread_mutex_lock(&names);
-}
-
-void cw_unlock_names(void)
-{
-    if (!holds_names)
-        pthread_mutex_unlock(&names);
-}
-
-static void hold_names(void)
-{
-    cw_lock_names();
-    holds_names = true;
-}
-
-static void release_names(void)
-{
-    holds_names = false;
-    cw_unlock_names();
-}
-
-/* Ranges are pushed before CUDA starts, too. */
-__attribute__((constructor)) static void guard_names(void)
-{
-    pthread_atfork(hold_names, release_names, release_names);
-}
-
-/* With the lock held no thread is inside a tracepoint, for which the child's exit would wait. */
+/* With the model's lock held no thread is inside a tracepoint, for which the child's exit would
+ * wait. A fork from a signal handler that has interrupted cuwarden takes nothing. */
 static void before_fork(void)
 {
-    cw_lock();
-    const struct cw_tracer *tracer = cw_tracer_loaded();
-    if (tracer)
-        tracer->before_fork();
-    forking = holds_model = true;
-    cw_process.forks++;
+    fork_state.parent = getpid();
+    fork_state.holds_locks = !cw_thread.locks;
+    if (fork_state.holds_locks) {
+        cw_lock();
+        cw_acquire(CW_LOCK_NAMES);
+        fork_state.tracer = cw_tracer_loaded();
+        if (fork_state.tracer)
+            fork_state.tracer->before_fork();
+        cw_thread.locks = 0; /* so that the calls of the program's own handlers are checked */
+    }
+    cw_thread.forking = true;
 }
 
-static void release_model(void)
+static void release_locks(void)
 {
-    if (!holds_model)
+    if (!fork_state.holds_locks)
         return;
-    holds_model = false;
-    const struct cw_tracer *tracer = cw_tracer_loaded();
-    if (tracer)
-        tracer->after_fork();
+    fork_state.holds_locks = false;
+    if (fork_state.tracer)
+        fork_state.tracer->after_fork();
+    cw_release(CW_LOCK_NAMES);
     cw_unlock();
 }
 
 static void after_fork_in_parent(void)
 {
-    forking = false;
-    cw_process.forks--;
-    release_model();
+    cw_thread.forking = false;
+    release_locks();
 }
 
-/* The blocks are the parent's, and CUDA refuses everything here, so the child only forwards. */
+/* If CUDA had started, the blocks are the parent's and CUDA refuses everything here, so the child
+ * only forwards. */
 static void after_fork_in_child(void)
 {
-    if (!forking)
+    if (!cw_thread.forking)
         return;
     int saved_errno = errno;
-    forking = false;
-    cw_process.forks = 0;
-    cw_process.watching = false;
-    cw_process.forked = true;
-    cw_process.pid = getpid();
-    if (holds_model)
-        release_model();
-    else
-        pthread_mutex_init(&cw_process.lock, NULL); /* its holder may have stayed in the parent */
-    cw_descriptors_after_fork();
+    cw_thread.forking = false;
+    cw_thread.id = 0;
+    release_locks();
+    cw_reset_locks();
+    if (cw_process.pid) {
+        cw_process.watching = false;
+        cw_process.forked = true;
+        cw_process.pid = getpid();
+        cw_descriptors_after_fork();
+    }
     errno = saved_errno;
 }
 
 void cw_fork_give_way(void)
 {
-    if (forking && getpid() != cw_process.pid)
+    if (getpid() != fork_state.parent)
         after_fork_in_child();
     else
-        release_model();
+        release_locks();
 }
 
-void cw_forks_start(void)
+__attribute__((constructor)) static void register_handlers(void)
 {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

@@ -1,36 +1,33 @@
-/* The way of every memory call: check, the real call, apply, trace.
+/* The way of every call: check, the real call, apply, trace.
  *
- *     cw_call_begin(steps, count); status = real(...); cw_call_end(steps, count, status);
+ *     cw_call_begin(steps, count); status = cw_forward(entry); cw_call_end(steps, count, status);
  *
  * Most calls are one step. The first step stands for the call; any others are its parts or nodes.
  */
 #pragma once
 
-#include "model/model.h"
-#include "tracepoints/events.h"
+#include "model/op.h"
+#include "shim/shim.h"
 
 struct cw_step {
     struct cw_op op;
-
     const void *address_out; /* where CUDA will write the address or the handle */
     const size_t *size_out;  /* and a pitch or a size, for `complete` */
     /* Completes the op once CUDA has answered, with no lock held. */
     void (*complete)(struct cw_step *step);
     int status;
-
-    bool checked_late;      /* it needs what the call, or an earlier step of it, brings about */
-    bool builds_node;       /* so it is checked at each launch, and now only if CUDA refuses it */
-    uint64_t beside;        /* a bit for each earlier item that nothing orders it against */
-    bool in_context;        /* its block ends with the current context */
-    uint64_t kernels;       /* how many it launches */
-    uint64_t record, await; /* events that it records after its work, or waits for before */
+    bool checked_late; /* it needs what the call, or an earlier step of it, brings about */
+    bool builds_node;  /* so it is checked at each launch, and now only if CUDA refuses it */
+    bool in_context;   /* its block ends with the current context */
+    bool must_fail;    /* the driver would have refused it, but for a checker's padding */
 
     /* The pipeline's own. */
     struct {
         enum cw_verdict verdict;
         uint32_t finding, held;
+        uint32_t announced; /* the CW_OP_BIT by which checkers heard of the call */
         uint64_t began, start;
-        bool watched;
+        bool prepared, was_inside;
     } state;
 };
 
@@ -39,13 +36,21 @@ static inline bool cw_step_is_judged(const struct cw_step *step)
     return step->state.verdict == CW_GUILTY || step->state.verdict == CW_EXCUSED;
 }
 
+/* One call of the program's, on its way to CUDA. */
+struct cw_entry {
+    struct cw_binding binding;
+    int (*forward)(cw_function *real, const void *arguments);
+    void *arguments;
+    bool inner; /* it serves whichever call it is made inside of, as a look-up does */
+};
+
 /* `steps[0].op.call` names the call. Calls that CUDA makes on its way are only forwarded. */
 void cw_call_begin(struct cw_step *steps, size_t count);
+int cw_forward(const struct cw_entry *entry);
 void cw_call_end(struct cw_step *steps, size_t count, int status);
 
 /* Applies an op that is no call of the program's own, such as the runtime finding a symbol. */
-void cw_apply_part(struct cw_op *op);
+void cw_apply_part(const struct cw_op *op);
 
-/* Takes the model's lock and returns the lane of a stream that CUDA has just accepted. */
-int cw_lock_lane(uint64_t stream);
-struct cw_stream_key cw_stream_key(uint64_t stream);
+/* Whether any checker wants such ops. If not, a hook may leave out what only checkers read. */
+bool cw_is_subscribed(enum cw_op_kind kind);

@@ -3,10 +3,8 @@
 #include "recording/device_clock.h"
 
 #include <stdlib.h>
-#include <utlist.h>
 
-#include "driver/driver.h"
-#include "driver/queries.h"
+#include "device/contexts.h"
 #include "process/process.h"
 
 enum {
@@ -22,16 +20,13 @@ struct cw_anchor {
 
 /* Never freed, since marks may outlast their context. */
 struct cw_device_clock {
-    uint64_t context; /* 0 once it has ended */
+    struct cw_context *context; /* NULL once that has ended */
     unsigned long long context_id;
     CUstream idle_stream;
     struct cw_anchor *anchor;
     size_t spare_count;
     CUevent spares[SPARES_MAX];
-    struct cw_device_clock *next;
 };
-
-static struct cw_device_clock *clocks;
 
 static void put_back(struct cw_device_clock *clock, CUevent event)
 {
@@ -53,23 +48,16 @@ static void let_go(struct cw_device_clock *clock, struct cw_anchor *anchor)
 
 static void stop(struct cw_device_clock *clock)
 {
-    clock->context = 0;
+    clock->context->clock = NULL;
+    clock->context = NULL;
     let_go(clock, clock->anchor);
-    LL_DELETE(clocks, clock);
 }
 
-static struct cw_device_clock *find(uint64_t context)
+void cw_device_clock_stop(uint64_t handle)
 {
-    struct cw_device_clock *clock;
-    LL_SEARCH_SCALAR(clocks, clock, context, context);
-    return clock;
-}
-
-void cw_device_clock_stop(uint64_t context)
-{
-    struct cw_device_clock *clock = find(context);
-    if (clock)
-        stop(clock);
+    const struct cw_context *context = cw_context_of(handle);
+    if (context && context->clock)
+        stop(context->clock);
 }
 
 /* The id catches the ends that no hook sees, such as a green context's. */
@@ -77,24 +65,24 @@ bool cw_device_clock_runs(struct cw_device_clock *clock)
 {
     unsigned long long id;
     if (clock->context &&
-        (cw_driver.cuCtxGetId((CUcontext)clock->context, &id) || id != clock->context_id))
+        (cw_driver.cuCtxGetId((CUcontext)clock->context->handle, &id) || id != clock->context_id))
         stop(clock);
-    return clock->context != 0;
+    return clock->context != NULL;
 }
 
 struct cw_device_clock *cw_device_clock(void)
 {
-    uint64_t context = cw_driver.cuCtxGetId ? cw_current_context() : 0;
-    struct cw_device_clock *clock = context ? find(context) : NULL;
+    struct cw_context *context = cw_driver.cuCtxGetId ? cw_context_current() : NULL;
+    struct cw_device_clock *clock = context ? context->clock : NULL;
     if (!context || (clock && cw_device_clock_runs(clock)))
         return clock;
     unsigned long long id;
-    if (cw_driver.cuCtxGetId((CUcontext)context, &id) || !(clock = calloc(1, sizeof *clock)))
+    if (cw_driver.cuCtxGetId((CUcontext)context->handle, &id) ||
+        !(clock = calloc(1, sizeof *clock)))
         return NULL;
     clock->context = context;
     clock->context_id = id;
-    LL_PREPEND(clocks, clock);
-    return clock;
+    return context->clock = clock;
 }
 
 static struct cw_mark take(struct cw_device_clock *clock)

@@ -1,5 +1,6 @@
 /* Marks in a context's streams, and when the device passed them, on the host's clock.
- * Nothing here waits for the device. Callers take turns, except where it says otherwise. */
+ * Nothing here waits for the device. Callers hold the lock of device times, except where it says
+ * otherwise. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,10 +25,10 @@ enum cw_mark_state {
 struct cw_device_clock *cw_device_clock(void);
 /* False once its context has ended, and taken all its marks along. */
 bool cw_device_clock_runs(struct cw_device_clock *clock);
-void cw_device_clock_stop(uint64_t context);
+void cw_device_clock_stop(uint64_t handle);
 
 struct cw_mark cw_mark_take(struct cw_device_clock *clock, bool starts_interval);
-/* A full stream makes this wait, so it needs no turn. */
+/* A full stream makes this wait, so it needs no lock. */
 bool cw_mark_place(struct cw_mark *mark, uint64_t stream);
 void cw_mark_return(struct cw_device_clock *clock, struct cw_mark *mark);
 

@@ -1,131 +1,133 @@
-#include "recording/device_times.h"
+/* Copies and fills between their call and their end on the device, for the options `device_times`
+ * and `hash_payloads`. Nothing here waits for the device: what has finished is collected at the
+ * program's later calls. */
 
-#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #include "driver/driver.h"
 #include "driver/queries.h"
+#include "process/checker.h"
 #include "process/findings.h"
+#include "process/process.h"
 #include "recording/device_clock.h"
 #include "recording/payload.h"
 #include "recording/tracing.h"
 
 enum {
-    FLIGHTS_MAX = 8192
+    PENDING_MAX = 8192
 };
 
 enum hashing {
     NO_HASH,
-    HASH_NOW,     /* the call is done with the host's side when it returns */
-    HASH_LANDED,  /* a download that is still to come */
-    HASH_IF_SAME, /* an upload that may read its bytes at any time until it lands */
+    HASH_NOW,       /* the call is done with the host's side when it returns */
+    HASH_WHEN_DONE, /* a download that is still to come */
+    HASH_IF_SAME,   /* an upload that may read its bytes at any time until it lands */
 };
 
-struct flight {
+struct pending_move {
     uint32_t sequence;
     struct cw_mark start, end;
     enum hashing hashing;
     bool writes_host;
     struct cw_span host;
     uint64_t hash;
-    struct flight *prev, *next;
+    struct pending_move *prev, *next;
 };
 
-/* One stream's flights, which land in order. */
+/* One stream's pending moves, which finish in order. */
 struct queue {
     struct cw_device_clock *clock;
     struct cw_stream_key stream;
-    struct flight *flights;
+    struct pending_move *pending;
     struct queue *next;
 };
 
-/* It comes before the reporter's lock and the model's. It is held over questions to the driver, so
- * that no context ends under them. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Their lock is held over questions to the driver, so that no context ends under those. */
 static struct queue *queues;
-static size_t flight_count;
+static size_t pending_count;
 static unsigned pauses;
 
 /* The call in progress. */
 static _Thread_local struct {
     struct cw_device_clock *clock;
     struct cw_mark start;
-    struct flight *flights;
+    struct pending_move *pending;
     bool paused;
 } call_state;
 
-struct turn {
+struct saved_modes {
     CUstreamCaptureMode mode;
     int cancel_state;
 };
 
 /* Asking about an event would ruin another thread's capture, unless this thread is relaxed. */
-static struct turn take_turn(void)
+static struct saved_modes enter(void)
 {
-    struct turn turn = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
-    cw_driver.cuThreadExchangeStreamCaptureMode(&turn.mode);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &turn.cancel_state);
-    pthread_mutex_lock(&lock);
-    return turn;
+    struct saved_modes saved = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    cw_driver.cuThreadExchangeStreamCaptureMode(&saved.mode);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.cancel_state);
+    cw_acquire(CW_LOCK_DEVICE_TIMES);
+    return saved;
 }
 
-static void end_turn(struct turn turn)
+static void leave(struct saved_modes saved)
 {
-    pthread_mutex_unlock(&lock);
-    pthread_setcancelstate(turn.cancel_state, NULL);
-    cw_driver.cuThreadExchangeStreamCaptureMode(&turn.mode);
+    cw_release(CW_LOCK_DEVICE_TIMES);
+    pthread_setcancelstate(saved.cancel_state, NULL);
+    cw_driver.cuThreadExchangeStreamCaptureMode(&saved.mode);
 }
 
-static void trace_payload(const struct flight *flight)
+static void trace_payload(const struct pending_move *pending)
 {
     uint64_t hash;
-    if (!cw_hash_payload(&flight->host, &hash) ||
-        (flight->hashing == HASH_IF_SAME && hash != flight->hash))
+    if (!cw_hash_payload(&pending->host, &hash) ||
+        (pending->hashing == HASH_IF_SAME && hash != pending->hash))
         return;
     cw_lock();
     const struct cw_tracer *tracer = cw_tracer();
     if (tracer)
-        tracer->payload(flight->sequence, hash);
+        tracer->payload(pending->sequence, hash);
     cw_unlock();
 }
 
-static void trace_time(const struct flight *flight)
+static void trace_time(const struct pending_move *pending)
 {
     uint64_t start, duration;
-    if (!cw_marks_interval(&flight->start, &flight->end, &start, &duration))
+    if (!cw_marks_interval(&pending->start, &pending->end, &start, &duration))
         return;
     cw_lock();
     const struct cw_tracer *tracer = cw_tracer();
     if (tracer)
-        tracer->device_time(flight->sequence, start, duration);
+        tracer->device_time(pending->sequence, start, duration);
     cw_unlock();
 }
 
-static void discard(struct cw_device_clock *clock, struct flight *flight)
+static void discard(struct cw_device_clock *clock, struct pending_move *pending)
 {
     if (clock) {
-        cw_mark_return(clock, &flight->start);
-        cw_mark_return(clock, &flight->end);
+        cw_mark_return(clock, &pending->start);
+        cw_mark_return(clock, &pending->end);
     }
-    free(flight);
+    free(pending);
 }
 
 static void collect_from(struct queue *queue)
 {
     bool runs = cw_device_clock_runs(queue->clock);
-    struct flight *flight;
-    while ((flight = queue->flights)) {
-        enum cw_mark_state state = runs ? cw_mark_state(&flight->end) : CW_MARK_LOST;
+    struct pending_move *pending;
+    while ((pending = queue->pending)) {
+        enum cw_mark_state state = runs ? cw_mark_state(&pending->end) : CW_MARK_LOST;
         if (state == CW_MARK_AHEAD)
             return;
-        if (state == CW_MARK_PASSED && flight->start.event)
-            trace_time(flight);
-        if (state == CW_MARK_PASSED && flight->hashing)
-            trace_payload(flight);
-        DL_DELETE(queue->flights, flight);
-        flight_count--;
-        discard(queue->clock, flight);
+        if (state == CW_MARK_PASSED && pending->start.event)
+            trace_time(pending);
+        if (state == CW_MARK_PASSED && pending->hashing)
+            trace_payload(pending);
+        DL_DELETE(queue->pending, pending);
+        pending_count--;
+        discard(queue->clock, pending);
     }
 }
 
@@ -133,7 +135,7 @@ static void collect(void)
 {
     for (struct queue **link = &queues, *queue; !pauses && (queue = *link);) {
         collect_from(queue);
-        if (queue->flights) {
+        if (queue->pending) {
             link = &queue->next;
         } else {
             *link = queue->next;
@@ -142,35 +144,28 @@ static void collect(void)
     }
 }
 
-void cw_device_times_collect(void)
+static void collect_now(void)
 {
-    if (!cw_device_times_wanted() || !cw_process.watching)
-        return;
-    int saved_errno = errno;
-    struct turn turn = take_turn();
+    struct saved_modes saved = enter();
     collect();
-    end_turn(turn);
-    errno = saved_errno;
+    leave(saved);
 }
 
-void cw_device_times_pause(void)
+/* Around a call that may end a context. */
+static void pause_collecting(void)
 {
-    if (!cw_device_times_wanted())
-        return;
-    struct turn turn = take_turn();
+    struct saved_modes saved = enter();
     collect();
     pauses++;
-    end_turn(turn);
+    leave(saved);
 }
 
-void cw_device_times_resume(uint64_t ended)
+static void resume_collecting(uint64_t ended)
 {
-    if (!cw_device_times_wanted())
-        return;
-    pthread_mutex_lock(&lock);
+    cw_acquire(CW_LOCK_DEVICE_TIMES);
     pauses--;
     cw_device_clock_stop(ended);
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_DEVICE_TIMES);
 }
 
 static bool is_move(const struct cw_op *op)
@@ -178,90 +173,78 @@ static bool is_move(const struct cw_op *op)
     return (op->kind == CW_OP_COPY || op->kind == CW_OP_FILL) && !op->in_graph;
 }
 
-static void collect_unless_interrupted(void)
-{
-    if (!cw_thread.inside)
-        cw_device_times_collect();
-}
-
-/* Registered after the driver's and the runtime's own handlers, so it runs before them. */
-static void collect_at_exit(void)
-{
-    static atomic_bool registered;
-    if (!atomic_exchange(&registered, true))
-        atexit(collect_unless_interrupted);
-}
-
-void cw_device_times_before(const struct cw_step *steps, size_t count)
+static void before(struct cw_step *steps, size_t count)
 {
     const struct cw_op *op = &steps->op;
     if ((call_state.paused = op->kind == CW_OP_RESET))
-        cw_device_times_pause();
+        pause_collecting();
     if (!is_move(&steps[count - 1].op) || steps->op.captured || !cw_tracing_is_on())
         return;
-    collect_at_exit();
+
     /* While a stream is captured, any work in the legacy stream could ruin the capture. */
     bool may_mark = op->stream != CW_STREAM_LEGACY || !cw_any_capture();
-    struct turn turn = take_turn();
+    struct saved_modes saved = enter();
     collect();
-    bool full = flight_count >= FLIGHTS_MAX;
+    bool full = pending_count >= PENDING_MAX;
     struct cw_device_clock *clock = call_state.clock = may_mark && !full ? cw_device_clock() : NULL;
     /* The copies of a batch have no times of their own. */
-    if (clock && cw_process.options.device_times && count == 1 && !cw_extent_is_empty(op->extent))
+    if (clock && cw_process.options.device_times && count == 1 &&
+        !cw_extent_is_empty(op->move.extent))
         call_state.start = cw_mark_take(clock, true);
-    end_turn(turn);
+    leave(saved);
     if (full)
         cw_note(false,
                 "over %d copies and fills were under way at once, so some have no device time "
                 "or hash",
-                FLIGHTS_MAX);
+                PENDING_MAX);
     if (call_state.start.event && !cw_mark_place(&call_state.start, op->stream))
         call_state.start.issued = 0;
 }
 
-static void plan_hash(struct flight *flight, const struct cw_event_move *move)
+static void plan_hash(struct pending_move *pending, const struct cw_transfer *move)
 {
     bool uploads = move->direction == CW_HOST_TO_DEVICE;
-    const struct cw_event_side *host = uploads ? &move->from : &move->to;
+    const struct cw_transfer_side *host = uploads ? &move->from : &move->to;
     if ((host->kind != CW_SIDE_PAGEABLE && host->kind != CW_SIDE_PINNED) ||
-        !cw_region_span(&host->region, move->extent, &flight->host))
+        !cw_region_span(&host->region, move->extent, &pending->host))
         return;
-    flight->writes_host = !uploads;
+    pending->writes_host = !uploads;
     if (move->direction == CW_HOST_TO_HOST)
         return;
     if (!move->async || host->kind == CW_SIDE_PAGEABLE)
-        flight->hashing = HASH_NOW;
+        pending->hashing = HASH_NOW;
     else
-        flight->hashing = uploads ? HASH_IF_SAME : HASH_LANDED;
+        pending->hashing = uploads ? HASH_IF_SAME : HASH_WHEN_DONE;
 }
 
-void cw_device_times_note(const struct cw_op *op, const struct cw_event_move *move,
-                          uint32_t sequence)
+static void applied(struct cw_step *step, const struct cw_effect *effect)
 {
-    if (!is_move(op) || op->outcome != CW_ACCEPTED || !move->bytes)
+    const struct cw_op *op = &step->op;
+    const struct cw_transfer *move = &effect->move;
+    if (!is_move(op) || !cw_tracing_is_on() || op->outcome != CW_ACCEPTED || !move->bytes)
         return;
-    struct flight *flight = calloc(1, sizeof *flight);
-    if (!flight)
+    struct pending_move *pending = calloc(1, sizeof *pending);
+    if (!pending)
         return;
-    flight->sequence = sequence;
+    pending->sequence = cw_tracer_loaded()->last_sequence();
     if (cw_process.options.hash_payloads && op->kind == CW_OP_COPY)
-        plan_hash(flight, move);
-    DL_APPEND(call_state.flights, flight);
+        plan_hash(pending, move);
+    DL_APPEND(call_state.pending, pending);
 }
 
 /* By the time that an earlier download is seen to have landed, its bytes may be gone. */
 static void forget_overwritten(const struct cw_span *span)
 {
     for (const struct queue *queue = queues; queue; queue = queue->next) {
-        for (struct flight *flight = queue->flights; flight; flight = flight->next) {
-            if (flight->hashing == HASH_LANDED && cw_spans_overlap(&flight->host, span))
-                flight->hashing = NO_HASH;
+        for (struct pending_move *pending = queue->pending; pending; pending = pending->next) {
+            if (pending->hashing == HASH_WHEN_DONE && cw_spans_overlap(&pending->host, span))
+                pending->hashing = NO_HASH;
         }
     }
 }
 
 static bool enqueue(struct cw_device_clock *clock, struct cw_stream_key stream,
-                    struct flight *flight)
+                    struct pending_move *pending)
 {
     struct queue *queue = queues;
     while (queue && (queue->clock != clock || !cw_same_stream(queue->stream, stream)))
@@ -272,77 +255,92 @@ static bool enqueue(struct cw_device_clock *clock, struct cw_stream_key stream,
     }
     if (!queue)
         return false;
-    DL_APPEND(queue->flights, flight);
-    flight_count++;
+    DL_APPEND(queue->pending, pending);
+    pending_count++;
     return true;
 }
 
 /* The end is marked first, since hashing takes time that is not the copy's. */
-static bool mark_end(struct cw_device_clock *clock, uint64_t stream, struct flight *flight)
+static bool mark_end(struct cw_device_clock *clock, uint64_t stream, struct pending_move *pending)
 {
-    if (!clock || (!call_state.start.issued && flight->hashing <= HASH_NOW))
+    if (!clock || (!call_state.start.issued && pending->hashing <= HASH_NOW))
         return false;
-    struct turn turn = take_turn();
-    flight->end = cw_mark_take(clock, false);
-    end_turn(turn);
+    struct saved_modes saved = enter();
+    pending->end = cw_mark_take(clock, false);
+    leave(saved);
     if (call_state.start.issued) {
-        flight->start = call_state.start;
+        pending->start = call_state.start;
         call_state.start = (struct cw_mark){0};
     }
-    return cw_mark_place(&flight->end, stream);
+    return cw_mark_place(&pending->end, stream);
 }
 
-static void launch(struct cw_device_clock *clock, uint64_t stream, struct flight *flight)
+static void follow(struct cw_device_clock *clock, uint64_t stream, struct pending_move *pending)
 {
-    bool marked = mark_end(clock, stream, flight);
-    struct turn turn = take_turn();
-    if (flight->writes_host)
-        forget_overwritten(&flight->host);
-    if (flight->hashing == HASH_NOW)
+    bool marked = mark_end(clock, stream, pending);
+    struct saved_modes saved = enter();
+    if (pending->writes_host)
+        forget_overwritten(&pending->host);
+    if (pending->hashing == HASH_NOW)
         collect(); /* so that payloads are traced in the order in which they travelled */
-    end_turn(turn);
-    if (flight->hashing == HASH_NOW)
-        trace_payload(flight);
-    if (flight->hashing == HASH_NOW ||
-        (flight->hashing == HASH_IF_SAME && !cw_hash_payload(&flight->host, &flight->hash)))
-        flight->hashing = NO_HASH;
+    leave(saved);
+    if (pending->hashing == HASH_NOW)
+        trace_payload(pending);
+    if (pending->hashing == HASH_NOW ||
+        (pending->hashing == HASH_IF_SAME && !cw_hash_payload(&pending->host, &pending->hash)))
+        pending->hashing = NO_HASH;
     struct cw_stream_key key = cw_stream_key(stream);
-    turn = take_turn();
-    if (!marked || !enqueue(clock, key, flight))
-        discard(clock, flight);
-    end_turn(turn);
+    saved = enter();
+    if (!marked || !enqueue(clock, key, pending))
+        discard(clock, pending);
+    leave(saved);
 }
 
 /* The first mark in a context is slow. Among allocations that does not show in the program's own
  * timing of its copies. */
 static void warm_up(void)
 {
-    struct turn turn = take_turn();
+    struct saved_modes saved = enter();
     struct cw_device_clock *clock = cw_device_clock();
     if (clock) {
         struct cw_mark mark = cw_mark_take(clock, true);
         cw_mark_return(clock, &mark);
     }
-    end_turn(turn);
+    leave(saved);
 }
 
-void cw_device_times_after(const struct cw_op *call)
+static void after(struct cw_step *steps, size_t count)
 {
+    (void)count;
+    const struct cw_op *call = &steps->op;
     if (call_state.paused)
-        cw_device_times_resume(call->outcome == CW_ACCEPTED ? call->context : 0);
-    for (struct flight *flight = call_state.flights, *next; flight; flight = next) {
-        next = flight->next;
-        launch(call_state.clock, call->stream, flight);
+        resume_collecting(call->kind == CW_OP_RESET && call->outcome == CW_ACCEPTED ? call->context
+                                                                                    : 0);
+    for (struct pending_move *pending = call_state.pending, *next; pending; pending = next) {
+        next = pending->next;
+        follow(call_state.clock, call->stream, pending);
     }
     if (call_state.start.anchor) {
-        struct turn turn = take_turn();
+        struct saved_modes saved = enter();
         cw_mark_return(call_state.clock, &call_state.start);
-        end_turn(turn);
+        leave(saved);
     }
     call_state = (__typeof__(call_state)){0};
     if (call->kind == CW_OP_ALLOC && !call->async && cw_process.options.device_times &&
         cw_tracing_is_on())
         warm_up();
-    if (call->kind == CW_OP_WAIT || call->kind == CW_OP_FREE || (is_move(call) && !call->async))
-        cw_device_times_collect();
+    bool sees_done =
+        call->kind == CW_OP_ORDER && call->order.what == CW_SEEN_DONE && !steps->status;
+    if (sees_done || call->kind == CW_OP_WAIT || call->kind == CW_OP_FREE ||
+        (is_move(call) && !call->async))
+        collect_now();
 }
+
+static uint32_t start(void)
+{
+    bool wanted = cw_process.options.device_times || cw_process.options.hash_payloads;
+    return wanted ? CW_EVERY_OP & ~CW_OP_BIT(LAUNCH) : 0;
+}
+
+const struct cw_checker cw_device_times_checker = {
+    .start = start, .before = before, .applied = applied, .after = after, .exiting = collect_now};

@@ -42,16 +42,18 @@ static struct cw_event_alloc alloc_event(const struct cw_op *op, const struct cw
                                    .bytes = op->bytes,
                                    .kind = op->memory,
                                    .device = op->device,
-                                   .flags = op->flags,
-                                   .shaped = op->shaped,
-                                   .extent = op->extent,
-                                   .pitch = op->pitch};
+                                   .flags = op->alloc.flags,
+                                   .shaped = op->alloc.shaped,
+                                   .extent = op->alloc.extent,
+                                   .pitch = op->alloc.pitch};
 }
 
 void cw_emit(struct cw_emitter *emitter, const struct cw_op *op, const struct cw_effect *effect)
 {
     const struct cw_tracer *tracer = emitter->tracer;
-    if (!tracer || op->kind == CW_OP_NONE)
+    /* Any call that is told of a lost context is traced, as a query if it has no event of its own.
+     */
+    if (!tracer || (!cw_op_is_traced(op) && op->outcome != CW_CONTEXT_LOST))
         return;
     enum cw_role later_role = op->in_graph ? CW_ROLE_NODE : CW_ROLE_PART;
     const struct cw_event_call *call =
@@ -74,23 +76,24 @@ void cw_emit(struct cw_emitter *emitter, const struct cw_op *op, const struct cw
         break;
     case CW_OP_USE:
         if (!op->address)
-            other = (struct cw_event_other){op->to.region.address, effect->move.bytes};
+            other = (struct cw_event_other){op->move.to.region.address, effect->move.bytes};
         tracer->use(call, &other);
         break;
-    case CW_OP_QUERY:
-        tracer->query(call, &other);
+    case CW_OP_RESET:
+        tracer->reset(call, &other);
         break;
     case CW_OP_WAIT:
         tracer->wait(call, &other);
         break;
     default:
-        tracer->reset(call, &other);
+        (cw_op_is_traced(op) && op->kind == CW_OP_LAUNCH ? tracer->use : tracer->query)(call,
+                                                                                        &other);
     }
 }
 
 void cw_emit_captured(struct cw_emitter *emitter, const struct cw_op *op)
 {
-    uint64_t address = op->address ? op->address : op->to.region.address;
+    uint64_t address = cw_op_subject(op);
     if (emitter->tracer)
         emitter->tracer->use(as(emitter, CW_ROLE_CALL), &(struct cw_event_other){address, 0});
 }

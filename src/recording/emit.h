@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "tracepoints/events.h"
 
 struct cw_emitter {
     const struct cw_tracer *tracer; /* NULL if nothing is recording */

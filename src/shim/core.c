@@ -12,7 +12,7 @@ _Atomic(const struct cw_core *) cw_core;
 
 static char folder[PATH_MAX];
 static pid_t loaded_in;
-static void (*next_exit)(int);
+static void (*next_exit)(int), (*next_abrupt_exit)(int);
 
 /* LD_PRELOAD may hold a relative path or a link, and the program may change its folder later. */
 static void find_folder(void)
@@ -74,9 +74,19 @@ __attribute__((constructor)) static void at_load(void)
     loaded_in = getpid();
     on_exit(after_destructors, NULL);
     /* These may next be needed in a signal handler or a vfork, where dlsym is not safe. */
-    next_exit = CW_NEXT(_exit);
+    next_exit = CW_NEXT(exit);
+    next_abrupt_exit = CW_NEXT(_exit);
     cw_find_descriptor_calls();
     errno = saved_errno;
+}
+
+CW_EXPORT void exit(int status)
+{
+    const struct cw_core *core = cw_core;
+    if (core)
+        core->exit_called();
+    (next_exit ? next_exit : CW_NEXT(exit))(status);
+    __builtin_unreachable();
 }
 
 CW_EXPORT void _exit(int status)
@@ -84,7 +94,7 @@ CW_EXPORT void _exit(int status)
     const struct cw_core *core = cw_core;
     if (core)
         core->exited_abruptly();
-    (next_exit ? next_exit : CW_NEXT(_exit))(status);
+    (next_abrupt_exit ? next_abrupt_exit : CW_NEXT(_exit))(status);
     __builtin_unreachable();
 }
 

@@ -41,6 +41,8 @@ struct cw_core {
     /* In rising order, at most CW_DESCRIPTORS_MAX. */
     size_t (*list_descriptors)(int *descriptors);
     void (*library_closed)(void);
+    /* Before any exit handler. */
+    void (*exit_called)(void);
     /* After every destructor. Returns the status to exit with. */
     int (*exited)(int status);
     /* At _exit, which may be inside a signal handler or a vfork. */

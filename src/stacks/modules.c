@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "report/safe_io.h"
@@ -22,6 +22,7 @@ struct module {
     uint64_t first, end;
     const void *headers; /* tells it from a later library at the same address */
     char *loaded_as;
+    uint64_t file_stamp;
     char build_id[2 * BUILD_ID_MAX + 1];
     bool came_later, has_destructors;
     atomic_bool has_static_runtime;
@@ -104,6 +105,28 @@ static char *program_path(bool has_build_id)
     return strdup(path);
 }
 
+/* A library that comes back as it was is the same module, so that reloading it takes no memory. */
+static struct module *twin_of(const struct module *fresh)
+{
+    struct module *module = modules;
+    while (module &&
+           (module->first != fresh->first || module->end != fresh->end ||
+            module->headers != fresh->headers || module->file_stamp != fresh->file_stamp ||
+            strcmp(module->build_id, fresh->build_id) != 0 ||
+            strcmp(module->loaded_as, fresh->loaded_as) != 0))
+        module = module->next;
+    return module;
+}
+
+/* Tells a file that has no build id from one that has replaced it. */
+static uint64_t stamp_of(const char *name)
+{
+    struct stat file;
+    return stat(name, &file)
+               ? 0
+               : file.st_ino ^ (uint64_t)file.st_mtim.tv_sec << 32 ^ (uint64_t)file.st_mtim.tv_nsec;
+}
+
 static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end, bool came_later)
 {
     struct module *module = calloc(1, sizeof *module);
@@ -118,6 +141,17 @@ static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end
         if (library->dlpi_phdr[i].p_type == PT_DYNAMIC)
             module->has_destructors = has_destructors(library, &library->dlpi_phdr[i]);
     }
+    module->first = first;
+    module->end = end;
+    module->headers = library->dlpi_phdr;
+    module->file_stamp = *module->build_id ? 0 : stamp_of(name);
+    struct module *twin = twin_of(module);
+    if (twin) {
+        twin->unloaded = false;
+        free(module->loaded_as);
+        free(module);
+        return;
+    }
     const char *path = *name ? realpath(name, NULL) : program_path(*module->build_id);
     module->next = modules;
     module->public = (struct cw_module){.id = module->next ? module->next->public.id + 1 : 1,
@@ -125,9 +159,7 @@ static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end
                                         .path = path ? path : module->loaded_as,
                                         .build_id = module->build_id,
                                         .loaded = *name ? NULL : running_program()};
-    module->first = first;
-    module->end = end;
-    module->headers = library->dlpi_phdr;
+
     /* CUDA's own libraries never free the program's blocks. */
     module->came_later = came_later && strncmp(basename(name), "libcuda", strlen("libcuda")) != 0 &&
                          strncmp(basename(name), "libcupti", strlen("libcupti")) != 0;
@@ -181,11 +213,6 @@ bool cw_modules_retire_unloaded(void)
         }
     }
     return any;
-}
-
-bool cw_module_is_unloaded(const struct cw_module *module)
-{
-    return ((const struct module *)module)->unloaded;
 }
 
 bool cw_module_came_later(const struct cw_module *module)

@@ -9,7 +9,7 @@
 const struct cw_module *cw_module_at(uint64_t address);
 /* Returns whether any module that was handed out has been unloaded since the last call. */
 bool cw_modules_retire_unloaded(void);
-bool cw_module_is_unloaded(const struct cw_module *module);
+
 /* Whether the loader will run its destructors after cuwarden's own. */
 bool cw_module_came_later(const struct cw_module *module);
 

@@ -1,6 +1,8 @@
 /* Call stacks, each kept once and known by a number. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "model/stack.h"
 
 enum {
@@ -14,7 +16,8 @@ uint32_t cw_stack_of_caller(void *address);
 /* NULL for 0. */
 const struct cw_stack *cw_stack_get(uint32_t id);
 
-/* Warms up the unwinder, which opens a pipe on its first use. */
-void cw_stacks_start(void);
+/* Whether any of its native frames is in a module that passes the test. */
+bool cw_stack_has_module(uint32_t id, bool (*test)(const struct cw_module *));
+
 /* A library may have been unloaded, and another may now take its addresses. */
 void cw_stacks_forget_unloaded(void);

@@ -85,13 +85,13 @@ static inline struct cw_op allocation(enum cw_memory kind, uint64_t address, uin
 static inline struct cw_op release(enum cw_memory kind, uint64_t address)
 {
     return (struct cw_op){
-        .kind = CW_OP_FREE, .memory = kind, .frees = 1U << kind, .address = address};
+        .kind = CW_OP_FREE, .memory = kind, .free.kinds = 1U << kind, .address = address};
 }
 
 static inline struct cw_op fill(uint64_t address, uint64_t bytes)
 {
     return (struct cw_op){.kind = CW_OP_FILL,
                           .async = true,
-                          .to.region = {.place = CW_ON_DEVICE, .address = address},
-                          .extent = {bytes, 1, 1}};
+                          .move.to.region = {.place = CW_ON_DEVICE, .address = address},
+                          .move.extent = {bytes, 1, 1}};
 }

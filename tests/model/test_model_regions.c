@@ -122,11 +122,13 @@ static void a_copy_is_judged_as_its_bytes_say(void **state)
     unsigned outside = 0, overlapping = 0, clean = 0;
     for (int round = 0; round < ROUNDS; round++) {
         uint64_t bytes = 64 + below(400);
-        struct cw_op copy = {.kind = CW_OP_COPY, .shaped = true, .extent = random_extent()};
-        copy.to.region = random_region(copy.extent, true);
-        copy.from.region = round % 50 ? random_region(copy.extent, true) : copy.to.region;
-        struct picture to = paint(&copy.to.region, copy.extent);
-        struct picture from = paint(&copy.from.region, copy.extent);
+        struct cw_op copy = {.kind = CW_OP_COPY,
+                             .move = {.shaped = true, .extent = random_extent()}};
+        copy.move.to.region = random_region(copy.move.extent, true);
+        copy.move.from.region =
+            round % 50 ? random_region(copy.move.extent, true) : copy.move.to.region;
+        struct picture to = paint(&copy.move.to.region, copy.move.extent);
+        struct picture from = paint(&copy.move.from.region, copy.move.extent);
         feed_op(feed, allocation(CW_MEMORY_DEVICE, BASE, bytes), CW_NO_LANE);
         unsigned found = feed_op(feed, copy, CW_NO_LANE);
         if (to.end > BASE + bytes || from.end > BASE + bytes) {

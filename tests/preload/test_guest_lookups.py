@@ -131,6 +131,7 @@ def test_only_hooks_are_exported_and_only_libc_is_linked():
         "close",
         "close_range",
         "closefrom",
+        "exit",
         "_exit",
         "setenv",
     }

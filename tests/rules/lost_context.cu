@@ -12,7 +12,7 @@ static int poke_body(void **arguments, cuwarden_standin_view *view)
     return view(*(void **)arguments[0]) ? 0 : cudaErrorIllegalAddress;
 }
 
-WARNING(kernel_given_a_wild_pointer, "api-failure", "cudaErrorIllegalAddress|context is lost")
+ERROR(kernel_given_a_wild_pointer, "kernel-fault", "cudaErrorIllegalAddress|context is lost")
 {
     static const cuwarden_standin_kernel declaration = {"poke", 1, {{0, 8}}, poke_body};
     if (cuwarden_standin_declare_kernel)

@@ -1,6 +1,8 @@
-/* CUDA says only that some kernel faulted. The launches that had not finished say which. */
-#include "device/launches.h"
+/* A status that kills a context. CUDA says only that some kernel faulted; where launches are
+ * listed, those that had not finished say which. */
+#include "checks/zones/chunks.h"
 #include "model/describe.h"
+#include "process/checker.h"
 #include "process/findings.h"
 
 enum {
@@ -19,21 +21,9 @@ struct inquiry {
     const struct cw_kernel *stale_in;
 };
 
-static bool told; /* under the model's lock */
-
-void cw_launches_context_ended(void)
-{
-    cw_lock();
-    told = false;
-    cw_unlock();
-}
-
 static bool copy_block(uint64_t address, struct cw_block *copy)
 {
-    const struct cw_chunk *chunk = cw_chunk_holding(address);
-    const struct cw_block *block =
-        chunk ? &chunk->block
-              : cw_registry_holding(&cw_process.model.registry, CW_SPACE_ADDRESS, address);
+    const struct cw_block *block = cw_block_around(address);
     if (block) {
         *copy = *block;
         copy->shape = NULL;
@@ -46,10 +36,10 @@ static void add_candidate(struct inquiry *inquiry, const struct cw_launch *launc
     inquiry->explained |= launch->reported;
     if (launch->stale && !inquiry->stale_in && copy_block(launch->stale, &inquiry->stale) &&
         inquiry->stale.life == CW_FREED)
-        inquiry->stale_in = launch->is.kernel;
+        inquiry->stale_in = launch->ref.kernel;
     for (unsigned i = 0; i < inquiry->count; i++) {
-        const struct cw_handed *known = &inquiry->candidates[i].is;
-        if (known->kernel == launch->is.kernel && known->stack == launch->is.stack)
+        const struct cw_launch_ref *known = &inquiry->candidates[i].ref;
+        if (known->kernel == launch->ref.kernel && known->stack == launch->ref.stack)
             return;
     }
     if (inquiry->count < CANDIDATES_MAX)
@@ -58,16 +48,22 @@ static void add_candidate(struct inquiry *inquiry, const struct cw_launch *launc
         inquiry->more = true;
 }
 
-static void gather(struct inquiry *inquiry)
+static bool may_be_on(const struct cw_launch *launch, uint64_t devices)
+{
+    return !launch->moment.tick ||
+           devices & cw_device_bits(cw_process.model.order.lanes[launch->moment.lane].facts.device);
+}
+
+static void gather(struct inquiry *inquiry, uint64_t devices)
 {
     /* In each lane, the first mark that the device did not reach. What lies behind it never ran. */
     uint32_t stopped_at[CW_LANES] = {0};
     uint64_t first =
         cw_launch_count < CW_LAUNCHES_KEPT ? 1 : cw_launch_count - CW_LAUNCHES_KEPT + 1;
     for (uint64_t number = first; number <= cw_launch_count; number++) {
-        const struct cw_launch *launch = &cw_launches[number % CW_LAUNCHES_KEPT];
-        if (cw_launch_is_finished(number) ||
-            (launch->mark && cw_station_passed(launch->station, launch->mark)))
+        const struct cw_launch *launch = cw_launch_at(number);
+        if (cw_launch_is_finished(number) || !may_be_on(launch, devices) ||
+            (launch->mark && cw_mailbox_passed(launch->context, launch->mark)))
             continue;
         if (!launch->moment.tick) {
             /* The launch that was told of the fault, which is its own only if it blocked. */
@@ -101,8 +97,8 @@ static void describe_one(struct cw_finding *finding, const struct inquiry *inqui
 static void describe_several(struct cw_finding *finding, const struct inquiry *inquiry)
 {
     for (unsigned i = 0; i < inquiry->count; i++)
-        cw_finding_add(finding, inquiry->candidates[i].is.stack, "%s kernel %s, launched",
-                       i ? "Or" : "It may be", CW_KERNEL_NAME(inquiry->candidates[i].is.kernel));
+        cw_finding_add(finding, inquiry->candidates[i].ref.stack, "%s kernel %s, launched",
+                       i ? "Or" : "It may be", CW_KERNEL_NAME(inquiry->candidates[i].ref.kernel));
     cw_finding_add(finding, 0, "%sTo name the one kernel, %s.",
                    inquiry->more ? "Later launches had not finished either. " : "",
                    inquiry->candidates->mark
@@ -110,17 +106,27 @@ static void describe_several(struct cw_finding *finding, const struct inquiry *i
                        : "use --guard-pages or --check-each-launch");
 }
 
+static void add_cause(struct cw_finding *finding, int status)
+{
+    const char *cause = NULL;
+    cw_classify(status, &cause);
+    if (cause)
+        cw_finding_add(finding, 0, "%s", cause);
+}
+
 static void describe(struct cw_finding *finding, const struct inquiry *inquiry, int status)
 {
-    const struct cw_handed *first = &inquiry->candidates->is;
+    const struct cw_launch_ref *first = &inquiry->candidates->ref;
     bool one = inquiry->count == 1, illegal = status == CUDA_ERROR_ILLEGAL_ADDRESS;
     finding->call = first->call;
     finding->stack = first->stack;
-    cw_finding_set(finding, illegal ? CW_RULE_KERNEL_OVERFLOW : CW_RULE_API_FAILURE,
+    cw_finding_set(finding, illegal ? CW_RULE_KERNEL_OVERFLOW : CW_RULE_KERNEL_FAULT,
                    "%s%s %s%s, and the context is lost", one ? "kernel " : "a kernel",
                    one ? CW_KERNEL_NAME(first->kernel) : "",
                    illegal ? "read or wrote outside its memory" : "failed with ",
                    illegal ? "" : cw_status_name(status, true));
+    if (!illegal)
+        add_cause(finding, status);
     if (one)
         describe_one(finding, inquiry);
     else
@@ -134,50 +140,103 @@ static void describe(struct cw_finding *finding, const struct inquiry *inquiry, 
     cw_describe_block(finding, "The freed block", &inquiry->stale);
 }
 
-/* CW_CLEAN if no kernel can be named. */
-static enum cw_verdict inquire(int status, struct cw_finding *finding)
+/* `op` is the call that was told, or NULL if the program made none. */
+static void describe_unnamed(struct cw_finding *finding, const struct cw_op *op, int status)
 {
-    struct inquiry inquiry = {.count = 0};
-    cw_lock();
-    bool known = told || cw_process.model.context_lost;
-    if (!known)
-        gather(&inquiry);
-    told |= inquiry.count > 0;
-    cw_unlock();
-    if (known || inquiry.explained)
-        return CW_EXCUSED;
-    if (!inquiry.count)
-        return CW_CLEAN;
-    describe(finding, &inquiry, status);
-    return CW_GUILTY;
+    if (op) {
+        *finding = (struct cw_finding){.call = op->call, .stack = op->stack, .range = op->range};
+        cw_finding_set(finding, CW_RULE_KERNEL_FAULT,
+                       "%s returns %s: earlier work on the device failed, and the context is lost",
+                       cw_call_name(op->call), op->refusal.status_name);
+    } else {
+        cw_finding_set(finding, CW_RULE_KERNEL_FAULT,
+                       "work on the device failed with %s, and the program never asked",
+                       cw_status_name(status, true));
+    }
+    add_cause(finding, status);
+    if (!cw_process.options.strict)
+        cw_finding_add(finding, 0,
+                       "The cause is usually a kernel launched before%s. `cuwarden run "
+                       "--guard-pages` can name it.",
+                       op ? " this call" : " the end");
 }
 
-void cw_explain_fault(struct cw_step *steps, size_t count)
+/* Reports a fault on these devices, unless it is known already or an earlier finding explains it.
+ */
+static void lose(uint64_t devices, int status, const struct cw_op *op)
 {
-    struct cw_finding finding = {0};
-    enum cw_verdict verdict = inquire(steps->status, &finding);
-    if (verdict == CW_CLEAN)
+    struct cw_model *model = &cw_process.model;
+    struct inquiry inquiry = {.count = 0};
+    cw_lock();
+    devices &= ~model->lost_devices;
+    model->lost_devices |= devices;
+    if (devices)
+        gather(&inquiry, devices);
+    bool stray = model->fault_explained || (op && cw_op_is_move(op) && op->move.stray);
+    cw_unlock();
+    if (!devices || inquiry.explained || (stray && !inquiry.count))
         return;
+    struct cw_finding finding = {0};
+    if (inquiry.count)
+        describe(&finding, &inquiry, status);
+    else
+        describe_unnamed(&finding, op, status);
+    cw_finding_answered(cw_finding_tell(&finding), op ? status : 0,
+                        op ? op->refusal.status_name : NULL);
+}
+
+/* Asks every context, since a call can be told of a fault on another device than the current one.
+ */
+static uint64_t faulted_devices(int *status)
+{
+    uint64_t devices = 0;
+    for (const struct cw_context *context = cw_contexts; context; context = context->next) {
+        CUresult fault = cw_context_fault(context);
+        if (fault && !cw_model_is_lost(&cw_process.model, context->device))
+            *status = fault;
+        devices |= fault ? cw_device_bits(context->device) : 0;
+    }
+    return devices;
+}
+
+static void context_lost(struct cw_step *steps, size_t count)
+{
     for (struct cw_step *step = steps; step < steps + count; step++) {
         cw_finding_withdraw(step->state.held);
         step->state.held = 0;
         step->state.verdict = CW_EXCUSED;
     }
-    if (verdict == CW_GUILTY)
-        cw_finding_answered(cw_finding_tell(&finding), steps->status,
-                            cw_status_name(steps->status, true));
+    if (steps->op.excused)
+        return;
+    int status;
+    uint64_t devices = faulted_devices(&status);
+    lose(devices ? devices : cw_device_bits(cw_context_device(0)), steps->status, &steps->op);
 }
 
-void cw_explain_unnoticed_fault(CUresult status)
+static void look_for_unnoticed_fault(void)
 {
-    struct cw_finding finding = {0};
-    const char *hint;
-    if (cw_classify(status, &hint) != CW_CONTEXT_LOST)
-        return;
-    enum cw_verdict verdict = inquire(status, &finding);
-    if (verdict == CW_GUILTY)
-        cw_finding_report(&finding);
+    int status = 0;
     cw_lock();
-    cw_process.model.context_lost |= verdict != CW_CLEAN;
+    bool launched = cw_process.model.totals.kernels;
     cw_unlock();
+    uint64_t devices = launched ? faulted_devices(&status) : 0;
+    if (status)
+        lose(devices, status, NULL);
 }
+
+static uint32_t start(void)
+{
+    return CW_OP_BIT(RESET);
+}
+
+static void before_reset(struct cw_step *steps, size_t count)
+{
+    (void)steps;
+    (void)count;
+    look_for_unnoticed_fault();
+}
+
+const struct cw_checker cw_faults_checker = {.start = start,
+                                             .before = before_reset,
+                                             .context_lost = context_lost,
+                                             .exiting = look_for_unnoticed_fault};

@@ -1,5 +1,6 @@
 #include "checks/host/host.h"
 
+#include <cuda.h>
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,9 +23,8 @@ struct registration {
     struct registration *prev, *next;
 };
 
-/* Any free or munmap may come here, even one under the model's lock; so this has its own, under
- * which nothing else is done. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Any munmap in the process looks at these, perhaps under the lock of an allocator or of LTTng. So
+ * they have a lock of their own, under which nothing else is done. */
 static struct registration *registrations;
 static _Atomic(const struct cw_heap *) heap;
 
@@ -42,7 +42,7 @@ static void report_released(uint64_t address, const char *verb, uint64_t bytes)
     cw_lock();
     struct cw_model *model = &cw_process.model;
     struct cw_block *block = cw_registry_at(&model->registry, CW_SPACE_ADDRESS, address);
-    bool found = block && block->life == CW_LIVE && !model->context_lost;
+    bool found = block && block->life == CW_LIVE && !cw_model_is_lost(model, block->device);
     if (found) {
         finding.call = block->call;
         cw_finding_set(&finding, CW_RULE_FREED_WHILE_REGISTERED,
@@ -61,13 +61,13 @@ static void report_released(uint64_t address, const char *verb, uint64_t bytes)
 
 static void on_release(uint64_t first, uint64_t bytes, bool unmaps)
 {
-    if (!cw_process.watching || cw_thread.inside)
+    if (!cw_process.watching || cw_is_reentered())
         return;
-    pthread_mutex_lock(&lock);
+    cw_acquire(CW_LOCK_REGISTRATIONS);
     struct registration *registration = overlapping(first, first + bytes);
     if (registration)
         DL_DELETE(registrations, registration);
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_REGISTRATIONS);
     if (!registration)
         return;
     cw_sources_forget(registration->first, registration->end);
@@ -159,17 +159,17 @@ static void add_registration(const struct cw_op *op)
     if (!registration)
         return;
     *registration = (struct registration){op->address, op->address + op->bytes, op->context,
-                                          .mapped = op->flags & CU_MEMHOSTREGISTER_DEVICEMAP};
-    pthread_mutex_lock(&lock);
+                                          .mapped = op->alloc.flags & CU_MEMHOSTREGISTER_DEVICEMAP};
+    cw_acquire(CW_LOCK_REGISTRATIONS);
     DL_PREPEND(registrations, registration);
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_REGISTRATIONS);
     known->watch(op->address, op->address + op->bytes, on_release);
 }
 
 static void remove_registrations(const struct cw_op *op)
 {
     struct registration *registration, *next, *ended = NULL;
-    pthread_mutex_lock(&lock);
+    cw_acquire(CW_LOCK_REGISTRATIONS);
     DL_FOREACH_SAFE (registrations, registration, next) {
         if (op->kind == CW_OP_RESET ? registration->context == op->context
                                     : registration->first == op->address) {
@@ -178,7 +178,7 @@ static void remove_registrations(const struct cw_op *op)
             LL_PREPEND(ended, registration);
         }
     }
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_REGISTRATIONS);
     for (; ended; ended = next) {
         next = ended->next;
         free(ended);
@@ -197,26 +197,26 @@ void cw_host_after(const struct cw_op *op)
 
 void cw_host_note_mapped(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    cw_acquire(CW_LOCK_REGISTRATIONS);
     struct registration *registration = overlapping(address, address + 1);
     if (registration)
         registration->mapped = true;
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_REGISTRATIONS);
 }
 
 bool cw_host_is_mapped(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    cw_acquire(CW_LOCK_REGISTRATIONS);
     const struct registration *registration = overlapping(address, address + 1);
     bool mapped = registration && registration->mapped;
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_REGISTRATIONS);
     return mapped;
 }
 
 bool cw_host_is_intact(uint64_t address)
 {
-    pthread_mutex_lock(&lock);
+    cw_acquire(CW_LOCK_REGISTRATIONS);
     bool intact = overlapping(address, address + 1) && !heap->other_allocator;
-    pthread_mutex_unlock(&lock);
+    cw_release(CW_LOCK_REGISTRATIONS);
     return intact;
 }

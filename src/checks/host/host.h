@@ -1,8 +1,8 @@
 /* The host's side of copies and registrations, by what the heap preload has seen. */
 #pragma once
 
-#include "checks/zones/replacements.h"
 #include "model/internal.h"
+#include "process/checker.h"
 
 /* These are called with no lock held. The first returns whether `finding` is set. */
 bool cw_host_check(const struct cw_op *op, const struct cw_resolved *side,

@@ -20,25 +20,25 @@ static struct cw_chunk *chunk_of(const struct cw_resolved *side)
 
 static bool stays_inside(const struct cw_chunk *chunk, const struct cw_span *span)
 {
-    return cw_chunk_owns(chunk, span->first) && span->end <= cw_block_end(&chunk->block);
+    return cw_chunk_owns(chunk, span->first) && span->end <= cw_chunk_block_end(chunk);
 }
 
 /* CUDA takes a freed pinned block for ordinary host memory. */
 static bool would_be_refused(const struct cw_chunk *chunk, const struct cw_span *span)
 {
     return !stays_inside(chunk, span) &&
-           !(chunk->block.life == CW_FREED && chunk->block.kind == CW_MEMORY_PINNED);
+           !(chunk->state == CW_CHUNK_HELD && chunk->kind == CW_MEMORY_PINNED);
 }
 
 /* The driver owns the zones and the quarantine, so the model takes them for memory it missed. */
 static bool starts_outside(const struct cw_op *op, const struct cw_resolved *side,
                            const struct cw_chunk *chunk, struct cw_finding *finding)
 {
-    const struct cw_block *block = &chunk->block;
+    const struct cw_block *block = chunk->block;
     const char *call = cw_call_name(op->call);
     if (cw_chunk_owns(chunk, side->span.first))
         return false;
-    if (block->life != CW_FREED) {
+    if (chunk->state != CW_CHUNK_HELD) {
         cw_describe_start_outside(finding, call, side, block);
         return true;
     }
@@ -68,6 +68,11 @@ static void review_side(const struct cw_op *op, const struct cw_move *move, int 
     struct cw_chunk *chunk = chunk_of(side);
     review->on_host[index] = !chunk && is_in_memory(side) && op->kind == CW_OP_COPY &&
                              (!side->block || side->block->life == CW_FREED);
+    /* How much of it an array of another format takes or gives cannot be told. */
+    struct cw_chunk *unmeasured =
+        move->unmeasured && side->writes ? cw_chunk_of(side->block) : NULL;
+    if (unmeasured)
+        cw_unwritten_forgive(unmeasured);
     if (!chunk)
         return;
     review->found = review->found || starts_outside(op, side, chunk, &review->finding);
@@ -91,16 +96,19 @@ bool cw_move_before(struct cw_step *step, bool captured)
     struct review review;
     review.found = review.refused = false;
     review.captured = captured;
+    if (op->excused)
+        return false;
     cw_lock();
-    bool lost = cw_process.model.context_lost;
     cw_resolve(&cw_process.model, op, &move);
     for (int i = 0; i < move.side_count; i++)
         review_side(op, &move, i, &review);
+    bool writes_host = cw_resolved_kind(&move.sides[0]) == CW_SIDE_PINNED;
     cw_unlock();
-    if (lost)
-        return false;
+
     if (op->kind == CW_OP_COPY && op->async && is_in_memory(&move.sides[1]))
         cw_sources_compare(move.sides[1].span.first, move.sides[1].span.end);
+    if (op->kind != CW_OP_USE && !captured && writes_host)
+        cw_sources_expect_write();
     if (cw_step_is_judged(step) || (captured && !review.refused))
         return review.refused;
     for (int i = 0; i < move.side_count && !review.found; i++)

@@ -1,7 +1,7 @@
 /* What strict mode checks of a copy, fill or use before it is made. */
 #pragma once
 
-#include "checks/zones/replacements.h"
+#include "process/checker.h"
 
 /* With no lock held. Returns whether the call is to be refused. */
 bool cw_move_before(struct cw_step *step, bool captured);

@@ -6,15 +6,15 @@
 #include <xxhash.h>
 
 #include "checks/host/host.h"
-#include "checks/zones/budget.h"
-#include "device/launches.h"
+#include "checks/zones/chunks.h"
 #include "model/describe.h"
 #include "model/internal.h"
 #include "process/findings.h"
+#include "process/time_share.h"
 
 enum {
     WATCHES_MAX = 32,
-    WRITES_KEPT = 64,
+
     LOOKS_MAX = 8,
     SAMPLES = 256,
     SAMPLE_BYTES = 64,
@@ -25,7 +25,7 @@ struct watch {
     struct cw_span span;
     uint64_t hash, serial, stream;
     struct cw_moment moment;
-    const struct cw_station *station;
+    const struct cw_context *context;
     uint32_t mark, stack, range;
     enum cw_call call;
     unsigned looks;
@@ -34,16 +34,16 @@ struct watch {
 /* All of this is under the model's lock. */
 static struct watch watches[WATCHES_MAX];
 static atomic_uint watch_count;
-/* The device's own writes to host memory, which are no race. */
-static struct {
-    uint64_t first, end;
-    struct cw_moment moment;
-} writes[WRITES_KEPT];
-static unsigned next_write;
 /* In each lane, the last work that could change any source, or wait for the CPU to. */
 static uint64_t blind_until[CW_LANES];
 
-static struct cw_budget budget;
+static struct cw_time_share budget;
+static atomic_uint writers; /* threads between cw_sources_expect_write and the end of their call */
+static _Thread_local struct {
+    bool writes;
+    uint64_t start;     /* of the time that the new watch has taken */
+    struct watch added; /* it still needs its mark, unless `serial` is 0 */
+} this_call;
 static struct cw_order *const order = &cw_process.model.order;
 
 /* All of a small source, and evenly spread samples of a large one. */
@@ -69,17 +69,12 @@ static uint64_t hash_of(const struct cw_span *span)
 static void charge(uint64_t start)
 {
     uint64_t cost = cw_now() - start;
-    cw_budget_charge(&budget, start, cost < CHARGE_MAX_NS ? cost : CHARGE_MAX_NS);
+    cw_time_share_charge(&budget, start, cost < CHARGE_MAX_NS ? cost : CHARGE_MAX_NS);
 }
 
 static bool is_finished(struct cw_moment moment)
 {
     return cw_order_precedes(order, moment, CW_NO_LANE);
-}
-
-static struct cw_moment latest_in(int lane)
-{
-    return (struct cw_moment){.tick = order->lanes[lane].clock[lane], .lane = (unsigned)lane};
 }
 
 static void drop(unsigned index)
@@ -113,17 +108,6 @@ void cw_sources_look_away(int lane)
     }
 }
 
-static void note_write(const struct cw_span *span, int lane)
-{
-    __typeof__(*writes) *oldest = &writes[next_write++ % WRITES_KEPT];
-    if (oldest->moment.tick > blind_until[oldest->moment.lane])
-        blind_until[oldest->moment.lane] = oldest->moment.tick;
-    oldest->first = span->first;
-    oldest->end = span->end;
-    oldest->moment = latest_in(lane);
-    forget(span->first, span->end);
-}
-
 static bool only_cpu_can_change(const struct cw_resolved *source)
 {
     const struct cw_chunk *chunk = cw_chunk_holding(source->span.first);
@@ -135,11 +119,8 @@ static bool only_cpu_can_change(const struct cw_resolved *source)
             (within_reach && order->lanes[i].opaque > order->host[i]))
             return false;
     }
-    for (int i = 0; i < WRITES_KEPT; i++) {
-        if (writes[i].first < source->span.end && source->span.first < writes[i].end &&
-            !is_finished(writes[i].moment))
-            return false;
-    }
+    if (cw_model_may_write(&cw_process.model, source->block, &source->span))
+        return false;
     /* Reading write-combined memory is very slow. */
     return !chunk || !(chunk->flags & CU_MEMHOSTALLOC_WRITECOMBINED);
 }
@@ -164,9 +145,9 @@ static bool has_room(void)
 
 static void keep(struct watch *watch, uint64_t start)
 {
-    struct cw_station *station = cw_station_here();
-    watch->station = station;
-    watch->mark = station ? cw_station_mark(station, (CUstream)watch->stream) : 0;
+    struct cw_context *context = cw_mailbox_open();
+    watch->context = context;
+    watch->mark = context ? cw_mailbox_mark(context, (CUstream)watch->stream) : 0;
     cw_lock();
     for (unsigned i = 0; i < watch_count; i++) {
         if (watches[i].serial == watch->serial && watches[i].moment.tick == watch->moment.tick)
@@ -176,31 +157,50 @@ static void keep(struct watch *watch, uint64_t start)
     charge(start);
 }
 
-void cw_sources_after_move(struct cw_op *op, bool watchable)
+void cw_sources_expect_write(void)
 {
-    if (!op->async && op->kind == CW_OP_COPY && !watch_count)
+    if (!this_call.writes)
+        writers++;
+    this_call.writes = true;
+}
+
+void cw_sources_end_call(void)
+{
+    if (this_call.writes)
+        writers--;
+    if (this_call.added.serial)
+        keep(&this_call.added, this_call.start);
+    this_call.writes = false;
+    this_call.added.serial = 0;
+}
+
+void cw_sources_see_move(struct cw_op *op)
+{
+    if (!op->async && !watch_count)
         return;
     struct cw_move move;
-    struct watch watch = {.serial = 0};
-    uint64_t start = 0;
-    cw_lock();
     cw_resolve(&cw_process.model, op, &move);
     const struct cw_resolved *to = &move.sides[0], *from = &move.sides[1];
     enum cw_side_kind destination = cw_resolved_kind(to);
-    if (to->has_span && destination == CW_SIDE_PINNED && op->lane != CW_NO_LANE) {
-        note_write(&to->span, op->lane);
-    } else if (watchable && op->kind == CW_OP_COPY && op->async && op->lane != CW_NO_LANE &&
+    if (destination == CW_SIDE_PINNED && !to->has_span) {
+        cw_sources_look_away(op->lane);
+        forget(0, UINT64_MAX);
+    } else if (destination == CW_SIDE_PINNED) {
+        forget(to->span.first, to->span.end);
+    } else if (op->kind == CW_OP_COPY && op->async && !op->item && !op->move.reads_in_call &&
                destination != CW_SIDE_PAGEABLE && is_pinned(from) &&
-               cw_budget_allows(&budget, start = cw_now()) && has_room() &&
+               cw_time_share_allows(&budget, this_call.start = cw_now()) && has_room() &&
                only_cpu_can_change(from)) {
-        watch = (struct watch){from->span,         hash_of(&from->span), from->block->serial,
-                               op->stream,         latest_in(op->lane),  .stack = op->stack,
-                               .range = op->range, .call = op->call};
-        watches[watch_count++] = watch;
+        this_call.added = (struct watch){from->span,
+                                         hash_of(&from->span),
+                                         from->block->serial,
+                                         op->stream,
+                                         cw_order_latest(order, op->lane),
+                                         .stack = op->stack,
+                                         .range = op->range,
+                                         .call = op->call};
+        watches[watch_count++] = this_call.added;
     }
-    cw_unlock();
-    if (watch.serial)
-        keep(&watch, start);
 }
 
 static void describe(const struct watch *watch, const struct cw_block *block, bool pending,
@@ -235,10 +235,12 @@ static bool look_again(struct watch *watch, struct cw_deferred **found)
         return false;
     if (hash_of(&watch->span) == watch->hash)
         return ++watch->looks < LOOKS_MAX && block->life == CW_LIVE;
+    if (writers > this_call.writes)
+        return false;
     /* The mark is read after the source. It lands a moment after the copy, but ahead of anything
      * from which the program could have learnt that the copy is done, except the destination. */
     atomic_thread_fence(memory_order_acquire);
-    bool pending = watch->mark && !cw_station_passed(watch->station, watch->mark);
+    bool pending = watch->mark && !cw_mailbox_passed(watch->context, watch->mark);
     if (pending || !cw_order_may_be_unseen(order, watch->moment, CW_NO_LANE)) {
         struct cw_finding finding;
         describe(watch, block, pending, &finding);
@@ -258,7 +260,7 @@ void cw_sources_compare(uint64_t first, uint64_t end)
         if (watches[i].span.first >= end || first >= watches[i].span.end)
             continue;
         start = start ? start : cw_now();
-        if (cw_process.model.context_lost || !look_again(&watches[i], &found))
+        if (cw_process.model.lost_devices || !look_again(&watches[i], &found))
             drop(i);
     }
     cw_unlock();

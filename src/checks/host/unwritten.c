@@ -11,7 +11,7 @@ enum {
 
 static uint64_t unseen_writers = 1;
 
-static uint64_t current_era(void)
+static uint64_t current_generation(void)
 {
     return unseen_writers + cw_launch_count;
 }
@@ -28,12 +28,12 @@ static bool may_be_running(void)
 
 void cw_unwritten_begin(struct cw_chunk *chunk)
 {
-    chunk->written.era = may_be_running() ? 0 : current_era();
+    chunk->written.generation = may_be_running() ? 0 : current_generation();
 }
 
 void cw_unwritten_forgive(struct cw_chunk *chunk)
 {
-    chunk->written.era = 0;
+    chunk->written.generation = 0;
 }
 
 void cw_unwritten_forgive_all(void)
@@ -44,8 +44,8 @@ void cw_unwritten_forgive_all(void)
 /* In a library's cache, it cannot be told where one of the program's blocks ends. */
 static bool is_followed(const struct cw_chunk *chunk)
 {
-    return chunk->written.era == current_era() && !cw_chunk_is_on_host(chunk) &&
-           !(chunk->block.flags & CW_BLOCK_IN_CACHE);
+    return chunk->written.generation == current_generation() && !cw_chunk_is_on_host(chunk) &&
+           !(chunk->block->flags & CW_BLOCK_IN_CACHE);
 }
 
 static void join_with_next(struct cw_written *written, unsigned index)
@@ -98,7 +98,7 @@ static bool is_more_than_padding(const struct cw_chunk *chunk, const struct cw_s
 static void describe(const struct cw_chunk *chunk, const struct cw_op *op, struct cw_interval gap,
                      struct cw_finding *finding)
 {
-    uint64_t address = chunk->block.address;
+    uint64_t address = chunk->address;
     cw_finding_set(finding, CW_RULE_UNINITIALIZED_READ, "%s downloads %s that nothing has written",
                    cw_call_name(op->call), CW_BYTES(gap.end - gap.first));
     cw_finding_add(finding, 0,
@@ -106,7 +106,7 @@ static void describe(const struct cw_chunk *chunk, const struct cw_op *op, struc
                    "has run since it was allocated.",
                    CW_NUMBER(gap.first - address), CW_NUMBER(gap.end - 1 - address),
                    chunk->written.count ? "that part of the block" : "the block");
-    cw_describe_block(finding, NULL, &chunk->block);
+    cw_describe_block(finding, NULL, chunk->block);
 }
 
 bool cw_unwritten_read(struct cw_chunk *chunk, const struct cw_op *op, const struct cw_span *span,

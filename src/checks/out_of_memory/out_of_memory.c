@@ -1,11 +1,11 @@
-#include "checks/out_of_memory/out_of_memory.h"
-
+/* An allocation that CUDA had no room for is a finding only if the program does not recover. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "annotations/scopes.h"
 #include "driver/queries.h"
 #include "model/words.h"
+#include "process/checker.h"
 #include "process/findings.h"
 #include "process/process.h"
 
@@ -129,7 +129,7 @@ static void drop(struct failure *failure)
     free(failure);
 }
 
-void cw_out_of_memory(const struct cw_op *op, int status)
+static void failed(const struct cw_op *op, int status)
 {
     if (cw_scopes_take(CW_RULE_API_FAILURE))
         return;
@@ -138,31 +138,50 @@ void cw_out_of_memory(const struct cw_op *op, int status)
         return;
     failure->account = cw_memory_account(op->memory);
     failure->status = status;
-    failure->status_name = op->status_name;
+    failure->status_name = op->refusal.status_name;
     explain(failure, op);
     if (failures++ < JOURNALLED_MAX) {
         failure->held = cw_finding_hold(&failure->finding);
-        cw_finding_answered(failure->held, status, op->status_name);
+        cw_finding_answered(failure->held, status, op->refusal.status_name);
     }
     drop(atomic_exchange(&pending, failure));
 }
 
 /* Falling back on managed or pinned memory is a recovery too. */
-void cw_allocation_succeeded(const struct cw_op *op)
+static void succeeded(const struct cw_op *op)
 {
     if (atomic_load_explicit(&pending, memory_order_relaxed) &&
         cw_memory_account(op->memory) != CW_ACCOUNT_UNCOUNTED)
         drop(atomic_exchange(&pending, NULL));
 }
 
-void cw_out_of_memory_conclude(int exit_status)
+static void finish(const struct cw_exit *exit)
 {
     struct failure *failure = atomic_exchange(&pending, NULL);
     if (!failure)
         return;
     cw_finding_withdraw(failure->held);
-    if (exit_status || !failure->after_successes)
+    if (exit->status || !failure->after_successes)
         cw_finding_answered(cw_finding_tell(&failure->finding), failure->status,
                             failure->status_name);
     free(failure);
 }
+
+static uint32_t start(void)
+{
+    return CW_OP_BIT(ALLOC);
+}
+
+static void after(struct cw_step *steps, size_t count)
+{
+    (void)count;
+    const struct cw_op *op = &steps->op;
+    if (op->outcome == CW_ACCEPTED)
+        succeeded(op);
+    else if (op->outcome == CW_OUT_OF_MEMORY && !cw_step_is_judged(steps) &&
+             (op->memory != CW_MEMORY_RESERVATION || !op->refusal.may_be_probe))
+        failed(op, steps->status);
+}
+
+const struct cw_checker cw_out_of_memory_checker = {
+    .start = start, .after = after, .finish = finish};

@@ -1,10 +1,10 @@
 /* Allocations get their red zones, or their guard pages. */
 #include <stdlib.h>
 
-#include "checks/zones/contexts.h"
 #include "checks/zones/guard.h"
 #include "checks/zones/pools.h"
 #include "checks/zones/quarantine.h"
+#include "checks/zones/replacements.h"
 #include "checks/zones/zones.h"
 
 /* A larger request is refused whatever is added, and must not wrap around. */
@@ -19,10 +19,14 @@ struct request {
     CUresult (*ask)(const struct request *request, CUdeviceptr *out, size_t bytes);
 };
 
-/* What the runtime allocates on its way through some other call is none of the program's. */
-static bool is_the_programs(void)
+/* The op that the request is for. NULL for what the runtime allocates on its own account on its way
+ * through a call. */
+static struct cw_op *op_for(const struct request *request)
 {
-    return cw_process.watching && cw_thread.outer && cw_thread.outer->op.kind == CW_OP_ALLOC;
+    struct cw_op *op = cw_process.watching && cw_thread.outer ? &cw_thread.outer->op : NULL;
+    if (!op || op->kind != CW_OP_ALLOC || op->memory != request->kind || op->alloc.chunk)
+        return NULL;
+    return (op->alloc.shaped ? request->pitch != 0 : op->bytes == request->bytes) ? op : NULL;
 }
 
 static int attribute_of(CUdevice_attribute attribute)
@@ -42,7 +46,7 @@ static CUresult pad(struct cw_chunk *chunk, const struct request *request)
     if (status)
         return status;
     chunk->base = base;
-    chunk->block.address = base + zone;
+    chunk->address = base + zone;
     chunk->before = chunk->after = zone;
     if (request->kind == CW_MEMORY_POOL && !cw_pool_admit(chunk)) {
         chunk->before = chunk->after = 0;
@@ -63,20 +67,21 @@ static CUresult go_without(const struct request *request, CUdeviceptr *out)
 
 static CUresult allocate(const struct request *request, CUdeviceptr *out)
 {
-    if (!out || !request->bytes || request->bytes > BYTES_MAX || !is_the_programs() ||
+    struct cw_op *op = op_for(request);
+    if (!out || !request->bytes || request->bytes > BYTES_MAX || !op ||
         cw_is_capturing((uint64_t)request->stream))
         return request->ask(request, out, request->bytes);
     /* The CPU paints managed zones, which it may not while a kernel runs on such a device. */
     bool suited = request->kind != CW_MEMORY_MANAGED ||
                   attribute_of(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
-    struct cw_station *station = suited ? cw_station_here() : NULL;
-    struct cw_chunk *chunk = station ? cw_chunk_new(request->kind, request->bytes, station) : NULL;
+    struct cw_context *context = suited ? cw_mailbox_open() : NULL;
+    struct cw_chunk *chunk = context ? cw_chunk_new(request->kind, request->bytes, context) : NULL;
     if (!chunk)
         return go_without(request, out);
     chunk->flags = request->flags;
     chunk->pitch = request->pitch;
     bool guarded = cw_process.options.guard_pages && request->kind == CW_MEMORY_DEVICE &&
-                   !cw_process.model.context_lost && cw_guard_place(chunk);
+                   !op->excused && cw_guard_place(chunk);
     CUresult status = guarded ? CUDA_SUCCESS : pad(chunk, request);
     if (status) {
         free(chunk);
@@ -84,9 +89,8 @@ static CUresult allocate(const struct request *request, CUdeviceptr *out)
     }
     if (chunk->before + chunk->after)
         cw_zones_paint(chunk, request->stream);
-    *out = chunk->block.address;
-    cw_chunk_enter(chunk);
-    cw_check_at_exit();
+    *out = chunk->address;
+    op->alloc.chunk = chunk;
     return CUDA_SUCCESS;
 }
 
@@ -109,7 +113,7 @@ static CUresult ask_with_flags(const struct request *request, CUdeviceptr *out, 
 
 static CUresult ask_on_stream(const struct request *request, CUdeviceptr *out, size_t bytes)
 {
-    if (cw_above->call == CW_CALL_cuMemAllocAsync)
+    if (cw_replaced->call == CW_CALL_cuMemAllocAsync)
         return CW_REAL(cuMemAllocAsync)(out, bytes, request->stream);
     return CW_REAL(cuMemAllocFromPoolAsync)(out, bytes, request->pool, request->stream);
 }
@@ -124,7 +128,7 @@ static CUresult pitched(CUdeviceptr *out, size_t *pitch, size_t width, size_t he
                         unsigned element_bytes)
 {
     size_t step =
-        is_the_programs() ? (size_t)attribute_of(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT) : 0;
+        cw_process.watching ? (size_t)attribute_of(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT) : 0;
     if (!step || !pitch || !width || !height || width > INT32_MAX - step || height > UINT32_MAX ||
         (element_bytes != 4 && element_bytes != 8 && element_bytes != 16))
         return CW_REAL(pitched)(out, pitch, width, height, element_bytes);
@@ -170,13 +174,13 @@ static CUresult on_stream(CUdeviceptr *out, size_t bytes, CUstream stream)
     return from_pool(out, bytes, NULL, stream);
 }
 
-void cw_stand_beneath_allocations(void)
+void cw_replace_allocations(void)
 {
-    CW_STAND_BENEATH(cuMemAlloc_v2, device);
-    CW_STAND_BENEATH(cuMemAllocPitch_v2, pitched);
-    CW_STAND_BENEATH(cuMemAllocManaged, managed);
-    CW_STAND_BENEATH(cuMemAllocHost_v2, pinned);
-    CW_STAND_BENEATH(cuMemHostAlloc, pinned_with_flags);
-    CW_STAND_BENEATH(cuMemAllocAsync, on_stream);
-    CW_STAND_BENEATH(cuMemAllocFromPoolAsync, from_pool);
+    CW_REPLACE(cuMemAlloc_v2, device);
+    CW_REPLACE(cuMemAllocPitch_v2, pitched);
+    CW_REPLACE(cuMemAllocManaged, managed);
+    CW_REPLACE(cuMemAllocHost_v2, pinned);
+    CW_REPLACE(cuMemHostAlloc, pinned_with_flags);
+    CW_REPLACE(cuMemAllocAsync, on_stream);
+    CW_REPLACE(cuMemAllocFromPoolAsync, from_pool);
 }

@@ -1,49 +1,42 @@
 #include "checks/zones/chunks.h"
 
-#include <search.h>
 #include <stdlib.h>
-#include <string.h>
 #include <utlist.h>
 
 #include "checks/host/unwritten.h"
-#include "device/launches.h"
 
-enum {
-    RECENT_BITS = 8
-};
+struct cw_chunk *cw_chunks, *cw_suspected_chunks;
+static struct cw_registry *const registry = &cw_process.model.registry;
 
-struct cw_chunk *cw_chunks, *cw_handed_chunks;
-
-static void *tree;
-static struct cw_chunk *recent[1 << RECENT_BITS];
-
-static int compare(const void *left, const void *right)
+static bool chunk_holds(const struct cw_block *block, uint64_t address)
 {
-    const struct cw_chunk *a = left, *b = right;
-    return (a->base >= b->base + b->size) - (b->base >= a->base + a->size);
+    const struct cw_chunk *chunk = cw_chunk_of(block);
+    return chunk && address - chunk->base < chunk->size;
+}
+
+/* No other block lies in a chunk, so only the two neighbours can have the address in a zone. */
+struct cw_block *cw_block_around(uint64_t address)
+{
+    struct cw_block *block = cw_registry_at_or_below(registry, CW_SPACE_ADDRESS, address);
+    if (block && (address - block->address < block->bytes || chunk_holds(block, address)))
+        return block;
+    block = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, address);
+    return chunk_holds(block, address) ? block : NULL;
 }
 
 struct cw_chunk *cw_chunk_holding(uint64_t address)
 {
-    struct cw_chunk **slot = &recent[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
-    if (*slot && address - (*slot)->base < (*slot)->size)
-        return *slot;
-    struct cw_chunk point;
-    point.base = address;
-    point.size = 1;
-    struct cw_chunk **node = address < UINT64_MAX ? tfind(&point, &tree, compare) : NULL;
-    return node ? *slot = *node : NULL;
+    return cw_chunk_of(cw_block_around(address));
 }
 
-struct cw_chunk *cw_chunk_new(enum cw_memory kind, uint64_t bytes, struct cw_station *station)
+struct cw_chunk *cw_chunk_new(enum cw_memory kind, uint64_t bytes, struct cw_context *context)
 {
     struct cw_chunk *chunk = calloc(1, sizeof *chunk);
     if (!chunk)
         return NULL;
-    chunk->block.kind = kind;
-    chunk->block.bytes = bytes;
-    chunk->block.call = cw_above->call;
-    chunk->station = station;
+    chunk->kind = kind;
+    chunk->bytes = bytes;
+    chunk->context = context;
     cw_lock();
     chunk->born_at = cw_launch_count;
     cw_unwritten_begin(chunk);
@@ -51,39 +44,35 @@ struct cw_chunk *cw_chunk_new(enum cw_memory kind, uint64_t bytes, struct cw_sta
     return chunk;
 }
 
-/* A chunk in the way is one whose end was never seen. It is only set aside: lists may hold it. */
-void cw_chunk_enter(struct cw_chunk *chunk)
+static void forget_freed_in(uint64_t first, uint64_t end)
 {
-    struct cw_chunk **node;
-    cw_lock();
-    while ((node = tsearch(chunk, &tree, compare)) && *node != chunk)
-        cw_chunk_remove(*node);
-    cw_process.model.out_of_memory |= !node;
-    chunk->gone = false;
-    DL_APPEND2(cw_chunks, chunk, previous, next);
-    cw_unlock();
+    struct cw_block *block;
+    while ((block = cw_registry_first_in(registry, CW_SPACE_ADDRESS, first, end))) {
+        first = block->address + cw_at_least_one(block->bytes);
+        if (block->life == CW_FREED)
+            cw_registry_forget(registry, block);
+    }
 }
 
-void cw_chunk_adopt(uint64_t address)
+void cw_chunk_attach(struct cw_chunk *chunk, struct cw_block *block)
 {
-    cw_lock();
-    struct cw_chunk *chunk = cw_chunk_holding(address);
-    const struct cw_block *block =
-        cw_registry_at(&cw_process.model.registry, CW_SPACE_ADDRESS, address);
-    if (chunk && block && chunk->block.address == address) {
-        chunk->block.stack = block->stack;
-        chunk->block.call = block->call;
-        chunk->block.device = block->device;
-        chunk->block.flags = block->flags;
-    }
-    cw_unlock();
+    chunk->block = block;
+    block->chunk = chunk;
+    forget_freed_in(chunk->base, chunk->base + chunk->size);
+    cw_chunk_restore(chunk);
+}
+
+void cw_chunk_restore(struct cw_chunk *chunk)
+{
+    chunk->gone = false;
+    DL_APPEND2(cw_chunks, chunk, previous, next);
 }
 
 static void clear_suspects(struct cw_chunk *chunk)
 {
-    if (chunk->previous_handed)
-        DL_DELETE2(cw_handed_chunks, chunk, previous_handed, next_handed);
-    chunk->previous_handed = NULL;
+    if (chunk->previous_suspected)
+        DL_DELETE2(cw_suspected_chunks, chunk, previous_suspected, next_suspected);
+    chunk->previous_suspected = NULL;
     chunk->suspects.count = 0;
     chunk->suspects.more = false;
 }
@@ -93,51 +82,48 @@ void cw_chunk_remove(struct cw_chunk *chunk)
     if (chunk->gone)
         return;
     chunk->gone = true;
-    tdelete(chunk, &tree, compare);
-    memset(recent, 0, sizeof recent);
+
     DL_DELETE2(cw_chunks, chunk, previous, next);
-    if (chunk->previous_handed)
-        DL_DELETE2(cw_handed_chunks, chunk, previous_handed, next_handed);
-    chunk->previous_handed = NULL;
-    struct cw_block *block =
-        cw_registry_at(&cw_process.model.registry, CW_SPACE_ADDRESS, chunk->block.address);
-    if (block)
-        block->flags &= (uint16_t)~CW_BLOCK_HELD_BACK;
+    if (chunk->previous_suspected)
+        DL_DELETE2(cw_suspected_chunks, chunk, previous_suspected, next_suspected);
+    chunk->previous_suspected = NULL;
 }
 
 void cw_chunk_dispose(struct cw_chunk *chunk)
 {
     chunk->size = 0;
-    if (!chunk->checks)
-        free(chunk);
+    if (chunk->checks)
+        return;
+    cw_registry_drop_chunk(registry, chunk->block);
+    free(chunk);
 }
 
-void cw_chunk_hand(struct cw_chunk *chunk, const struct cw_handed *handed)
+void cw_chunk_add_suspect(struct cw_chunk *chunk, const struct cw_launch_ref *launch)
 {
     struct cw_suspects *suspects = &chunk->suspects;
     if (chunk->excused || !(chunk->before + chunk->after))
         return;
     chunk->unchecked++;
-    struct cw_handed *place = suspects->list, *oldest = place;
+    struct cw_launch_ref *place = suspects->list, *oldest = place;
     for (; place < suspects->list + suspects->count; place++) {
-        if (place->kernel == handed->kernel && place->stack == handed->stack) {
-            place->launch = handed->launch;
+        if (place->kernel == launch->kernel && place->stack == launch->stack) {
+            place->number = launch->number;
             return;
         }
-        if (place->launch < oldest->launch)
+        if (place->number < oldest->number)
             oldest = place;
     }
-    suspects->more |= suspects->count == CW_HANDED_MAX;
-    *(suspects->count == CW_HANDED_MAX ? oldest : &suspects->list[suspects->count++]) = *handed;
-    if (!chunk->previous_handed)
-        DL_APPEND2(cw_handed_chunks, chunk, previous_handed, next_handed);
+    suspects->more |= suspects->count == CW_SUSPECTS_MAX;
+    *(suspects->count == CW_SUSPECTS_MAX ? oldest : &suspects->list[suspects->count++]) = *launch;
+    if (!chunk->previous_suspected)
+        DL_APPEND2(cw_suspected_chunks, chunk, previous_suspected, next_suspected);
 }
 
 void cw_chunk_clear_suspect(struct cw_chunk *chunk, uint64_t launch)
 {
     struct cw_suspects *suspects = &chunk->suspects;
     for (unsigned i = 0; i < suspects->count; i++) {
-        if (suspects->list[i].launch == launch)
+        if (suspects->list[i].number == launch)
             suspects->list[i] = suspects->list[--suspects->count];
     }
     if (!suspects->count)

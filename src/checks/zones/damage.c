@@ -16,7 +16,7 @@ enum {
 };
 
 /* The changed bytes of one zone, by their distance from the block: the nearest byte is at 0. */
-struct stain {
+struct corruption {
     uint32_t nearest, reach;
     bool through; /* to the zone's far edge */
 };
@@ -24,40 +24,41 @@ struct stain {
 struct cw_damage {
     struct cw_block block;
     uint64_t base, end;
-    struct stain before, after;
+    struct corruption before, after;
     struct cw_suspects suspects;
     bool by_host, shared;
     struct cw_damage *next;
 };
 
-static struct stain find_stain(const unsigned char *zone, uint32_t length, bool is_before)
+static struct corruption find_corruption(const unsigned char *zone, uint32_t length, bool is_before)
 {
     if (!length || (zone[0] == CW_ZONE_BYTE && !memcmp(zone, zone + 1, length - 1)))
-        return (struct stain){0};
+        return (struct corruption){0};
     uint32_t first = 0, end = length;
     while (first < length && zone[first] == CW_ZONE_BYTE)
         first++;
     while (end > first && zone[end - 1] == CW_ZONE_BYTE)
         end--;
     if (first == end)
-        return (struct stain){0};
-    struct stain stain = {is_before ? length - end : first, is_before ? length - first : end,
-                          false};
-    stain.through = stain.reach + sizeof(uint64_t) > length;
-    return stain;
+        return (struct corruption){0};
+    struct corruption corruption = {is_before ? length - end : first,
+                                    is_before ? length - first : end, false};
+    corruption.through = corruption.reach + sizeof(uint64_t) > length;
+    return corruption;
 }
 
 bool cw_damage_find(struct cw_chunk *chunk, const unsigned char *before, const unsigned char *after,
-                    const struct cw_handed *sole, struct cw_damage **found)
+                    const struct cw_launch_ref *sole, struct cw_damage **found)
 {
-    struct cw_damage seen = {.before = find_stain(before, chunk->before, true),
-                             .after = find_stain(after, chunk->after, false)};
+    struct cw_damage seen = {.before = find_corruption(before, chunk->before, true),
+                             .after = find_corruption(after, chunk->after, false)};
     if (!seen.before.reach && !seen.after.reach)
         return false;
     struct cw_damage *damage = chunk->excused ? NULL : malloc(sizeof *damage);
     if (damage) {
         *damage = seen;
-        damage->block = chunk->block;
+        damage->block = *chunk->block;
+        damage->block.shape = NULL;
         damage->base = chunk->base;
         damage->end = chunk->base + chunk->size;
         damage->suspects = sole ? (struct cw_suspects){{*sole}, 1, false} : chunk->suspects;
@@ -71,11 +72,12 @@ bool cw_damage_find(struct cw_chunk *chunk, const unsigned char *before, const u
     return true;
 }
 
-static bool spilled_from(const struct cw_damage *damage, const struct stain *stain, uint64_t edge,
-                         int64_t step)
+static bool spilled_from(const struct cw_damage *damage, const struct corruption *corruption,
+                         uint64_t edge, int64_t step)
 {
     const struct cw_chunk *neighbour = NULL;
-    for (int i = 0; stain->through && !neighbour && i < NEIGHBOURS_WITHIN / NEIGHBOUR_STEP; i++)
+    for (int i = 0; corruption->through && !neighbour && i < NEIGHBOURS_WITHIN / NEIGHBOUR_STEP;
+         i++)
         neighbour = cw_chunk_holding(edge + (uint64_t)(i * step));
     if (!neighbour)
         return false;
@@ -83,7 +85,7 @@ static bool spilled_from(const struct cw_damage *damage, const struct stain *sta
         return true;
     /* Its finding is still to come, and is the likelier one. */
     return (neighbour->suspects.count || neighbour->spilled) &&
-           (!damage->suspects.count || stain->nearest >= sizeof(uint64_t));
+           (!damage->suspects.count || corruption->nearest >= sizeof(uint64_t));
 }
 
 /* A long overrun goes on into the next chunk, and is still one mistake. */
@@ -103,7 +105,7 @@ static bool came_from_neighbour(const struct cw_damage *damage)
 static void set_headline(struct cw_finding *finding, const struct cw_damage *damage)
 {
     const struct cw_suspects *suspects = &damage->suspects;
-    const struct stain *stain = damage->after.reach ? &damage->after : &damage->before;
+    const struct corruption *corruption = damage->after.reach ? &damage->after : &damage->before;
     char who[CW_TEXT_MAX] = "a kernel";
     if (suspects->count == 1 && !suspects->more)
         snprintf(who, sizeof who, "kernel %s", CW_KERNEL_NAME(suspects->list->kernel));
@@ -111,8 +113,8 @@ static void set_headline(struct cw_finding *finding, const struct cw_damage *dam
              (damage->block.kind == CW_MEMORY_PINNED || damage->block.kind == CW_MEMORY_MANAGED))
         snprintf(who, sizeof who, "%s", damage->by_host ? "the CPU" : "a kernel or the CPU");
     cw_finding_set(finding, damage->by_host ? CW_RULE_HOST_OVERFLOW : CW_RULE_KERNEL_OVERFLOW,
-                   "%s wrote %s%s %s of %s", who, stain->through ? "at least " : "",
-                   CW_BYTES(stain->reach),
+                   "%s wrote %s%s %s of %s", who, corruption->through ? "at least " : "",
+                   CW_BYTES(corruption->reach),
                    damage->after.reach ? "past the end" : "before the start",
                    CW_A(cw_memory_noun(damage->block.kind)));
 }
@@ -132,8 +134,8 @@ static void add_offsets(struct cw_finding *finding, const struct cw_damage *dama
 
 static int later_first(const void *left, const void *right)
 {
-    const struct cw_handed *a = left, *b = right;
-    return (a->launch < b->launch) - (a->launch > b->launch);
+    const struct cw_launch_ref *a = left, *b = right;
+    return (a->number < b->number) - (a->number > b->number);
 }
 
 static void add_suspects(struct cw_finding *finding, struct cw_suspects *suspects)

@@ -15,16 +15,17 @@
 
 #include "checks/host/unwritten.h"
 #include "checks/zones/chunks.h"
+#include "checks/zones/replacements.h"
 #include "model/describe.h"
 #include "process/findings.h"
 
 _Static_assert(sizeof(CUmemPoolPtrExportData) == sizeof(CUipcMemHandle), "handles differ in size");
 
 enum {
-    SLIP_VERSION = 1
+    LAYOUT_VERSION = 1
 };
 
-struct slip {
+struct layout {
     uint32_t version, offset;
     uint64_t bytes, size;
 };
@@ -60,14 +61,14 @@ static void remember(uint64_t address, struct cw_words name)
     cw_unlock();
 }
 
-static bool publish(const void *handle, uint64_t address, const struct slip *slip)
+static bool publish(const void *handle, uint64_t address, const struct layout *layout)
 {
     struct cw_words name = name_of(handle);
     remember(address, name);
     int file = shm_open(name.text, O_WRONLY | O_CREAT, 0644);
     if (file < 0)
         return false;
-    bool written = write(file, slip, sizeof *slip) == sizeof *slip;
+    bool written = write(file, layout, sizeof *layout) == sizeof *layout;
     close(file);
     return written;
 }
@@ -128,12 +129,12 @@ static CUresult share(void *handle, CUdeviceptr pointer)
     if (chunk.guarded)
         return refuse("a block with a guard page cannot be exported to another process, so that "
                       "call fails; use --strict in place of --guard-pages");
-    CUresult status = CW_REAL(share)(handle, pointer == chunk.block.address ? chunk.base : pointer);
+    CUresult status = CW_REAL(share)(handle, pointer == chunk.address ? chunk.base : pointer);
     if (status)
         return status;
-    struct slip slip = {SLIP_VERSION, (uint32_t)(chunk.block.address - chunk.base),
-                        chunk.block.bytes, chunk.size};
-    if (!publish(handle, chunk.block.address, &slip))
+    struct layout layout = {LAYOUT_VERSION, (uint32_t)(chunk.address - chunk.base), chunk.bytes,
+                            chunk.size};
+    if (!publish(handle, chunk.address, &layout))
         return refuse(
             "a block with red zones cannot be exported, since /dev/shm cannot be written");
     if (!atomic_exchange(&told, true))
@@ -142,42 +143,43 @@ static CUresult share(void *handle, CUdeviceptr pointer)
     return CUDA_SUCCESS;
 }
 
-static bool read_slip(const void *handle, struct slip *slip)
+static bool read_layout(const void *handle, struct layout *layout)
 {
     int saved_errno = errno, file = shm_open(name_of(handle).text, O_RDONLY | O_NONBLOCK, 0);
-    bool found = file >= 0 && read(file, slip, sizeof *slip) == sizeof *slip;
+    bool found = file >= 0 && read(file, layout, sizeof *layout) == sizeof *layout;
     if (file >= 0)
         close(file);
     errno = saved_errno;
-    if (found && slip->version != SLIP_VERSION)
+    if (found && layout->version != LAYOUT_VERSION)
         cw_note(true, "a newer cuwarden exported this block, so the pointer to it may be wrong");
-    return found && slip->version == SLIP_VERSION && slip->offset <= CW_ZONE_MAX &&
-           slip->bytes < slip->size;
+    return found && layout->version == LAYOUT_VERSION && layout->offset <= CW_ZONE_MAX &&
+           layout->bytes < layout->size;
 }
 
 static CUresult imported(CUresult status, CUdeviceptr *out, const void *handle, enum cw_memory kind)
 {
-    struct slip slip;
-    if (status || !read_slip(handle, &slip))
+    struct layout layout;
+    struct cw_op *op = cw_thread.outer ? &cw_thread.outer->op : NULL;
+    if (status || !op || op->kind != CW_OP_ALLOC || !read_layout(handle, &layout))
         return status;
+    op->bytes = layout.bytes;
     cw_lock();
     struct cw_chunk *chunk = cw_chunk_holding(*out);
-    bool again = chunk && chunk->imports && chunk->base == *out && chunk->block.bytes == slip.bytes;
+    bool again = chunk && chunk->imports && chunk->base == *out && chunk->bytes == layout.bytes;
     if (again)
         chunk->imports++;
     cw_unlock();
-    if (!again && (chunk = cw_chunk_new(kind, slip.bytes, NULL))) {
+    if (!again && (chunk = cw_chunk_new(kind, layout.bytes, NULL))) {
         chunk->base = *out;
-        chunk->size = slip.size;
-        chunk->block.address = *out + slip.offset;
+        chunk->size = layout.size;
+        chunk->address = *out + layout.offset;
         chunk->imports = 1;
-        chunk->block.context = kind == CW_MEMORY_IPC ? cw_current_context() : 0;
-        chunk->written.era = 0;
-        cw_chunk_enter(chunk);
-        cw_stand_beneath_frees();
-        cw_stand_beneath_queries();
+        chunk->written.generation = 0;
+        op->alloc.chunk = chunk;
+        cw_replace_frees();
+        cw_replace_queries();
     }
-    *out += slip.offset;
+    *out += layout.offset;
     return status;
 }
 
@@ -191,15 +193,15 @@ static CUresult import_pointer(CUdeviceptr *out, CUmemoryPool pool, CUmemPoolPtr
     return imported(CW_REAL(import_pointer)(out, pool, data), out, data, CW_MEMORY_EXTERNAL);
 }
 
-void cw_stand_beneath_exports(void)
+void cw_replace_exports(void)
 {
-    CW_STAND_BENEATH(cuIpcGetMemHandle, share);
-    CW_STAND_BENEATH(cuMemPoolExportPointer, share);
+    CW_REPLACE(cuIpcGetMemHandle, share);
+    CW_REPLACE(cuMemPoolExportPointer, share);
 }
 
-void cw_stand_beneath_imports(void)
+void cw_replace_imports(void)
 {
-    CW_STAND_BENEATH(cuIpcOpenMemHandle, open_handle);
-    CW_STAND_BENEATH(cuIpcOpenMemHandle_v2, open_handle);
-    CW_STAND_BENEATH(cuMemPoolImportPointer, import_pointer);
+    CW_REPLACE(cuIpcOpenMemHandle, open_handle);
+    CW_REPLACE(cuIpcOpenMemHandle_v2, open_handle);
+    CW_REPLACE(cuMemPoolImportPointer, import_pointer);
 }

@@ -1,5 +1,6 @@
 /* Blocks that are shared with other processes. A handle stands for the whole chunk, so the exporter
- * leaves a slip in shared memory, named after the handle, that says where in it the block lies. */
+ * leaves a record in shared memory, named after the handle, that says where in it the block lies.
+ */
 #pragma once
 
 #include <stdint.h>

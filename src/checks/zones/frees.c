@@ -2,6 +2,7 @@
 #include "checks/zones/guard.h"
 #include "checks/zones/pools.h"
 #include "checks/zones/quarantine.h"
+#include "checks/zones/replacements.h"
 #include "checks/zones/zones.h"
 
 /* How a free may treat the chunk at an address. */
@@ -19,19 +20,19 @@ static enum claim claim(uint64_t address, struct cw_chunk **claimed)
     struct cw_chunk *chunk = *claimed = cw_chunk_holding(address);
     if (!chunk)
         result = NO_CHUNK;
-    else if (chunk->block.life != CW_LIVE || chunk->block.address != address)
+    else if (chunk->state != CW_CHUNK_IN_USE || chunk->address != address)
         result = REFUSED;
     else if (chunk->imports > 1)
         result = STILL_OPEN;
     else
-        chunk->block.life = CW_FREEING;
+        chunk->state = CW_CHUNK_FREEING;
     cw_unlock();
     return result;
 }
 
 static CUresult call_real(uint64_t address, CUstream stream)
 {
-    if (cw_above->call == CW_CALL_cuMemFreeAsync)
+    if (cw_replaced->call == CW_CALL_cuMemFreeAsync)
         return CW_REAL(cuMemFreeAsync)(address, stream);
     return CW_REAL(cuMemFree_v2)(address);
 }
@@ -39,7 +40,7 @@ static CUresult call_real(uint64_t address, CUstream stream)
 static CUresult unclaim(struct cw_chunk *chunk, CUresult status)
 {
     cw_lock();
-    chunk->block.life = CW_LIVE;
+    chunk->state = CW_CHUNK_IN_USE;
     cw_unlock();
     return status;
 }
@@ -57,7 +58,9 @@ static CUresult pass_on(struct cw_chunk *chunk, CUstream stream)
     remove_chunk(chunk);
     CUresult status = call_real(chunk->base, stream);
     if (status) {
-        cw_chunk_enter(chunk);
+        cw_lock();
+        cw_chunk_restore(chunk);
+        cw_unlock();
         return unclaim(chunk, status);
     }
     cw_chunk_end(chunk);
@@ -66,7 +69,7 @@ static CUresult pass_on(struct cw_chunk *chunk, CUstream stream)
 
 static bool can_hold(const struct cw_chunk *chunk)
 {
-    return cw_process.watching && chunk->station && !chunk->imports && cw_thread.outer;
+    return cw_process.watching && chunk->context && !chunk->imports && cw_thread.outer;
 }
 
 /* With nothing to free, the call still tells whether it is allowed here and now. */
@@ -81,13 +84,13 @@ static CUresult free_guarded_without_waiting(struct cw_chunk *chunk)
 
 static CUresult free_and_wait(struct cw_chunk *chunk)
 {
-    struct cw_station *station = chunk->station;
-    if (!can_hold(chunk) || !cw_station_wait_for_context(station))
+    struct cw_context *context = chunk->context;
+    if (!can_hold(chunk) || !cw_context_wait(context))
         return chunk->guarded ? free_guarded_without_waiting(chunk) : pass_on(chunk, NULL);
     cw_zones_check_now(chunk);
     if (chunk->guarded && !chunk->checks_aside)
         cw_guard_unmap(chunk);
-    if (cw_quarantine_hold(chunk, station, false))
+    if (cw_quarantine_hold(chunk, context, false))
         return CUDA_SUCCESS;
     if (!chunk->guarded)
         return pass_on(chunk, NULL);
@@ -99,7 +102,7 @@ static CUresult free_and_wait(struct cw_chunk *chunk)
 /* The program says that all work on it is done, and CUDA waits for nothing. */
 static CUresult free_pool_block(struct cw_chunk *chunk)
 {
-    if (!can_hold(chunk) || cw_any_capture() || cw_process.model.context_lost)
+    if (!can_hold(chunk) || cw_any_capture() || cw_thread.outer->op.excused)
         return pass_on(chunk, NULL);
     cw_zones_check_now(chunk);
     cw_pool_count_free(chunk);
@@ -111,7 +114,7 @@ static CUresult free_in_order(struct cw_chunk *chunk, CUstream stream)
     bool pooled = cw_chunk_is_pooled(chunk), capturing = cw_is_capturing((uint64_t)stream);
     if (chunk->guarded && (capturing || !can_hold(chunk)))
         return unclaim(chunk, capturing ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS);
-    if (!can_hold(chunk) || capturing || (!pooled && chunk->block.kind != CW_MEMORY_DEVICE))
+    if (!can_hold(chunk) || capturing || (!pooled && chunk->kind != CW_MEMORY_DEVICE))
         return pass_on(chunk, stream);
     cw_zones_check_behind(chunk, stream);
     if (pooled && (!chunk->event || cw_driver.cuEventRecord(chunk->event, stream)))
@@ -122,11 +125,11 @@ static CUresult free_in_order(struct cw_chunk *chunk, CUstream stream)
 
 static CUresult free_claimed(struct cw_chunk *chunk, CUstream stream)
 {
-    enum cw_call call = cw_above->call;
+    enum cw_call call = cw_replaced->call;
     if (chunk->imports)
         return pass_on(chunk, stream);
     if (call == CW_CALL_cuIpcCloseMemHandle ||
-        (call == CW_CALL_cuMemFreeHost) != (chunk->block.kind == CW_MEMORY_PINNED))
+        (call == CW_CALL_cuMemFreeHost) != (chunk->kind == CW_MEMORY_PINNED))
         return chunk->guarded ? unclaim(chunk, CUDA_ERROR_INVALID_VALUE) : pass_on(chunk, stream);
     bool in_order = call == CW_CALL_cuMemFreeAsync;
     if (!cw_chunk_is_pooled(chunk))
@@ -166,10 +169,10 @@ static CUresult free_now(CUdeviceptr address)
     return free_on(address, NULL);
 }
 
-void cw_stand_beneath_frees(void)
+void cw_replace_frees(void)
 {
-    CW_STAND_BENEATH(cuMemFree_v2, free_now);
-    CW_STAND_BENEATH(cuMemFreeHost, free_now);
-    CW_STAND_BENEATH(cuIpcCloseMemHandle, free_now);
-    CW_STAND_BENEATH(cuMemFreeAsync, free_on);
+    CW_REPLACE(cuMemFree_v2, free_now);
+    CW_REPLACE(cuMemFreeHost, free_now);
+    CW_REPLACE(cuIpcCloseMemHandle, free_now);
+    CW_REPLACE(cuMemFreeAsync, free_on);
 }

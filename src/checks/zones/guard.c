@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "checks/zones/replacements.h"
 #include "model/words.h"
 #include "process/findings.h"
 
@@ -74,17 +75,17 @@ static bool place(struct cw_chunk *chunk, const CUmemAllocationProp *properties,
     chunk->base = base;
     chunk->size = bytes + 2 * page;
     chunk->mapped = range;
-    chunk->block.address = cw_process.options.guard_start
-                               ? range.first
-                               : range.end - round_up(chunk->block.bytes, alignment());
-    chunk->before = zone_within(chunk->block.address - range.first);
-    chunk->after = zone_within(range.end - cw_block_end(&chunk->block));
+    chunk->address = cw_process.options.guard_start
+                         ? range.first
+                         : range.end - round_up(chunk->bytes, alignment());
+    chunk->before = zone_within(chunk->address - range.first);
+    chunk->after = zone_within(range.end - cw_chunk_block_end(chunk));
     return true;
 }
 
 bool cw_guard_place(struct cw_chunk *chunk)
 {
-    int device = chunk->station->device;
+    int device = chunk->context->device;
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
     size_t page;
@@ -95,7 +96,7 @@ bool cw_guard_place(struct cw_chunk *chunk)
         unsuited++;
         return false;
     }
-    uint64_t bytes = round_up(chunk->block.bytes, page), waste = bytes - chunk->block.bytes;
+    uint64_t bytes = round_up(chunk->bytes, page), waste = bytes - chunk->bytes;
     if (atomic_fetch_add(&wasted, waste) + waste <= cw_process.options.guard_budget &&
         place(chunk, &properties, page, bytes))
         return true;
@@ -114,7 +115,7 @@ void cw_guard_unmap(struct cw_chunk *chunk)
     if (!range.first)
         return;
     cw_driver.cuMemUnmap(range.first, range.end - range.first);
-    wasted -= range.end - range.first - chunk->block.bytes;
+    wasted -= range.end - range.first - chunk->bytes;
 }
 
 void cw_guard_release(struct cw_chunk *chunk)
@@ -123,7 +124,8 @@ void cw_guard_release(struct cw_chunk *chunk)
     cw_driver.cuMemAddressFree(chunk->base, chunk->size);
 }
 
-void cw_guard_allow_peer(int device, int owner)
+/* Kernels on `device` may now reach the blocks of `owner`. */
+static void allow_peer(int device, int owner)
 {
     if ((unsigned)device >= DEVICES_MAX || (unsigned)owner >= DEVICES_MAX)
         return;
@@ -134,7 +136,7 @@ void cw_guard_allow_peer(int device, int owner)
     DL_COUNT(cw_chunks, chunk, capacity);
     struct cw_interval *ranges = calloc(capacity + 1, sizeof *ranges);
     for (chunk = cw_chunks; ranges && chunk; chunk = chunk->next) {
-        if (chunk->mapped.first && chunk->station->device == owner)
+        if (chunk->mapped.first && chunk->context->device == owner)
             ranges[count++] = chunk->mapped;
     }
     cw_unlock();
@@ -162,4 +164,20 @@ void cw_guard_finish(void)
             false,
             "%s had red zones in place of a guard page, which only plain device memory can have",
             CW_COUNT(unsuited, "block"));
+}
+
+static CUresult enable_peer(CUcontext peer, unsigned flags)
+{
+    CUresult status = CW_REAL(enable_peer)(peer, flags);
+    if (status || cw_driver.cuCtxPushCurrent_v2(peer))
+        return status;
+    int owner = cw_current_device();
+    cw_driver.cuCtxPopCurrent_v2(&peer);
+    allow_peer(cw_current_device(), owner);
+    return status;
+}
+
+void cw_replace_peer_access(void)
+{
+    CW_REPLACE(cuCtxEnablePeerAccess, enable_peer);
 }

@@ -9,8 +9,6 @@ bool cw_guard_place(struct cw_chunk *chunk);
 void cw_guard_unmap(struct cw_chunk *chunk);
 void cw_guard_release(struct cw_chunk *chunk);
 
-/* Kernels on `device` may now reach the blocks of `owner`. */
-void cw_guard_allow_peer(int device, int owner);
 /* Counts a block of a kind that cannot be guarded, for the notice at the end. */
 void cw_guard_pass_over(void);
 void cw_guard_finish(void);

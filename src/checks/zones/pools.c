@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
-#include "checks/zones/budget.h"
 #include "checks/zones/quarantine.h"
+#include "checks/zones/replacements.h"
 #include "model/words.h"
 #include "process/findings.h"
+#include "process/time_share.h"
 
 enum {
     ALWAYS_AFFORDED = 1024,
@@ -21,13 +22,13 @@ struct cw_pool {
 };
 
 static struct cw_pool *pools;
-static struct cw_budget budget;
+static struct cw_time_share budget;
 static _Atomic uint64_t asked, passed_over;
 
 bool cw_pool_can_afford(void)
 {
     if (atomic_fetch_add(&asked, 1) < ALWAYS_AFFORDED || cw_process.options.check_each_launch ||
-        cw_budget_allows(&budget, cw_now()))
+        cw_time_share_allows(&budget, cw_now()))
         return true;
     passed_over++;
     return false;
@@ -36,7 +37,7 @@ bool cw_pool_can_afford(void)
 void cw_pool_charge(uint64_t start)
 {
     if (asked > ALWAYS_AFFORDED)
-        cw_budget_charge(&budget, start, cw_now() - start + DEVICE_COST_NS);
+        cw_time_share_charge(&budget, start, cw_now() - start + DEVICE_COST_NS);
 }
 
 void cw_pools_finish(void)
@@ -65,7 +66,7 @@ bool cw_pool_admit(struct cw_chunk *chunk)
     cw_driver.cuPointerGetAttributes(3, attributes, (void *[]){&type, &managed, &handle},
                                      chunk->base);
     if (type == CU_MEMORYTYPE_HOST || managed)
-        chunk->block.kind = CW_MEMORY_HOST_POOL;
+        chunk->kind = CW_MEMORY_HOST_POOL;
     cw_lock();
     struct cw_pool *pool = find(handle);
     if (!pool && (pool = calloc(1, sizeof *pool))) {
@@ -75,17 +76,17 @@ bool cw_pool_admit(struct cw_chunk *chunk)
     if ((chunk->pool = pool)) {
         chunk->in_use = true;
         pool->taken += chunk->size;
-        pool->used += chunk->block.bytes;
+        pool->used += chunk->bytes;
         pool->high = pool->used > pool->high ? pool->used : pool->high;
     }
     cw_unlock();
-    return chunk->block.kind == CW_MEMORY_POOL;
+    return chunk->kind == CW_MEMORY_POOL;
 }
 
 static void count_free(struct cw_chunk *chunk)
 {
     if (chunk->in_use)
-        chunk->pool->used -= chunk->block.bytes;
+        chunk->pool->used -= chunk->bytes;
     chunk->in_use = false;
 }
 
@@ -156,10 +157,10 @@ static CUresult destroy(CUmemoryPool handle)
     return CW_REAL(destroy)(handle);
 }
 
-void cw_stand_beneath_pools(void)
+void cw_replace_pools(void)
 {
-    CW_STAND_BENEATH(cuMemPoolGetAttribute, get_attribute);
-    CW_STAND_BENEATH(cuMemPoolSetAttribute, set_attribute);
-    CW_STAND_BENEATH(cuMemPoolTrimTo, trim);
-    CW_STAND_BENEATH(cuMemPoolDestroy, destroy);
+    CW_REPLACE(cuMemPoolGetAttribute, get_attribute);
+    CW_REPLACE(cuMemPoolSetAttribute, set_attribute);
+    CW_REPLACE(cuMemPoolTrimTo, trim);
+    CW_REPLACE(cuMemPoolDestroy, destroy);
 }

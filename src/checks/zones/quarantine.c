@@ -8,7 +8,7 @@
 #include "checks/zones/pools.h"
 
 enum {
-    HELD_MAX = CW_FREED_KEPT / 2, /* so that the model still remembers them */
+    HELD_MAX = 8192,
     PRESSURE_EVERY_NS = 100000000,
     LAST_CHECKS_NS = 100000000
 };
@@ -30,7 +30,7 @@ uint64_t cw_quarantine_bytes_on(int device)
 {
     uint64_t bytes = 0;
     for (const struct cw_chunk *chunk = held; chunk; chunk = chunk->next_held) {
-        if (chunk->block.kind == CW_MEMORY_DEVICE && chunk->station->device == device)
+        if (chunk->kind == CW_MEMORY_DEVICE && chunk->context->device == device)
             bytes += chunk->guarded ? chunk->mapped.end - chunk->mapped.first : chunk->size;
     }
     return bytes;
@@ -41,7 +41,7 @@ void cw_chunk_end(struct cw_chunk *chunk)
     if (chunk->event)
         cw_driver.cuEventDestroy_v2(chunk->event);
     if (chunk->shared)
-        cw_exports_withdraw(chunk->block.address);
+        cw_exports_withdraw(chunk->address);
     cw_lock();
     cw_pool_dismiss(chunk);
     cw_chunk_dispose(chunk);
@@ -50,25 +50,25 @@ void cw_chunk_end(struct cw_chunk *chunk)
 
 static void give_back_to_pool(const struct cw_chunk *chunk)
 {
-    const struct cw_station *station = chunk->station;
-    if (!station || !chunk->event || !cw_driver.cuEventQuery(chunk->event))
+    const struct cw_context *context = chunk->context;
+    if (!context || !chunk->event || !cw_driver.cuEventQuery(chunk->event))
         cw_driver.cuMemFree_v2(chunk->base);
-    else if (!cw_driver.cuStreamWaitEvent(station->releases, chunk->event, 0))
-        cw_driver.cuMemFreeAsync(chunk->base, station->releases);
+    else if (!cw_driver.cuStreamWaitEvent(context->releases, chunk->event, 0))
+        cw_driver.cuMemFreeAsync(chunk->base, context->releases);
 }
 
 void cw_give_back(struct cw_chunk *chunk)
 {
-    struct cw_visit visit = cw_visit(chunk->station);
+    struct cw_saved_context saved = cw_context_enter(chunk->context);
     if (chunk->guarded)
         cw_guard_release(chunk);
     else if (cw_chunk_is_pooled(chunk))
         give_back_to_pool(chunk);
-    else if (chunk->block.kind == CW_MEMORY_PINNED)
+    else if (chunk->kind == CW_MEMORY_PINNED)
         cw_driver.cuMemFreeHost((void *)chunk->base);
     else
         cw_driver.cuMemFree_v2(chunk->base);
-    cw_leave(visit);
+    cw_context_leave(saved);
     cw_chunk_end(chunk);
 }
 
@@ -88,57 +88,54 @@ static void take_out(struct cw_chunk *chunk, struct cw_chunk **leaving)
         cw_chunk_dispose(chunk);
 }
 
-static void give_back_all(struct cw_chunk *leaving, const struct cw_station *waited)
+static void give_back_all(struct cw_chunk *leaving, const struct cw_context *waited)
 {
     while (leaving) {
         struct cw_chunk *chunk = leaving;
         leaving = chunk->next_held;
         /* It was freed in stream order, and unmapping waits for nothing. */
-        if (chunk->mapped.first && chunk->station != waited)
-            cw_station_wait_for_context(chunk->station);
+        if (chunk->mapped.first && chunk->context != waited)
+            cw_context_wait(chunk->context);
         cw_give_back(chunk);
     }
 }
 
 /* Other processes, and the driver itself, need memory too and cannot ask for it. */
-static uint64_t allowance(const struct cw_station *station)
+static uint64_t allowance(const struct cw_context *context)
 {
     static _Atomic uint64_t next_look;
     static atomic_bool scarce;
     uint64_t now = cw_now(), free_bytes, total, wanted = cw_process.options.quarantine;
     if (now >= next_look) {
         next_look = now + PRESSURE_EVERY_NS;
-        struct cw_visit visit = cw_visit(station);
+        struct cw_saved_context saved = cw_context_enter(context);
         scarce =
             cw_device_memory(&free_bytes, &total) && free_bytes < wanted && free_bytes < total / 16;
-        cw_leave(visit);
+        cw_context_leave(saved);
     }
     return scarce ? 0 : wanted;
 }
 
-bool cw_quarantine_hold(struct cw_chunk *chunk, const struct cw_station *waited, bool insist)
+bool cw_quarantine_hold(struct cw_chunk *chunk, const struct cw_context *waited, bool insist)
 {
-    uint64_t limit = allowance(chunk->station);
+    uint64_t limit = allowance(chunk->context);
     uint64_t room = chunk->size <= limit ? limit - chunk->size : limit;
     struct cw_chunk *leaving = NULL, *next;
     cw_lock();
     for (struct cw_chunk *old = held; old && (held_bytes > room || held_count >= HELD_MAX);
          old = next) {
         next = old->next_held;
-        if (!old->checks_aside && (leaves_at_once(old) || old->station == waited))
+        if (!old->checks_aside && (leaves_at_once(old) || old->context == waited))
             take_out(old, &leaving);
     }
     bool holds = insist || chunk->checks_aside ||
                  (held_bytes + chunk->size <= limit && held_count < HELD_MAX);
     if (holds) {
-        const struct cw_op *op = &cw_thread.outer->op;
-        chunk->block.life = CW_FREED;
-        chunk->block.free_call = op->call;
-        chunk->block.free_stack = op->stack;
+
+        chunk->state = CW_CHUNK_HELD;
         DL_APPEND2(held, chunk, previous_held, next_held);
         held_bytes += chunk->size;
         held_count++;
-        cw_thread.outer->op.block_flags |= CW_BLOCK_HELD_BACK;
     }
     cw_unlock();
     give_back_all(leaving, waited);
@@ -148,8 +145,8 @@ bool cw_quarantine_hold(struct cw_chunk *chunk, const struct cw_station *waited,
 bool cw_quarantine_empty(enum cw_held which)
 {
     struct cw_chunk *leaving = NULL, *next;
-    for (struct cw_station *station = cw_stations; station; station = station->next)
-        cw_checks_collect(station, LAST_CHECKS_NS);
+    for (struct cw_context *context = cw_contexts; context; context = context->next)
+        cw_checks_collect(context, LAST_CHECKS_NS);
     bool may_wait = which == CW_ALL_HELD && !cw_any_capture();
     cw_lock();
     for (struct cw_chunk *chunk = held; chunk; chunk = next) {

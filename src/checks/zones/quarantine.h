@@ -11,9 +11,9 @@ enum cw_held {
     CW_HELD_IN_POOLS
 };
 
-/* Makes room for a chunk and takes it in. `waited` is the station whose context the call has waited
+/* Makes room for a chunk and takes it in. `waited` is the context whose context the call has waited
  * for, or NULL. With `insist`, the chunk goes in even if there is no room. */
-bool cw_quarantine_hold(struct cw_chunk *chunk, const struct cw_station *waited, bool insist);
+bool cw_quarantine_hold(struct cw_chunk *chunk, const struct cw_context *waited, bool insist);
 /* Returns whether anything was given back. */
 bool cw_quarantine_empty(enum cw_held which);
 /* With the lock held. */

@@ -4,6 +4,7 @@
 #include "checks/host/host.h"
 #include "checks/host/unwritten.h"
 #include "checks/zones/quarantine.h"
+#include "checks/zones/replacements.h"
 
 /* The driver knows no memory here. */
 static const CUdeviceptr nowhere = 1;
@@ -22,10 +23,10 @@ static struct view view_of(CUdeviceptr pointer, bool for_others)
     cw_lock();
     struct cw_chunk *chunk = cw_chunk_holding(pointer);
     if (chunk && cw_chunk_owns(chunk, pointer)) {
-        view = (struct view){
-            pointer,       chunk->block.address, chunk->block.bytes,
-            chunk->base,   chunk->size,          chunk->guarded ? chunk->station->context : 0,
-            chunk->guarded};
+        view = (struct view){pointer,       chunk->address,
+                             chunk->bytes,  chunk->base,
+                             chunk->size,   chunk->guarded ? chunk->context->handle : 0,
+                             chunk->guarded};
         if (for_others)
             cw_unwritten_forgive(chunk);
     } else if (chunk) {
@@ -35,26 +36,15 @@ static struct view view_of(CUdeviceptr pointer, bool for_others)
     return view;
 }
 
-static CUresult range_from(__typeof__(cuMemGetAddressRange_v2) *ask, CUdeviceptr *base,
-                           size_t *bytes, CUdeviceptr pointer)
+static CUresult address_range(CUdeviceptr *base, size_t *bytes, CUdeviceptr pointer)
 {
     struct view view = view_of(pointer, true);
-    CUresult status = ask(base, bytes, view.pointer);
+    CUresult status = CW_REAL(address_range)(base, bytes, view.pointer);
     if (!status && view.address && base)
         *base = view.address;
     if (!status && view.address && bytes)
         *bytes = view.bytes;
     return status;
-}
-
-CUresult cw_strict_address_range(CUdeviceptr *base, size_t *bytes, CUdeviceptr pointer)
-{
-    return range_from(cw_driver.cuMemGetAddressRange_v2, base, bytes, pointer);
-}
-
-static CUresult address_range(CUdeviceptr *base, size_t *bytes, CUdeviceptr pointer)
-{
-    return range_from(CW_REAL(address_range), base, bytes, pointer);
 }
 
 static void correct(void *out, CUpointer_attribute attribute, const struct view *view)
@@ -97,6 +87,17 @@ static CUresult attributes(unsigned count, CUpointer_attribute *list, void **out
     for (unsigned i = 0; !status && list && i < count; i++)
         correct(out[i], list[i], &view);
     return status;
+}
+
+static CUresult set_attribute(const void *value, CUpointer_attribute attribute, CUdeviceptr pointer)
+{
+    return CW_REAL(set_attribute)(value, attribute, view_of(pointer, true).pointer);
+}
+
+static CUresult handle_for_range(void *out, CUdeviceptr pointer, size_t bytes,
+                                 CUmemRangeHandleType type, unsigned long long flags)
+{
+    return CW_REAL(handle_for_range)(out, view_of(pointer, true).pointer, bytes, type, flags);
 }
 
 static CUresult device_pointer(CUdeviceptr *out, CUdeviceptr pointer, unsigned flags)
@@ -143,14 +144,16 @@ static CUresult memory_info(size_t *free_bytes, size_t *total)
     return status;
 }
 
-void cw_stand_beneath_queries(void)
+void cw_replace_queries(void)
 {
-    CW_STAND_BENEATH(cuMemGetAddressRange_v2, address_range);
-    CW_STAND_BENEATH(cuPointerGetAttribute, one_attribute);
-    CW_STAND_BENEATH(cuPointerGetAttributes, attributes);
-    CW_STAND_BENEATH(cuMemHostGetDevicePointer_v2, device_pointer);
-    CW_STAND_BENEATH(cuMemHostGetFlags, host_flags);
-    CW_STAND_BENEATH(cuMemRetainAllocationHandle, retain_handle);
-    CW_STAND_BENEATH(cuStreamAttachMemAsync, attach);
-    CW_STAND_BENEATH(cuMemGetInfo_v2, memory_info);
+    CW_REPLACE(cuMemGetAddressRange_v2, address_range);
+    CW_REPLACE(cuPointerGetAttribute, one_attribute);
+    CW_REPLACE(cuPointerGetAttributes, attributes);
+    CW_REPLACE(cuMemHostGetDevicePointer_v2, device_pointer);
+    CW_REPLACE(cuPointerSetAttribute, set_attribute);
+    CW_REPLACE(cuMemGetHandleForAddressRange, handle_for_range);
+    CW_REPLACE(cuMemHostGetFlags, host_flags);
+    CW_REPLACE(cuMemRetainAllocationHandle, retain_handle);
+    CW_REPLACE(cuStreamAttachMemAsync, attach);
+    CW_REPLACE(cuMemGetInfo_v2, memory_info);
 }

@@ -5,16 +5,16 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "checks/zones/budget.h"
 #include "checks/zones/checks.h"
 #include "device/launches.h"
 #include "model/words.h"
 #include "process/findings.h"
+#include "process/time_share.h"
 
 /* The host waits only for cuwarden's own stream, and even so never for long: the hardware may have
  * queued that behind a kernel which is waiting for the host. */
 enum {
-    DRYING_NS = 5000000,
+    PAINT_NS = 5000000,
     AT_SYNCHRONISATION_NS = 300000,
     AT_FREE_NS = 1000000000,
     AT_END_NS = 2000000000
@@ -25,9 +25,9 @@ enum {
     CHUNKS_LOOKED_AT = 32
 };
 
-static atomic_bool wet;
+static atomic_bool paint_pending;
 static _Atomic uint64_t without_zones, left_unchecked;
-static struct cw_budget budget;
+static struct cw_time_share budget;
 
 static bool paint_one(const struct cw_chunk *chunk, uint64_t address, uint32_t bytes,
                       CUstream stream)
@@ -37,49 +37,49 @@ static bool paint_one(const struct cw_chunk *chunk, uint64_t address, uint32_t b
         return true;
     }
     /* A copy, unlike a fill, needs no room on the multiprocessors. */
-    return !bytes || !cw_driver.cuMemcpyHtoDAsync_v2(address, chunk->station->mailbox->pattern,
+    return !bytes || !cw_driver.cuMemcpyHtoDAsync_v2(address, chunk->context->mailbox->pattern,
                                                      bytes, stream);
 }
 
 static bool paint(struct cw_chunk *chunk, CUstream stream)
 {
-    struct cw_station *station = chunk->station;
-    CUstream on = stream ? stream : station->stream;
-    if (!paint_one(chunk, chunk->block.address - chunk->before, chunk->before, on) ||
-        !paint_one(chunk, cw_block_end(&chunk->block), chunk->after, on))
+    struct cw_context *context = chunk->context;
+    CUstream on = stream ? stream : context->stream;
+    if (!paint_one(chunk, chunk->address - chunk->before, chunk->before, on) ||
+        !paint_one(chunk, cw_chunk_block_end(chunk), chunk->after, on))
         return false;
     if (stream)
         return !cw_driver.cuEventCreate(&chunk->event, CU_EVENT_DISABLE_TIMING) &&
                !cw_driver.cuEventRecord(chunk->event, chunk->stream = stream);
     if (cw_chunk_is_on_host(chunk))
         return true;
-    uint32_t mark = cw_station_mark(station, on);
-    station->painted = mark;
-    wet = true;
+    uint32_t mark = cw_mailbox_mark(context, on);
+    context->painted = mark;
+    paint_pending = true;
     return mark;
 }
 
 void cw_zones_paint(struct cw_chunk *chunk, CUstream stream)
 {
-    struct cw_visit visit = cw_visit(NULL);
+    struct cw_saved_context saved = cw_context_enter(NULL);
     chunk->excused = !paint(chunk, stream);
-    cw_leave(visit);
+    cw_context_leave(saved);
     without_zones += chunk->excused;
 }
 
-static bool is_dry(const struct cw_station *station)
+static bool is_painted(const struct cw_context *context)
 {
-    uint32_t mark = station->painted;
-    return !mark || !station->context || cw_station_passed(station, mark);
+    uint32_t mark = context->painted;
+    return !mark || !context->alive || cw_mailbox_passed(context, mark);
 }
 
-void cw_zones_let_dry(void)
+void cw_zones_await_paint(void)
 {
-    if (!wet || !atomic_exchange(&wet, false))
+    if (!paint_pending || !atomic_exchange(&paint_pending, false))
         return;
-    uint64_t end = cw_now() + DRYING_NS;
-    for (const struct cw_station *station = cw_stations; station; station = station->next) {
-        while (!is_dry(station) && cw_now() < end)
+    uint64_t end = cw_now() + PAINT_NS;
+    for (const struct cw_context *context = cw_contexts; context; context = context->next) {
+        while (!is_painted(context) && cw_now() < end)
             sched_yield();
     }
 }
@@ -91,29 +91,29 @@ void cw_zones_go_without(void)
 
 static bool may_be_damaged(const struct cw_chunk *chunk)
 {
-    return chunk->station && chunk->before + chunk->after && !chunk->excused &&
-           !cw_process.model.context_lost &&
+    return chunk->context && chunk->before + chunk->after && !chunk->excused &&
+           !cw_model_is_lost(&cw_process.model, chunk->context->device) &&
            (chunk->born_at != cw_launch_count || chunk->shared || cw_chunk_is_on_host(chunk));
 }
 
-/* Called and left with the lock held, which it lets go of. False if no tray is free. */
+/* Called and left with the lock held, which it lets go of. False if no readback buffer is free. */
 static bool check_aside(struct cw_chunk *chunk, struct cw_damage **found)
 {
-    if (chunk->block.kind == CW_MEMORY_PINNED) {
+    if (chunk->kind == CW_MEMORY_PINNED) {
         cw_check_on_host(chunk, found);
         return true;
     }
-    struct cw_station *station = chunk->station;
-    struct cw_check_job *job = cw_check_claim(station, chunk, true);
+    struct cw_context *context = chunk->context;
+    struct cw_check_job *job = cw_check_claim(context, chunk, true);
     if (!job)
         return false;
     CUevent painted = chunk->event;
     cw_unlock();
-    struct cw_visit visit = cw_visit(station);
+    struct cw_saved_context saved = cw_context_enter(context);
     bool early = painted && cw_driver.cuEventQuery(painted);
     if (!early)
-        cw_check_send(job, station->stream);
-    cw_leave(visit);
+        cw_check_send(job, context->stream);
+    cw_context_leave(saved);
     cw_lock();
     if (early)
         job->failed = true;
@@ -123,7 +123,7 @@ static bool check_aside(struct cw_chunk *chunk, struct cw_damage **found)
 static bool has_finished_suspect(const struct cw_chunk *chunk)
 {
     for (unsigned i = 0; i < chunk->suspects.count; i++) {
-        if (cw_launch_is_finished(chunk->suspects.list[i].launch))
+        if (cw_launch_is_finished(chunk->suspects.list[i].number))
             return true;
     }
     return false;
@@ -134,11 +134,11 @@ static unsigned begin_round(struct cw_damage **found)
 {
     unsigned begun = 0;
     cw_lock();
-    for (int i = 0; i < CHUNKS_LOOKED_AT && begun < CHUNKS_PER_ROUND && cw_handed_chunks; i++) {
-        struct cw_chunk *chunk = cw_handed_chunks;
-        DL_DELETE2(cw_handed_chunks, chunk, previous_handed, next_handed);
-        DL_APPEND2(cw_handed_chunks, chunk, previous_handed, next_handed);
-        if (chunk->block.life != CW_FREEING && !chunk->checks_aside && may_be_damaged(chunk) &&
+    for (int i = 0; i < CHUNKS_LOOKED_AT && begun < CHUNKS_PER_ROUND && cw_suspected_chunks; i++) {
+        struct cw_chunk *chunk = cw_suspected_chunks;
+        DL_DELETE2(cw_suspected_chunks, chunk, previous_suspected, next_suspected);
+        DL_APPEND2(cw_suspected_chunks, chunk, previous_suspected, next_suspected);
+        if (chunk->state != CW_CHUNK_FREEING && !chunk->checks_aside && may_be_damaged(chunk) &&
             has_finished_suspect(chunk))
             begun += check_aside(chunk, found);
     }
@@ -148,33 +148,33 @@ static unsigned begin_round(struct cw_damage **found)
 
 static void collect_everywhere(uint64_t patience)
 {
-    for (struct cw_station *station = cw_stations; station; station = station->next)
-        cw_checks_collect(station, patience);
+    for (struct cw_context *context = cw_contexts; context; context = context->next)
+        cw_checks_collect(context, patience);
 }
 
 void cw_zones_check_some(void)
 {
     uint64_t start = cw_now();
-    if (!cw_process.options.check_each_launch && !cw_budget_allows(&budget, start))
+    if (!cw_process.options.check_each_launch && !cw_time_share_allows(&budget, start))
         return;
     struct cw_damage *found = NULL;
     collect_everywhere(0);
     if (!cw_any_capture() && begin_round(&found))
         collect_everywhere(AT_SYNCHRONISATION_NS);
     cw_damage_report(found);
-    cw_budget_charge(&budget, start, cw_now() - start);
+    cw_time_share_charge(&budget, start, cw_now() - start);
 }
 
 void cw_zones_check_now(struct cw_chunk *chunk)
 {
     struct cw_damage *found = NULL;
-    struct cw_station *station = chunk->station;
-    cw_checks_collect(station, 0);
+    struct cw_context *context = chunk->context;
+    cw_checks_collect(context, 0);
     cw_lock();
     if (may_be_damaged(chunk) && !check_aside(chunk, &found))
         left_unchecked++;
     cw_unlock();
-    cw_checks_collect(station, cw_chunk_is_pooled(chunk) ? AT_SYNCHRONISATION_NS : AT_FREE_NS);
+    cw_checks_collect(context, cw_chunk_is_pooled(chunk) ? AT_SYNCHRONISATION_NS : AT_FREE_NS);
     cw_damage_report(found);
 }
 
@@ -182,18 +182,18 @@ void cw_zones_check_now(struct cw_chunk *chunk)
 static bool follows_paint(const struct cw_chunk *chunk, CUstream stream)
 {
     if (!chunk->event)
-        return cw_chunk_is_on_host(chunk) || is_dry(chunk->station);
+        return cw_chunk_is_on_host(chunk) || is_painted(chunk->context);
     return (stream == chunk->stream && stream != CU_STREAM_PER_THREAD) ||
            !cw_driver.cuStreamWaitEvent(stream, chunk->event, 0);
 }
 
 static void send_behind(struct cw_check_job *job, CUstream stream)
 {
-    struct cw_visit visit = cw_visit(NULL);
+    struct cw_saved_context saved = cw_context_enter(NULL);
     bool ordered = follows_paint(job->chunk, stream);
     if (ordered)
         cw_check_send(job, stream);
-    cw_leave(visit);
+    cw_context_leave(saved);
     cw_lock();
     if (!ordered)
         job->failed = true;
@@ -202,33 +202,33 @@ static void send_behind(struct cw_check_job *job, CUstream stream)
 
 void cw_zones_check_behind(struct cw_chunk *chunk, CUstream stream)
 {
-    cw_zones_let_dry();
-    cw_checks_collect(chunk->station, 0);
+    cw_zones_await_paint();
+    cw_checks_collect(chunk->context, 0);
     cw_lock();
     bool wanted = may_be_damaged(chunk);
-    struct cw_check_job *job = wanted ? cw_check_claim(chunk->station, chunk, false) : NULL;
+    struct cw_check_job *job = wanted ? cw_check_claim(chunk->context, chunk, false) : NULL;
     for (unsigned i = 0; job && i < chunk->suspects.count; i++)
-        job->clears[i] = chunk->suspects.list[i].launch;
+        job->clears[i] = chunk->suspects.list[i].number;
     cw_unlock();
     left_unchecked += wanted && !job;
     if (job)
         send_behind(job, stream);
 }
 
-void cw_zones_check_launch(uint64_t address, const struct cw_handed *handed, CUstream stream)
+void cw_zones_check_launch(uint64_t address, const struct cw_launch_ref *launch, CUstream stream)
 {
-    struct cw_station *station = cw_station_of(cw_current_context());
-    if (!station)
+    struct cw_context *context = cw_mailbox_of(cw_current_context());
+    if (!context)
         return;
-    cw_checks_collect(station, 0);
+    cw_checks_collect(context, 0);
     cw_lock();
     struct cw_chunk *chunk = cw_chunk_holding(address);
     /* A copy between two places on the host would make the host wait. */
-    bool wanted = chunk && chunk->block.life == CW_LIVE && chunk->block.kind != CW_MEMORY_PINNED &&
+    bool wanted = chunk && chunk->state == CW_CHUNK_IN_USE && chunk->kind != CW_MEMORY_PINNED &&
                   chunk->unchecked && may_be_damaged(chunk);
-    struct cw_check_job *job = wanted ? cw_check_claim(station, chunk, false) : NULL;
+    struct cw_check_job *job = wanted ? cw_check_claim(context, chunk, false) : NULL;
     if (job && chunk->unchecked == 1)
-        job->sole = *handed;
+        job->sole = *launch;
     if (job)
         chunk->unchecked = 0;
     cw_unlock();
@@ -237,7 +237,7 @@ void cw_zones_check_launch(uint64_t address, const struct cw_handed *handed, CUs
 }
 
 /* The lock is let go of between checks, so the chunks are found again by their addresses. */
-static uint64_t *list_chunks(const struct cw_station *station, size_t *count)
+static uint64_t *list_chunks(const struct cw_context *context, size_t *count)
 {
     const struct cw_chunk *chunk;
     size_t capacity;
@@ -245,36 +245,36 @@ static uint64_t *list_chunks(const struct cw_station *station, size_t *count)
     uint64_t *addresses = calloc(capacity + 1, sizeof *addresses);
     *count = 0;
     for (chunk = cw_chunks; addresses && chunk; chunk = chunk->next) {
-        if (chunk->station == station && may_be_damaged(chunk) &&
-            (chunk->block.life == CW_LIVE || chunk->suspects.count))
-            addresses[(*count)++] = chunk->block.address;
+        if (chunk->context == context && may_be_damaged(chunk) &&
+            (chunk->state == CW_CHUNK_IN_USE || chunk->suspects.count))
+            addresses[(*count)++] = chunk->address;
     }
     return addresses;
 }
 
-static bool check_listed(struct cw_station *station, uint64_t address, struct cw_damage **found)
+static bool check_listed(struct cw_context *context, uint64_t address, struct cw_damage **found)
 {
     cw_lock();
     struct cw_chunk *chunk = cw_chunk_holding(address);
-    bool done = !chunk || chunk->station != station || chunk->block.life == CW_FREEING ||
+    bool done = !chunk || chunk->context != context || chunk->state == CW_CHUNK_FREEING ||
                 !may_be_damaged(chunk) || check_aside(chunk, found);
     cw_unlock();
     return done;
 }
 
-void cw_zones_check_all(struct cw_station *station)
+void cw_zones_check_all(struct cw_context *context)
 {
     struct cw_damage *found = NULL;
     size_t count, next = 0;
-    cw_checks_collect(station, 0);
+    cw_checks_collect(context, 0);
     cw_lock();
-    uint64_t *addresses = list_chunks(station, &count);
+    uint64_t *addresses = list_chunks(context, &count);
     cw_unlock();
     for (size_t first = SIZE_MAX; next < count && next != first;) {
         first = next;
-        while (next < count && check_listed(station, addresses[next], &found))
+        while (next < count && check_listed(context, addresses[next], &found))
             next++;
-        cw_checks_collect(station, AT_END_NS);
+        cw_checks_collect(context, AT_END_NS);
     }
     left_unchecked += count - next;
     free(addresses);

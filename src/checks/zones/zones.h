@@ -12,7 +12,7 @@ static inline uint32_t cw_zone_for(uint64_t bytes)
 /* For a chunk that is not in the table yet. `stream` is a pool block's, and otherwise NULL. */
 void cw_zones_paint(struct cw_chunk *chunk, CUstream stream);
 /* Gives the latest paint a moment to land, so that it cannot cover what a kernel is about to do. */
-void cw_zones_let_dry(void);
+void cw_zones_await_paint(void);
 /* Counts a block that has no zones, for the notice at the end. */
 void cw_zones_go_without(void);
 
@@ -23,8 +23,8 @@ void cw_zones_check_now(struct cw_chunk *chunk);
 /* At a free in stream order. */
 void cw_zones_check_behind(struct cw_chunk *chunk, CUstream stream);
 /* Right behind a launch that was given the block at `address`. */
-void cw_zones_check_launch(uint64_t address, const struct cw_handed *handed, CUstream stream);
+void cw_zones_check_launch(uint64_t address, const struct cw_launch_ref *launch, CUstream stream);
 /* Before a context or the process ends. It does not wait for the program's work. */
-void cw_zones_check_all(struct cw_station *station);
+void cw_zones_check_all(struct cw_context *context);
 
 void cw_zones_finish(void);

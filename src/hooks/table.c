@@ -1,13 +1,8 @@
-/* The table of hooks, and the core's one export. */
-#include "annotations/nvtx.h"
-#include "annotations/retainers.h"
-#include "annotations/scopes.h"
-#include "checks/zones/strict.h"
+/* The hook of each call in calls.def. */
 #include "hooks/hook.h"
 #include "hooks/static_runtime.h"
-#include "process/process.h"
-#include "recording/descriptors.h"
-#include "stacks/stacks.h"
+#include "process/lifecycle.h"
+#include "process/thread.h"
 
 /* As many words as the longest of these calls takes in registers and on the stack. Passing on more
  * than a call has is harmless, so one wrapper serves them all, in runtime 12 and 13 alike. */
@@ -18,7 +13,7 @@
 
 static int lend_name(WORDS(DECLARE))
 {
-    struct cw_binding binding = *cw_process.shim->binding();
+    struct cw_binding binding = *cw_process_shim()->binding();
     enum cw_call outer = cw_thread.named;
     cw_thread.named = outer ? outer : binding.call;
     int status = ((__typeof__(lend_name) *)binding.real)(WORDS(PASS));
@@ -28,12 +23,12 @@ static int lend_name(WORDS(DECLARE))
 
 static int give_way(WORDS(DECLARE))
 {
-    struct cw_binding binding = *cw_process.shim->binding();
+    struct cw_binding binding = *cw_process_shim()->binding();
     cw_static_runtime_give_way();
     if (binding.call == CW_CALL_cuptiActivityEnable)
-        cw_process.profiled = true;
+        cw_process_set_profiled(true);
     else if (binding.call == CW_CALL_cuptiActivityDisable || binding.call == CW_CALL_cuptiFinalize)
-        cw_process.profiled = false;
+        cw_process_set_profiled(false);
     return ((__typeof__(give_way) *)binding.real)(WORDS(PASS));
 }
 
@@ -61,38 +56,4 @@ static const struct cw_hook *const hooks[CW_CALL_COUNT] = {NULL, CW_CALLS};
 const struct cw_hook *cw_hook_of(enum cw_call call)
 {
     return hooks[call];
-}
-
-static cw_function *hook_function(enum cw_call call)
-{
-    return hooks[call]->function;
-}
-
-static void library_closed(void)
-{
-    if (cw_process.watching)
-        cw_stacks_forget_unloaded();
-}
-
-const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
-{
-    static const struct cw_core core = {.hook = hook_function,
-                                        .owns_descriptor = cw_owns_descriptor,
-                                        .list_descriptors = cw_list_descriptors,
-                                        .library_closed = library_closed,
-                                        .exited = cw_process_exited,
-                                        .exited_abruptly = cw_process_exited_abruptly,
-                                        .scope_begin = cw_scope_begin,
-                                        .scope_expect = cw_scope_expect,
-                                        .scope_end = cw_scope_end,
-                                        .nvtx_attach = cw_nvtx_attach,
-                                        .nvtx_attach_extension = cw_nvtx_attach_extension,
-                                        .cache_used = cw_retainers_see};
-    cw_lock();
-    if (!cw_process.shim) {
-        cw_strict_attach();
-        cw_process.shim = shim;
-    }
-    cw_unlock();
-    return &core;
 }

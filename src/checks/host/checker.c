@@ -1,0 +1,77 @@
+/* Where the checks of the host's side of copies, and of bytes that nothing wrote, subscribe. */
+#include "checks/host/host.h"
+#include "checks/host/moves.h"
+#include "checks/host/sources.h"
+#include "checks/host/unwritten.h"
+
+static uint32_t start(void)
+{
+    return cw_process.options.strict ? CW_EVERY_OP : 0;
+}
+
+/* Work whose writes cannot be followed. A graph's host nodes and conditional ones may do anything.
+ */
+static bool is_opaque(const struct cw_op *op)
+{
+    if (op->kind == CW_OP_LAUNCH)
+        return op->launch.count && (!op->launch.function || !op->launch.calls);
+    return op->kind == CW_OP_ORDER && op->order.work != CW_PLAIN_WORK;
+}
+
+static bool may_write_host(const struct cw_op *op)
+{
+    return is_opaque(op) || (op->kind == CW_OP_LAUNCH && op->launch.reaches_host);
+}
+
+static void before(struct cw_step *steps, size_t count)
+{
+    const struct cw_op *call = &steps->op;
+    if (cw_op_waits(call) || call->kind == CW_OP_FREE)
+        cw_sources_compare(0, UINT64_MAX);
+    else if (call->kind == CW_OP_RESET)
+        cw_sources_forget(0, UINT64_MAX);
+    else if (may_write_host(call) && !call->captured)
+        cw_sources_expect_write();
+    for (struct cw_step *step = steps; step < steps + count; step++) {
+        if (cw_op_is_move(&step->op))
+            steps->must_fail |= cw_move_before(step, call->captured);
+        else if (step->op.kind == CW_OP_ALLOC && step->op.memory == CW_MEMORY_REGISTERED)
+            cw_host_before_registering(step);
+    }
+}
+
+static bool waits_for_other_process(const struct cw_op *op)
+{
+    const struct cw_order *order = &cw_process.model.order;
+    return op->kind == CW_OP_ORDER && op->order.what == CW_AWAIT &&
+           order->lanes[op->lane].opaque == order->now;
+}
+
+static void applied(struct cw_step *step, const struct cw_effect *effect)
+{
+    (void)effect;
+    struct cw_op *op = &step->op;
+    bool writes = op->kind == CW_OP_COPY || op->kind == CW_OP_FILL;
+    /* What it failed to write is part of that mistake. */
+    if (writes && op->outcome != CW_ACCEPTED)
+        cw_unwritten_forgive_all();
+    if (op->outcome != CW_ACCEPTED || op->lane == CW_NO_LANE)
+        return;
+    bool opaque = is_opaque(op) || waits_for_other_process(op);
+    if (opaque)
+        cw_unwritten_forgive_all();
+    if (opaque || may_write_host(op))
+        cw_sources_look_away(op->lane);
+    else if (writes)
+        cw_sources_see_move(op);
+}
+
+static void after(struct cw_step *steps, size_t count)
+{
+    (void)count;
+    cw_sources_end_call();
+    cw_host_after(&steps->op);
+}
+
+const struct cw_checker cw_host_checker = {
+    .start = start, .before = before, .applied = applied, .after = after};

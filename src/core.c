@@ -1,0 +1,39 @@
+/* The core's one export, which gives the preloaded library its ways in. */
+#include "annotations/nvtx.h"
+#include "annotations/retainers.h"
+#include "annotations/scopes.h"
+#include "hooks/hook.h"
+#include "process/exit.h"
+#include "process/lifecycle.h"
+#include "recording/descriptors.h"
+#include "stacks/stacks.h"
+
+static cw_function *hook_function(enum cw_call call)
+{
+    return cw_hook_of(call)->function;
+}
+
+static void library_closed(void)
+{
+    if (cw_process_is_watched())
+        cw_stacks_forget_unloaded();
+}
+
+const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
+{
+    static const struct cw_core core = {.hook = hook_function,
+                                        .owns_descriptor = cw_owns_descriptor,
+                                        .list_descriptors = cw_list_descriptors,
+                                        .library_closed = library_closed,
+                                        .exit_called = cw_exit_called,
+                                        .exited = cw_exit_completed,
+                                        .exited_abruptly = cw_exit_abruptly,
+                                        .scope_begin = cw_scope_begin,
+                                        .scope_expect = cw_scope_expect,
+                                        .scope_end = cw_scope_end,
+                                        .nvtx_attach = cw_nvtx_attach,
+                                        .nvtx_attach_extension = cw_nvtx_attach_extension,
+                                        .cache_used = cw_retainers_see};
+    cw_process_attach(shim);
+    return &core;
+}

@@ -1,0 +1,140 @@
+/* Launches of kernels. */
+#include "device/kernels.h"
+#include "driver/queries.h"
+#include "hooks/ops.h"
+
+/* A launch can record a programmatic event and a launch completion event. */
+enum {
+    STEPS_MAX = 3
+};
+
+/* Apart from its caller, so that only a launch that a checker wants pays for this much stack. */
+static __attribute__((noinline)) int perform_with_arguments(const struct cw_entry *entry,
+                                                            struct cw_step *steps, size_t count,
+                                                            void **values, void **extra)
+{
+    struct cw_pointer pointers[CW_POINTERS_MAX];
+    struct cw_launch_op *launch = &steps->op.launch;
+    struct cw_kernel_call call = {cw_kernel_of((CUfunction)launch->function), pointers, 0};
+    call.pointer_count = cw_kernel_pointers(call.kernel, values, extra, pointers);
+    launch->calls = &call;
+    launch->call_count = 1;
+    int status = cw_perform(entry, steps, count);
+    launch->calls = NULL;
+    return status;
+}
+
+static inline int perform(const struct cw_entry *entry, struct cw_step *steps, size_t count,
+                          void **values, void **extra)
+{
+    if (cw_is_subscribed(CW_OP_LAUNCH) && !cw_is_capturing(steps->op.stream))
+        return perform_with_arguments(entry, steps, count, values, extra);
+    return cw_perform(entry, steps, count);
+}
+
+#define LAUNCHES(handle, on)                                     \
+    .kind = CW_OP_LAUNCH, .device = CW_NO_DEVICE, .async = true, \
+    .stream = cw_stream_of(entry, on), .launch.count = 1, .launch.function = CW_ADDRESS(handle)
+
+#define SHAPE_PARAMETERS                                                                         \
+    (CUfunction, kernel), (unsigned, grid_x), (unsigned, grid_y), (unsigned, grid_z),            \
+        (unsigned, block_x), (unsigned, block_y), (unsigned, block_z), (unsigned, shared_bytes), \
+        (CUstream, stream), (void **, values)
+
+#define SHAPE                                                                             \
+    LAUNCHES(a->kernel, a->stream), .launch.grid = {a->grid_x, a->grid_y, a->grid_z},     \
+                                    .launch.block = {a->block_x, a->block_y, a->block_z}, \
+                                    .launch.shared_bytes = a->shared_bytes
+
+CW_CUSTOM_HOOK(cuLaunchKernel, SHAPE_PARAMETERS, (void **, extra))
+{
+    struct cw_step step = {.op = {SHAPE}};
+    return perform(entry, &step, 1, a->values, a->extra);
+}
+
+CW_CUSTOM_HOOK(cuLaunchCooperativeKernel, SHAPE_PARAMETERS)
+{
+    struct cw_step step = {.op = {SHAPE, .launch.cooperative = true}};
+    return perform(entry, &step, 1, a->values, NULL);
+}
+
+/* Returns the event that the attribute has the launch record, or NULL. */
+static CUevent take_attribute(struct cw_launch_op *launch, const CUlaunchAttribute *attribute)
+{
+    const CUlaunchAttributeValue *value = &attribute->value;
+    switch (attribute->id) {
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+        return value->programmaticEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+        return value->launchCompletionEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+        launch->cooperative = value->cooperative;
+        return NULL;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        launch->cluster[0] = value->clusterDim.x;
+        launch->cluster[1] = value->clusterDim.y;
+        launch->cluster[2] = value->clusterDim.z;
+        return NULL;
+    default:
+        return NULL;
+    }
+}
+
+CW_CUSTOM_HOOK(cuLaunchKernelEx, (const CUlaunchConfig *, config), (CUfunction, kernel),
+               (void **, values), (void **, extra))
+{
+    const CUlaunchConfig *config = a->config;
+    if (!config)
+        return cw_forward(entry);
+    struct cw_step steps[STEPS_MAX];
+    size_t count = 1;
+    *steps = (struct cw_step){
+        .op = {LAUNCHES(a->kernel, config->hStream),
+               .launch.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+               .launch.block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+               .launch.shared_bytes = config->sharedMemBytes}};
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        CUevent event = take_attribute(&steps->op.launch, &config->attrs[i]);
+        if (event && count < STEPS_MAX) {
+            steps[count] = (struct cw_step){0};
+            cw_orders(&steps[count++].op, CW_RECORD, CW_ADDRESS(event), CW_PLAIN_WORK);
+        }
+    }
+    return perform(entry, steps, count, a->values, a->extra);
+}
+
+/* The rest do as much as a kernel, with arguments that are not read. */
+static int launch_unread(const struct cw_entry *entry, CUstream stream, bool joins_all)
+{
+    struct cw_step step = {.op = {LAUNCHES(NULL, stream), .joins_all = joins_all}};
+    return cw_perform(entry, &step, 1);
+}
+
+CW_CUSTOM_HOOK_LOOSE(cuMemBatchDecompressAsync, (void *, list), (size_t, count), (unsigned, flags),
+                     (size_t *, failed), (CUstream, stream))
+{
+    return launch_unread(entry, a->stream, false);
+}
+
+/* Each of its streams waits for all the others. */
+CW_CUSTOM_HOOK_LOOSE(cuLaunchCooperativeKernelMultiDevice, (CUDA_LAUNCH_PARAMS *, list),
+                     (unsigned, count), (unsigned, flags))
+{
+    return launch_unread(entry, a->list && a->count ? a->list->hStream : NULL, true);
+}
+
+CW_CUSTOM_HOOK_LOOSE(cuLaunch, (CUfunction, kernel))
+{
+    return launch_unread(entry, NULL, false);
+}
+
+CW_CUSTOM_HOOK_LOOSE(cuLaunchGrid, (CUfunction, kernel), (int, width), (int, height))
+{
+    return launch_unread(entry, NULL, false);
+}
+
+CW_CUSTOM_HOOK_LOOSE(cuLaunchGridAsync, (CUfunction, kernel), (int, width), (int, height),
+                     (CUstream, stream))
+{
+    return launch_unread(entry, a->stream, false);
+}

@@ -1,0 +1,69 @@
+#include "process/status_thread.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "process/findings.h"
+#include "process/process.h"
+
+static sigset_t programs_mask;
+
+/* A task's `stat` starts with "1234 (name) S". LTTng ends its threads' names in "-ust". */
+static bool is_running_for_program(long task)
+{
+    char text[64];
+    snprintf(text, sizeof text, "/proc/self/task/%ld/stat", task);
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, text, sizeof text - 1);
+    if (file >= 0)
+        close(file);
+    text[length > 0 ? length : 0] = '\0';
+    return !strstr(text, ") Z ") && !strstr(text, "-ust) ");
+}
+
+static bool has_program_ended(void)
+{
+    DIR *tasks = is_running_for_program(cw_process.pid) ? NULL : opendir("/proc/self/task");
+    if (!tasks)
+        return false;
+    bool ended = true;
+    for (const struct dirent *entry; ended && (entry = readdir(tasks));) {
+        long task = strtol(entry->d_name, NULL, 10);
+        ended = !task || task == cw_thread_id() || !is_running_for_program(task);
+    }
+    closedir(tasks);
+    return ended;
+}
+
+static void *run(void *unused)
+{
+    do {
+        sleep(1);
+        /* When its last thread ends, libc exits; but this one and LTTng's would go on for ever.
+         * The second look finds a thread that was started during the first. */
+        if (has_program_ended() && has_program_ended()) { /* NOLINT(misc-redundant-expression) */
+            pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
+            exit(0);
+        }
+    } while (!cw_process.options.folder || cw_findings_progress());
+    return unused;
+}
+
+void cw_status_thread_start(void)
+{
+    sigset_t all;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &programs_mask);
+    if (!pthread_create(&thread, NULL, run, NULL)) {
+        pthread_setname_np(thread, "cuwarden");
+        pthread_detach(thread);
+    }
+    pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
+}
