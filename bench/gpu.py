@@ -18,6 +18,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 CALLS = ["launch", "kernels", "malloc", "pool", "upload"]
+MODELS = ["lora", "transformer"]
 SANITIZER = "compute-sanitizer"
 Samples = dict[str, list[float]]
 
@@ -143,8 +144,9 @@ def main() -> None:
                 print_row(f"start and exit, {runtime} runtime", samples, names)
         if "torch" in parts:
             program = [sys.executable, f"{HERE}/train_step.py"]
-            rows = take_turns(contenders, program, ["step"], options.sets, options.turns)
-            print_row("PyTorch training step", rows["step"], names)
+            rows = take_turns(contenders, program, MODELS, options.sets, options.turns)
+            for model, samples in rows.items():
+                print_row(f"PyTorch training step, {model}", samples, names)
 
 
 if __name__ == "__main__":

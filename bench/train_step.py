@@ -1,28 +1,80 @@
-"""For each line of stdin, trains a 6-layer transformer and prints the microseconds of one step."""
+"""For each line of stdin, trains the model that it names and prints the microseconds of one step.
 
+`transformer` keeps the GPU busy. `lora` has some 700 small kernels, so the launches set its pace.
+"""
+
+import functools
 import sys
 import time
+from collections.abc import Callable
 
 import torch
 
+Step = Callable[[], None]
 
-def main() -> None:
+
+def transformer() -> Step:
     layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, batch_first=True)
     model = torch.nn.TransformerEncoder(layer, 6).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
     batch = torch.randn(32, 256, 512).pin_memory()
 
-    def step() -> float:
-        start = time.perf_counter()
+    def step() -> None:
         optimizer.zero_grad()
         loss = model(batch.cuda(non_blocking=True)).square().mean()
         loss.backward()
         optimizer.step()
         loss.item()
-        return (time.perf_counter() - start) * 1e6
 
-    for _ in sys.stdin:
-        print(sorted(step() for _ in range(3))[1], flush=True)
+    return step
 
 
-main()
+def lora() -> Step:
+    import peft
+    import transformers
+
+    config = transformers.LlamaConfig(
+        vocab_size=4000,
+        hidden_size=256,
+        intermediate_size=688,
+        num_hidden_layers=4,
+        num_attention_heads=4,
+        num_key_value_heads=4,
+        use_cache=False,
+    )
+    adapters = peft.LoraConfig(r=8, target_modules=["q_proj", "v_proj"], task_type="CAUSAL_LM")
+    model = peft.get_peft_model(transformers.LlamaForCausalLM(config), adapters).cuda()
+    optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], lr=1e-4)
+    scaler = torch.amp.GradScaler()
+    batch = torch.randint(0, 4000, (4, 128)).pin_memory()
+
+    def step() -> None:
+        tokens = batch.cuda(non_blocking=True)
+        with torch.autocast("cuda", dtype=torch.float16):
+            loss = model(input_ids=tokens, labels=tokens).loss
+        scaler.scale(loss).backward()
+        scaler.unscale_(optimizer)
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.zero_grad()
+
+    return step
+
+
+def timed(step: Step) -> float:
+    start = time.perf_counter()
+    step()
+    return (time.perf_counter() - start) * 1e6
+
+
+@functools.cache
+def warmed_up(name: str) -> Step:
+    step = {"transformer": transformer, "lora": lora}[name]()
+    for _ in range(3):
+        step()
+    return step
+
+
+for line in sys.stdin:
+    print(sorted(timed(warmed_up(line.strip())) for _ in range(3))[1], flush=True)

@@ -8,11 +8,6 @@
 #include "recording/descriptors.h"
 #include "stacks/stacks.h"
 
-static cw_function *hook_function(enum cw_call call)
-{
-    return cw_hook_of(call)->function;
-}
-
 static void library_closed(void)
 {
     if (cw_process_is_watched())
@@ -21,7 +16,7 @@ static void library_closed(void)
 
 const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
 {
-    static const struct cw_core core = {.hook = hook_function,
+    static const struct cw_core core = {.hooks = (cw_function *const *const *)cw_hooks,
                                         .owns_descriptor = cw_owns_descriptor,
                                         .list_descriptors = cw_list_descriptors,
                                         .library_closed = library_closed,

@@ -31,15 +31,25 @@ static uint64_t this_round;
 static atomic_int budget;
 static atomic_bool sampling_began;
 
+/* How many samples hash to each place, so that most frees need neither the lock nor the table. */
+static _Atomic uint16_t *place_of(uint64_t address)
+{
+    static _Atomic uint16_t counts[1 << 12];
+    return &counts[address * UINT64_C(0x9e3779b97f4a7c15) >> 52];
+}
+
 static bool is_sampled(uint64_t bytes)
 {
     static _Thread_local uint64_t draws;
+    if (budget <= 0)
+        return false;
     draws++;
-    return budget > 0 && cw_hash(&draws, sizeof draws) % SAMPLE_BYTES < bytes;
+    return cw_hash(&draws, sizeof draws) % SAMPLE_BYTES < bytes;
 }
 
 static void drop(struct sample *sample)
 {
+    --*place_of(sample->address);
     HASH_DEL(samples, sample); /* NOLINT(clang-analyzer-unix.Malloc) */
     free(sample);
 }
@@ -58,6 +68,7 @@ static void add(uint64_t address, uint64_t bytes)
     if (HASH_COUNT(samples) == LIVE_MAX)
         drop(samples);
     HASH_REPLACE(hh, samples, address, sizeof address, sample, stale);
+    *place_of(address) += !stale;
     cw_unlock();
     free(stale);
 }
@@ -74,12 +85,13 @@ static void forget(uint64_t address)
 
 void cw_retainers_see(uint64_t address, int64_t bytes)
 {
-    if (!sampling_began || !cw_process.watching)
+    if (!sampling_began || !(bytes < 0 ? *place_of(address) : is_sampled((uint64_t)bytes)) ||
+        !cw_process.watching)
         return;
     int saved_errno = errno;
     if (bytes < 0)
         forget(address);
-    else if (is_sampled((uint64_t)bytes))
+    else
         add(address, (uint64_t)bytes);
     errno = saved_errno;
 }

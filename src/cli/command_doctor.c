@@ -12,8 +12,8 @@
 #include "cli/record/lttng_session.h"
 #include "cli/record/recorder.h"
 #include "cli/system.h"
+#include "driver/cupti.h"
 #include "model/words.h"
-#include "process/cupti_places.h"
 #include "report/text.h"
 #include "tracepoints/events.h"
 
@@ -26,6 +26,7 @@ enum verdict {
 struct doctor {
     char *libraries;
     bool broken;
+    int driver_version; /* 0 if there is no driver */
 };
 
 G_GNUC_PRINTF(5, 6)
@@ -78,8 +79,10 @@ static void check_driver(struct doctor *doctor)
     int (*get_version)(int *) = dlsym(driver, "cuDriverGetVersion");
     int (*count_devices)(int *) = dlsym(driver, "cuDeviceGetCount");
     int version = 0, devices = 0;
+    if (get_version && get_version(&version) == 0)
+        doctor->driver_version = version;
     int status = initialise && get_version && count_devices ? initialise(0) : -1;
-    if (status != 0 || get_version(&version) != 0 || count_devices(&devices) != 0 || devices == 0)
+    if (status != 0 || count_devices(&devices) != 0 || devices == 0)
         tell(doctor, LIMITED, "CUDA driver", fix, "it finds no GPU (cuInit returned %d)", status);
     else
         tell(doctor, WORKS, "CUDA driver", NULL, "CUDA %d.%d, %s", version / 1000,
@@ -174,18 +177,16 @@ static void check_shared_memory(struct doctor *doctor)
 
 static void check_cupti(struct doctor *doctor)
 {
-    static const char *const places[] = {CW_CUPTI_PLACES};
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        void *library = dlopen(places[i], RTLD_LAZY);
-        Dl_info found;
-        if (library && dladdr(dlsym(library, "cuptiSubscribe"), &found)) {
-            tell(doctor, WORKS, "CUPTI", NULL, "%s", found.dli_fname);
-            return;
-        }
-    }
-    tell(doctor, LIMITED, "CUPTI",
-         "Put its folder in LD_LIBRARY_PATH, or link programs with `-cudart shared`.",
-         "it was not found, so with a static runtime only the driver's calls are checked");
+    void *library = cw_cupti_open(doctor->driver_version, dlsym);
+    Dl_info found;
+    if (library && dladdr(dlsym(library, "cuptiSubscribe"), &found))
+        tell(doctor, WORKS, "CUPTI", NULL, "%s", found.dli_fname);
+    else
+        tell(doctor, LIMITED, "CUPTI",
+             "Put the folder of one that is no newer than the driver in LD_LIBRARY_PATH, or link "
+             "programs with `-cudart shared`.",
+             "it %s, so with a static runtime only the driver's calls are checked",
+             cw_cupti_open(0, dlsym) ? "is too new for the driver" : "was not found");
 }
 
 static void tell_link(struct doctor *doctor, const struct cw_executable *program)

@@ -12,7 +12,7 @@
 
 enum {
     PARAMETERS_MAX = 4096,
-    RECENT = 64
+    RECENT = 1024
 };
 
 /* Smaller numbers are sizes and strides, and no process has larger addresses. */
@@ -21,8 +21,8 @@ enum {
 
 struct entry {
     CUfunction handle;
-    const struct cw_kernel *kernel;
-    unsigned generation;
+    _Atomic(const struct cw_kernel *) kernel;
+    atomic_uint generation;
     UT_hash_handle hh;
 };
 
@@ -30,11 +30,8 @@ static const struct cw_kernel unknown = {.symbol = "(no name)"};
 static struct entry *entries; /* under the model's lock */
 static atomic_uint generation = 1;
 
-static _Thread_local struct {
-    CUfunction handle;
-    const struct cw_kernel *kernel;
-    unsigned generation;
-} recent[RECENT];
+/* Entries are never freed, so these shortcuts to them are read with no lock. */
+static _Atomic(struct entry *) recent[RECENT];
 
 static CUresult parameter_of(CUfunction handle, bool is_function, size_t index, size_t *offset,
                              size_t *size)
@@ -105,12 +102,14 @@ static const struct cw_kernel *keep(CUfunction handle, struct cw_kernel *fresh, 
     return kernel;
 }
 
-static const struct cw_kernel *look_up(CUfunction handle, unsigned now)
+static const struct cw_kernel *look_up(CUfunction handle, unsigned now,
+                                       _Atomic(struct entry *) *shortcut)
 {
     struct entry *entry;
     cw_lock();
     HASH_FIND_PTR(entries, &handle, entry);
     const struct cw_kernel *kernel = entry && entry->generation == now ? entry->kernel : NULL;
+    *shortcut = entry;
     cw_unlock();
     if (kernel)
         return kernel;
@@ -120,15 +119,13 @@ static const struct cw_kernel *look_up(CUfunction handle, unsigned now)
 
 const struct cw_kernel *cw_kernel_of(CUfunction handle)
 {
-    __typeof__(*recent) *slot =
+    _Atomic(struct entry *) *shortcut =
         &recent[((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT];
+    const struct entry *entry = *shortcut;
     unsigned now = generation;
-    if (slot->handle != handle || slot->generation != now) {
-        slot->kernel = look_up(handle, now);
-        slot->handle = handle;
-        slot->generation = now;
-    }
-    return slot->kernel;
+    return entry && entry->handle == handle && entry->generation == now
+               ? entry->kernel
+               : look_up(handle, now, shortcut);
 }
 
 void cw_kernels_forget(void)

@@ -7,7 +7,7 @@
 #include "process/process.h"
 
 enum {
-    READBACKS = 128,
+    READBACKS = 512,
     READBACKS_FOR_EACH_LAUNCH = 4096 /* a stream queues about a thousand launches */
 };
 

@@ -16,6 +16,7 @@
     X(cuDeviceGetAttribute)                        \
     X(cuDeviceGetCount)                            \
     X(cuDevicePrimaryCtxGetState)                  \
+    X(cuDriverGetVersion)                          \
     X(cuEventCreate)                               \
     X(cuEventDestroy_v2)                           \
     X(cuEventElapsedTime)                          \

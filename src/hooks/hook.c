@@ -47,7 +47,8 @@ int cw_run_translated(struct cw_entry *entry, cw_translation *translate)
     return cw_perform(entry, &step, 1);
 }
 
-int cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void *), bool inner)
+inline __attribute__((always_inline)) int
+cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void *), bool inner)
 {
     entry->binding = *cw_process_shim()->binding();
     entry->inner = inner;

@@ -18,7 +18,7 @@
 typedef void cw_translation(struct cw_step *step, struct cw_op *op, const void *arguments);
 
 struct cw_hook {
-    cw_function *function;
+    cw_function *function;     /* first, since the preloaded library reads it */
     cw_translation *translate; /* NULL for a custom hook */
 };
 
@@ -108,7 +108,7 @@ int cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void 
 #define CW_INNER_HOOK_LOOSE(symbol, ...) CW_CUSTOM(_##symbol, true, __VA_ARGS__)
 /* clang-format on */
 
-const struct cw_hook *cw_hook_of(enum cw_call call);
+extern const struct cw_hook *const cw_hooks[CW_CALL_COUNT];
 
 /* A call and its Async form, which has one more parameter: the stream. They share one body. */
 /* clang-format off */

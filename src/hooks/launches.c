@@ -5,7 +5,8 @@
 
 /* A launch can record a programmatic event and a launch completion event. */
 enum {
-    STEPS_MAX = 3
+    STEPS_MAX = 3,
+    NOT_FORWARDED = -1 /* in place of CUDA's answer */
 };
 
 /* Apart from its caller, so that only a launch that a checker wants pays for this much stack. */
@@ -24,12 +25,23 @@ static __attribute__((noinline)) int perform_with_arguments(const struct cw_entr
     return status;
 }
 
-static inline int perform(const struct cw_entry *entry, struct cw_step *steps, size_t count,
-                          void **values, void **extra)
+static int perform(const struct cw_entry *entry, struct cw_step *steps, size_t count, void **values,
+                   void **extra, int answer)
 {
+    if (answer != NOT_FORWARDED)
+        return cw_account(entry, steps, answer);
     if (cw_is_subscribed(CW_OP_LAUNCH) && !cw_is_capturing(steps->op.stream))
         return perform_with_arguments(entry, steps, count, values, extra);
     return cw_perform(entry, steps, count);
+}
+
+/* Most launches need no op: they are forwarded, and then counted. Returns true for those. */
+static inline bool forward_and_count(const struct cw_entry *entry, CUstream stream, int *answer)
+{
+    *answer = cw_is_subscribed(CW_OP_LAUNCH)
+                  ? NOT_FORWARDED
+                  : entry->forward(entry->binding.real, entry->arguments);
+    return *answer == CUDA_SUCCESS && cw_count_launch(cw_stream_of(entry, stream));
 }
 
 #define LAUNCHES(handle, on)                                     \
@@ -48,14 +60,17 @@ static inline int perform(const struct cw_entry *entry, struct cw_step *steps, s
 
 CW_CUSTOM_HOOK(cuLaunchKernel, SHAPE_PARAMETERS, (void **, extra))
 {
+    int answer;
+    if (forward_and_count(entry, a->stream, &answer))
+        return CUDA_SUCCESS;
     struct cw_step step = {.op = {SHAPE}};
-    return perform(entry, &step, 1, a->values, a->extra);
+    return perform(entry, &step, 1, a->values, a->extra, answer);
 }
 
 CW_CUSTOM_HOOK(cuLaunchCooperativeKernel, SHAPE_PARAMETERS)
 {
     struct cw_step step = {.op = {SHAPE, .launch.cooperative = true}};
-    return perform(entry, &step, 1, a->values, NULL);
+    return perform(entry, &step, 1, a->values, NULL, NOT_FORWARDED);
 }
 
 /* Returns the event that the attribute has the launch record, or NULL. */
@@ -80,12 +95,25 @@ static CUevent take_attribute(struct cw_launch_op *launch, const CUlaunchAttribu
     }
 }
 
+static bool records_event(const CUlaunchConfig *config)
+{
+    struct cw_launch_op ignored;
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        if (take_attribute(&ignored, &config->attrs[i]))
+            return true;
+    }
+    return false;
+}
+
 CW_CUSTOM_HOOK(cuLaunchKernelEx, (const CUlaunchConfig *, config), (CUfunction, kernel),
                (void **, values), (void **, extra))
 {
     const CUlaunchConfig *config = a->config;
     if (!config)
         return cw_forward(entry);
+    int answer = NOT_FORWARDED;
+    if (!records_event(config) && forward_and_count(entry, config->hStream, &answer))
+        return CUDA_SUCCESS;
     struct cw_step steps[STEPS_MAX];
     size_t count = 1;
     *steps = (struct cw_step){
@@ -100,7 +128,7 @@ CW_CUSTOM_HOOK(cuLaunchKernelEx, (const CUlaunchConfig *, config), (CUfunction, 
             cw_orders(&steps[count++].op, CW_RECORD, CW_ADDRESS(event), CW_PLAIN_WORK);
         }
     }
-    return perform(entry, steps, count, a->values, a->extra);
+    return perform(entry, steps, count, a->values, a->extra, answer);
 }
 
 /* The rest do as much as a kernel, with arguments that are not read. */

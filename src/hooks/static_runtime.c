@@ -6,9 +6,11 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "driver/cupti.h"
+#include "driver/driver.h"
 #include "hooks/hook.h"
-#include "process/cupti_places.h"
 #include "process/findings.h"
 #include "process/lifecycle.h"
 #include "process/thread.h"
@@ -42,7 +44,7 @@ static _Thread_local CUpti_CallbackId open_callback;
 static void on_enter(CUpti_CallbackId id, const void *arguments)
 {
     enum cw_call call = by_callback[id].call;
-    cw_translation *translate = cw_hook_of(call)->translate;
+    cw_translation *translate = cw_hooks[call]->translate;
     open_callback = id;
     if (!translate) {
         cw_thread.named = call;
@@ -96,10 +98,9 @@ static void enable_callbacks(void)
 
 static bool open_cupti(void)
 {
-    static const char *const places[] = {CW_CUPTI_PLACES};
-    void *library = NULL;
-    for (size_t i = 0; !library && i < sizeof places / sizeof *places; i++)
-        library = dlopen(places[i], RTLD_NOW | RTLD_LOCAL);
+    int driver_version = 0;
+    cw_driver.cuDriverGetVersion(&driver_version);
+    void *library = cw_cupti_open(driver_version, cw_process_shim()->lookup);
     bool complete = library != NULL;
 #define FUNCTION(name) \
     complete =         \
@@ -128,18 +129,40 @@ static bool is_nvidias(const char *name)
     return false;
 }
 
-static int is_cupti(struct dl_phdr_info *library, size_t size, void *unused)
+/* libcupti_static.a exports nothing and may be stripped, but it brings the names of its errors.
+ * Constants come before the kernels' code, which can be huge and is not searched. */
+static bool embeds_cupti(const struct dl_phdr_info *module)
+{
+    enum {
+        SEARCHED_MAX = 32 << 20
+    };
+    static const char name[] = "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED";
+    const ElfW(Phdr) *segment = module->dlpi_phdr;
+    for (; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        if (segment->p_type != PT_LOAD || segment->p_flags != PF_R)
+            continue;
+        const void *found = memmem((const void *)(module->dlpi_addr + segment->p_vaddr),
+                                   MIN(segment->p_filesz, SEARCHED_MAX), name, sizeof name);
+        if (found && found != name)
+            return true;
+    }
+    return false;
+}
+
+static int is_cupti(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size;
     (void)unused;
-    return starts_with(basename(library->dlpi_name), "libcupti");
+    const char *name = basename(module->dlpi_name);
+    return starts_with(name, "libcupti") || (!is_nvidias(name) && embeds_cupti(module));
 }
 
 /* Python may yet import a framework that needs its own CUPTI, and would be given ours. */
 static bool is_wanted_by_others(void)
 {
-    return dl_iterate_phdr(is_cupti, NULL) || getenv("CUDA_INJECTION64_PATH") ||
-           cw_process_shim()->lookup(RTLD_DEFAULT, "Py_IsInitialized");
+    return getenv("CUDA_INJECTION64_PATH") ||
+           cw_process_shim()->lookup(RTLD_DEFAULT, "Py_IsInitialized") ||
+           dl_iterate_phdr(is_cupti, NULL);
 }
 
 static void subscribe(void)
@@ -150,7 +173,8 @@ static void subscribe(void)
         enable_callbacks();
         return;
     }
-    cw_note(false, "the CUDA runtime is linked statically and CUPTI is not to be had, so findings "
+    cw_note(false, "the CUDA runtime is linked statically and no CUPTI that suits the driver was "
+                   "found, so findings "
                    "name driver calls, and mistakes that the runtime refuses by itself are missed; "
                    "install CUPTI, or link with -cudart shared");
 }

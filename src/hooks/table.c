@@ -50,10 +50,5 @@ CW_CALLS
 #define HOOK_PROFILER(id) &profiler
 #define HOOK_ANNOTATION(id) NULL
 #define CW_ENTRY(layer, id, ...) HOOK_##layer(id),
-static const struct cw_hook *const hooks[CW_CALL_COUNT] = {NULL, CW_CALLS};
+const struct cw_hook *const cw_hooks[CW_CALL_COUNT] = {NULL, CW_CALLS};
 #undef CW_ENTRY
-
-const struct cw_hook *cw_hook_of(enum cw_call call)
-{
-    return hooks[call];
-}

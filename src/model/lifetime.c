@@ -25,6 +25,21 @@ void cw_blame(struct cw_model *model, struct cw_block *block)
         cw_tally_remove(&site->lost, block->bytes);
 }
 
+bool cw_block_is_leaking(struct cw_model *model, const struct cw_block *block)
+{
+    if ((block->life == CW_FREED && !(block->flags & CW_BLOCK_LOST)) ||
+        block->flags & (CW_BLOCK_BLAMED | CW_BLOCK_REACHABLE) || !cw_memory_can_leak(block->kind))
+        return false;
+    const struct cw_site *site = site_of(model, block);
+    return site && !site->in_cache;
+}
+
+void cw_block_reached(struct cw_model *model, struct cw_block *block)
+{
+    block->flags |= CW_BLOCK_REACHABLE;
+    cw_tally_add(&site_of(model, block)->reachable, block->bytes);
+}
+
 static void discount(struct cw_model *model, const struct cw_block *block)
 {
     enum cw_account account = cw_memory_account(block->kind);
@@ -35,6 +50,8 @@ static void discount(struct cw_model *model, const struct cw_block *block)
     if (!site)
         return;
     cw_tally_remove(&site->holding.live, block->bytes);
+    if (block->flags & CW_BLOCK_REACHABLE)
+        cw_tally_remove(&site->reachable, block->bytes);
     if (block->flags & CW_BLOCK_BLAMED)
         cw_tally_remove(&site->excused, block->bytes);
     else if (block->flags & CW_BLOCK_LOST)

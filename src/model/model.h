@@ -88,6 +88,10 @@ void cw_model_count_kernels(struct cw_model *model, uint64_t count);
 /* A finding explains the block's fate, so that it is no leak as well. */
 void cw_blame(struct cw_model *model, struct cw_block *block);
 
+/* Whether it would be reported as a lost block if the process ended now. */
+bool cw_block_is_leaking(struct cw_model *model, const struct cw_block *block);
+/* The program still points to such a block. */
+void cw_block_reached(struct cw_model *model, struct cw_block *block);
 /* Ties a graph's node to the blocks that it touches now. */
 void cw_model_pin(struct cw_model *model, struct cw_op *op);
 

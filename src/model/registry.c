@@ -78,6 +78,7 @@ static void destroy(struct cw_block *block)
 void cw_registry_forget(struct cw_registry *registry, struct cw_block *block)
 {
     enum cw_space space = cw_memory_space(block->kind);
+    registry->changes++;
     unlink_freed(registry, block);
     if (space != CW_SPACE_HANDLE)
         cw_radix_remove(&registry->by_range[space], block->address);
@@ -133,6 +134,7 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
 {
     enum cw_space space = cw_memory_space(kind);
     struct cw_block *block = cw_registry_at(registry, space, address);
+    registry->changes++;
     if (block && !block->chunk && (space == CW_SPACE_HANDLE || bytes <= block->bytes))
         block = reuse(registry, block);
     else

@@ -1,6 +1,8 @@
 #include "model/sites.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/words.h"
 
@@ -126,11 +128,10 @@ bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
     return true;
 }
 
-bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding)
+static bool describe_leak(const struct cw_site *site, struct cw_tally leaked,
+                          struct cw_finding *finding)
 {
     const struct cw_holding *holding = &site->holding;
-    struct cw_tally leaked = {holding->live.count - site->excused.count + site->lost.count,
-                              holding->live.bytes - site->excused.bytes + site->lost.bytes};
     if (!leaked.count || !cw_memory_can_leak(holding->kind))
         return false;
     const char *noun = cw_memory_noun(holding->kind), *call = cw_call_name(holding->call);
@@ -147,6 +148,31 @@ bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding)
                        "A device reset or the end of the context took back %s that the program "
                        "still held.",
                        CW_COUNT(site->lost.count, noun));
+    return true;
+}
+
+bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding)
+{
+    const struct cw_tally *live = &site->holding.live;
+    return describe_leak(
+        site,
+        (struct cw_tally){
+            live->count + site->lost.count - site->excused.count - site->reachable.count,
+            live->bytes + site->lost.bytes - site->excused.bytes - site->reachable.bytes},
+        finding);
+}
+
+bool cw_site_reachable(const struct cw_site *site, struct cw_finding *finding)
+{
+    if (!describe_leak(site, site->reachable, finding))
+        return false;
+    finding->severity = CW_WARNING;
+    size_t used = strlen(finding->message);
+    snprintf(finding->message + used, sizeof finding->message - used, ", and %s still reachable",
+             site->reachable.count == 1 ? "is" : "are");
+    cw_finding_add(finding, 0,
+                   "The program's globals lead there, so this may be kept on purpose. "
+                   "`--severity leak=error` makes it an error.");
     return true;
 }
 

@@ -17,8 +17,9 @@ struct cw_rise {
 struct cw_site {
     uint64_t key;
     struct cw_holding holding;
-    struct cw_tally lost;    /* ended by a reset, never freed */
-    struct cw_tally excused; /* live, but another finding or the end of the context explains it */
+    struct cw_tally lost;      /* ended by a reset, never freed */
+    struct cw_tally excused;   /* live, but another finding or the end of the context explains it */
+    struct cw_tally reachable; /* of the leaked ones, those that the program still points to */
     struct cw_rise rise;
     uint32_t retainer; /* for a cache: the stack that made most of what stays in use, or 0 */
     uint32_t range;    /* the one that all of its blocks were allocated in, or 0 */
@@ -40,6 +41,7 @@ void cw_sites_clear(struct cw_site **sites);
 
 /* Each returns false if there is nothing to report. */
 bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding);
+bool cw_site_reachable(const struct cw_site *site, struct cw_finding *finding);
 bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
                     struct cw_finding *finding);
 

@@ -1,6 +1,7 @@
 #include "process/launch_count.h"
 
 #include "driver/queries.h"
+#include "process/pipeline.h"
 #include "process/process.h"
 
 static _Atomic uint64_t series;   /* a digest of its stream and its thread, or 0 */
@@ -12,10 +13,11 @@ static uint64_t digest(uint64_t stream, uint64_t context)
     return stream ^ context ^ (uint64_t)cw_thread_id() << 42;
 }
 
-bool cw_launch_series_extend(uint64_t stream)
+bool cw_count_launch(uint64_t stream)
 {
     uint64_t open = atomic_load_explicit(&series, memory_order_relaxed);
-    if (!open || open != digest(stream, stream > CW_STREAM_PER_THREAD ? 0 : cw_current_context()))
+    if (!open || cw_any_capture() ||
+        open != digest(stream, stream > CW_STREAM_PER_THREAD ? 0 : cw_current_context()))
         return false;
     /* A series is one thread's, and a locked add would wait for the launch's writes to land. */
     atomic_store_explicit(&launches, atomic_load_explicit(&launches, memory_order_relaxed) + 1,

@@ -5,8 +5,6 @@
 
 #include "model/order.h"
 
-/* False if the launch is not part of the series, and must be applied. */
-bool cw_launch_series_extend(uint64_t stream);
 /* With the model's lock, under which the thread has just applied a launch. */
 void cw_launch_series_begin(struct cw_stream_key stream);
 /* Whoever takes the model's lock ends the series, and gives the model its count. */

@@ -118,7 +118,7 @@ static void apply_first(struct cw_step *step)
     cw_unlock();
 }
 
-static bool is_only_counted(const struct cw_step *steps, size_t count)
+static bool can_begin_series(const struct cw_step *steps, size_t count)
 {
     return steps->op.kind == CW_OP_LAUNCH && count == 1 && !cw_op_is_traced(&steps->op) &&
            !steps->op.joins_all && !cw_is_subscribed(CW_OP_LAUNCH);
@@ -129,7 +129,7 @@ CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
     steps->state.was_inside = cw_thread.inside;
     cw_thread.outer = steps;
     cw_thread.inside = true;
-    if (!cw_process.watching || is_only_counted(steps, count))
+    if (!cw_process.watching)
         return;
     int saved_errno = errno;
     prepare(steps, count);
@@ -143,7 +143,7 @@ CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
     errno = saved_errno;
 }
 
-/* For a launch that was to be only counted, and for the call inside which CUDA started. */
+/* For the call inside which CUDA started. */
 static void catch_up(struct cw_step *steps, size_t count)
 {
     prepare(steps, count);
@@ -244,7 +244,7 @@ static void apply_call(struct cw_step *steps, size_t count, int status, uint64_t
         cw_emit_captured(&aftermath.emitter, call);
     for (struct cw_step *step = steps; happens && step < steps + (status ? 1 : count); step++)
         apply(step, stream, steps->state.began, &aftermath);
-    if (stream.handle && is_only_counted(steps, count))
+    if (stream.handle && can_begin_series(steps, count))
         cw_launch_series_begin(stream);
     bool gave_up = cw_emitter_end(&aftermath.emitter);
     cw_unlock();
@@ -264,7 +264,9 @@ static void note_work(const struct cw_op *op)
     if (!seen && work >> op->kind & 1 && !atomic_exchange(&seen, true))
         cw_exit_register();
     /* A context that has faulted may not say which device it is on. */
-    if (op->kind == CW_OP_LAUNCH && !op->captured)
+    if (op->kind == CW_OP_LAUNCH
+            ? !op->captured
+            : op->context && !cw_context_of(op->context) && op->kind == CW_OP_ALLOC)
         cw_context_current();
 }
 
@@ -293,9 +295,7 @@ static __attribute__((noinline)) void finish_call(struct cw_step *steps, size_t 
 
 CW_NO_FRAME void cw_call_end(struct cw_step *steps, size_t count, int status)
 {
-    bool counted = !status && is_only_counted(steps, count) && !cw_any_capture() &&
-                   cw_launch_series_extend(steps->op.stream);
-    if (!counted && cw_process.watching)
+    if (cw_process.watching)
         finish_call(steps, count, status);
     cw_thread.inside = steps->state.was_inside;
     cw_thread.outer = NULL;

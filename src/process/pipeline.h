@@ -49,6 +49,10 @@ void cw_call_begin(struct cw_step *steps, size_t count);
 int cw_forward(const struct cw_entry *entry);
 void cw_call_end(struct cw_step *steps, size_t count, int status);
 
+/* A kernel launch that no checker subscribes to is forwarded first, and then usually only counted.
+ * False if it must go through the pipeline after all. */
+bool cw_count_launch(uint64_t stream);
+
 /* Applies an op that is no call of the program's own, such as the runtime finding a symbol. */
 void cw_apply_part(const struct cw_op *op);
 

@@ -11,6 +11,8 @@ static const char cuda_modules[] =
     "^libcuda.so ^libcudart.so ^libcudart-*.so ^libcupti.so ^libcupti-*.so ^libcuwarden*.so "
     "^libc.so ^libpthread.so ^libdl.so ^ld-linux ^libasan.so ^libtsan.so "
     "^libstdc++.so ^libgomp*.so";
+static const char driver_modules[] = "^libcuda.so ^libnvidia-*.so";
+static const char tool_modules[] = "^liblttng-ust ^liburcu ^libunwind ^libdw ^libelf";
 static const char cuda_files[] = "/nvtx3/nvtxDetail/ /cuda_runtime.h$ /cuda_runtime_api.h$ "
                                  "/include/crt/ .cudafe1.stub.c$ /cuwarden/cuwarden.h$";
 static const char cuda_functions[] =
@@ -36,7 +38,8 @@ static bool any_of(const char *list, bool (*matches)(const char *, const char *)
     while (text && *list) {
         char pattern[80];
         size_t length = strcspn(list, " ");
-        snprintf(pattern, sizeof pattern, "%.*s", (int)length, list);
+        *(char *)mempcpy(pattern, list, length < sizeof pattern ? length : sizeof pattern - 1) =
+            '\0';
         if (matches(pattern, text))
             return true;
         list += length + (list[length] == ' ');
@@ -49,6 +52,17 @@ static bool begins(const char *start, const char *text)
     return !strncmp(text, start, strlen(start));
 }
 
+/* A * in `start` stands for an inline namespace, such as the one that has CUB's version. */
+static bool begins_like(const char *start, const char *text)
+{
+    size_t length = strcspn(start, "*");
+    if (strncmp(text, start, length) != 0)
+        return false;
+    const char *rest = start + length + (start[length] == '*'),
+               *inner = strstr(text + length, "::");
+    return begins(rest, text + length) || (inner && begins(rest, inner + 2));
+}
+
 static bool path_in(const char *list, const char *path)
 {
     return any_of(list, cw_pattern_matches_path, path);
@@ -57,7 +71,7 @@ static bool path_in(const char *list, const char *path)
 static bool function_in(const char *list, const char *function)
 {
     size_t length;
-    return function && any_of(list, begins, cw_function_stem(function, &length));
+    return function && any_of(list, begins_like, cw_function_stem(function, &length));
 }
 
 const char *cw_function_stem(const char *function, size_t *length)
@@ -106,6 +120,17 @@ enum cw_origin cw_module_origin(const char *path)
     if (is_python(cw_file_name(path)))
         return CW_FROM_INTERPRETER;
     return path_in(binding_modules, path) ? CW_FROM_BINDING : CW_FROM_ELSEWHERE;
+}
+
+bool cw_module_is_driver(const char *path)
+{
+    return path_in(driver_modules, path);
+}
+
+bool cw_module_is_programs(const char *path)
+{
+    return cw_module_origin(path) != CW_FROM_CUDA && !path_in(driver_modules, path) &&
+           !path_in(tool_modules, path) && !cw_default_owner(&(struct cw_frame){.module = path});
 }
 
 static bool is_entry_point(const char *function)

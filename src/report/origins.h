@@ -12,6 +12,9 @@ enum cw_origin {
 
 /* Needs no symbols. The path may be NULL. */
 enum cw_origin cw_module_origin(const char *path);
+bool cw_module_is_driver(const char *path);
+/* False for CUDA, the system's libraries, cuwarden with what it loads, and the default owners. */
+bool cw_module_is_programs(const char *path);
 /* Also knows the parts of CUDA that are compiled into a program. `callee` may be NULL. */
 enum cw_origin cw_frame_origin(const struct cw_frame *frame, const struct cw_frame *callee);
 

@@ -42,6 +42,13 @@ static enum {
     ASIDE /* another allocator may hand out and take back blocks unseen */
 } mode;
 
+/* Python and its frameworks make millions of small objects, and following those costs a tenth of
+ * the program's time. They are seldom a copy's buffer, and have caches of their own anyway. */
+enum {
+    SMALLEST_UNDER_PYTHON = 1024
+};
+static size_t smallest_followed;
+
 /* For what the loader allocates while it looks up the real functions. */
 static _Alignas(16) char early[8192];
 static size_t early_used;
@@ -77,6 +84,8 @@ static void start(void)
     cw_heap_other_malloc = alone ? (void *)next.malloc : first;
     if (cw_heap_is_in_libc(cw_heap_other_malloc))
         cw_heap_other_malloc = NULL;
+    smallest_followed = dlsym(RTLD_DEFAULT, "Py_IsInitialized") ? SMALLEST_UNDER_PYTHON : 0;
+    dlerror();
     mode = cw_heap_other_malloc ? ASIDE : FOLLOWING;
     errno = saved_errno;
 }
@@ -90,9 +99,18 @@ static inline bool is_ready(void)
 
 static inline void *note(void *pointer, size_t bytes, void *caller)
 {
-    if (pointer && mode == FOLLOWING)
+    if (bytes >= smallest_followed && pointer && mode == FOLLOWING)
         cw_shadow_put(&(struct cw_shadow_block){(uint64_t)pointer, bytes, 0, caller, NULL});
     return pointer;
+}
+
+/* glibc keeps a block's size in the word before it, which is far cheaper to read than the shadow.
+ */
+static inline bool find(void *pointer, struct cw_shadow_block *block)
+{
+    return mode == FOLLOWING &&
+           (!smallest_followed || ((const size_t *)pointer)[-1] >= smallest_followed) &&
+           cw_shadow_at((uint64_t)pointer, block);
 }
 
 static bool made_room(void)
@@ -147,7 +165,7 @@ EXPORT void free(void *pointer)
     struct cw_shadow_block block;
     if (!pointer || is_early(pointer) || !is_ready())
         return;
-    if (mode == FOLLOWING && cw_shadow_at((uint64_t)pointer, &block))
+    if (find(pointer, &block))
         release(&block, CALLER);
     else
         next.free(pointer);
@@ -190,7 +208,7 @@ EXPORT void *realloc(void *old, size_t bytes)
         return move(old, sizeof early - (size_t)((char *)old - early), bytes, CALLER);
     if (!is_ready())
         return allocate_early(bytes);
-    if (mode == FOLLOWING && old && cw_shadow_at((uint64_t)old, &block))
+    if (old && find(old, &block))
         return resize(&block, bytes, CALLER);
     return note(next.realloc(old, bytes), bytes, CALLER);
 }

@@ -88,7 +88,7 @@ cw_function *cw_route(unsigned door, void *caller)
         return real;
     binding = (struct cw_binding){real, caller, door / CW_DOORS_PER_CALL, door & CW_DOOR_PER_THREAD,
                                   looked_up};
-    return core->hook(binding.call);
+    return *core->hooks[binding.call];
 }
 
 cw_function *cw_wrap(enum cw_call call, bool per_thread, cw_function *real)

@@ -36,7 +36,7 @@ enum {
 };
 
 struct cw_core {
-    cw_function *(*hook)(enum cw_call call);
+    cw_function *const *const *hooks; /* for each call, where its hook's address is */
     bool (*owns_descriptor)(int descriptor);
     /* In rising order, at most CW_DESCRIPTORS_MAX. */
     size_t (*list_descriptors)(int *descriptors);

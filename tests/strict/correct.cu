@@ -64,6 +64,8 @@ SCENARIO(pool_counters)
         OK(cudaMallocAsync(&block, MiB, stream));
         EXPECT(counter(pool, cudaMemPoolAttrUsedMemCurrent) == MiB);
         OK(cudaFreeAsync(block, stream));
+        EXPECT(counter(pool, cudaMemPoolAttrReservedMemCurrent) >= MiB);
+        EXPECT(counter(pool, cudaMemPoolAttrUsedMemCurrent) == 0);
     }
     OK(cudaStreamSynchronize(stream));
     EXPECT(counter(pool, cudaMemPoolAttrUsedMemCurrent) == 0);
@@ -77,7 +79,7 @@ SCENARIO(pool_churn)
     for (int pass = 0; pass < 10000; pass++) {
         char *block;
         OK(cudaMallocAsync(&block, 100 + pass % 7 * 1000, stream));
-        fill<<<1, 1, 0, stream>>>(block, 0, 100);
+        fill<<<1, 1, 0, stream>>>(block, 0, 100 + (bug && pass == 7 * 1400));
         OK(cudaFreeAsync(block, stream));
     }
 }

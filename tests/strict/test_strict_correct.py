@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from scenarios import assert_clean, everywhere, play
+from scenarios import assert_clean, everywhere, fires, play
 
 SOURCE = "correct.cu"
 levels = pytest.mark.parametrize("level", ["--strict", "--guard-pages", "--check-each-launch"])
@@ -36,11 +36,9 @@ def test_threads_with_a_small_quarantine(tmp_path, gpu):
 
 
 @everywhere
-@pytest.mark.parametrize("level, sampled", [("--strict", True), ("--check-each-launch", False)])
-def test_pool_blocks_past_the_budget(tmp_path, gpu, level, sampled):
-    result = play(tmp_path, SOURCE, "pool_churn", "ok", level, gpu=gpu)
-    assert_clean(result)
-    assert ("of 10,000 pool blocks had no red zones" in result.stderr) == sampled
+def test_every_pool_block_has_red_zones(tmp_path, gpu):
+    printed = fires(tmp_path, SOURCE, "pool_churn", "kernel-overflow", gpu=gpu)
+    assert "1 byte past the end of a pool block" in printed and "no red zones" not in printed
 
 
 def test_quarantine_and_zones_give_way_to_the_program(tmp_path):

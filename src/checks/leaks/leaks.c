@@ -46,9 +46,10 @@ static void judge_site(const struct cw_site *site, struct cw_deferred **found)
         doubt_leak(&finding);
     if (leaks)
         cw_defer(found, &finding);
+    if (cw_site_reachable(site, &finding))
+        cw_defer(found, &finding);
     /* A list that the program keeps adding to is reachable, and still a mistake. */
-    if ((!leaks || cw_site_is_all_reachable(site)) && !model->lost_devices &&
-        cw_site_growth(site, model->progress, &finding))
+    if (!leaks && !model->lost_devices && cw_site_growth(site, model->progress, &finding))
         cw_defer(found, &finding);
 }
 
@@ -63,8 +64,9 @@ static void finish(const struct cw_exit *exit)
     else
         cw_model_finish(model, &(struct cw_observer){.found = defer, .data = &found});
     cw_unlock();
-    cw_find_reachable();
+    struct cw_roots roots = cw_roots_if_leaking();
     cw_lock();
+    cw_find_reachable(&roots);
     HASH_SORT(model->sites, larger_first);
     for (const struct cw_site *site = model->sites; site; site = site->hh.next)
         judge_site(site, &found);

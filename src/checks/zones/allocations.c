@@ -62,6 +62,8 @@ static CUresult go_without(const struct request *request, CUdeviceptr *out)
     CUresult status = request->ask(request, out, request->bytes);
     if (!status)
         cw_zones_go_without();
+    if (!status && request->kind == CW_MEMORY_POOL)
+        cw_pools_note_unpadded();
     return status;
 }
 
@@ -161,12 +163,7 @@ static CUresult from_pool(CUdeviceptr *out, size_t bytes, CUmemoryPool pool, CUs
 {
     struct request request = {CW_MEMORY_POOL, bytes, .pool = pool,
                               .stream = cw_explicit_stream(stream), .ask = ask_on_stream};
-    if (cw_is_capturing((uint64_t)request.stream) || !cw_pool_can_afford())
-        return ask_on_stream(&request, out, bytes);
-    uint64_t start = cw_now();
-    CUresult status = allocate(&request, out);
-    cw_pool_charge(start);
-    return status;
+    return allocate(&request, out);
 }
 
 static CUresult on_stream(CUdeviceptr *out, size_t bytes, CUstream stream)

@@ -114,6 +114,8 @@ static void after(struct cw_step *steps, size_t count)
         return;
     if (op->kind == CW_OP_LAUNCH && op->launch.calls && cw_process.options.check_each_launch)
         check_launch(op);
+    if (op->kind == CW_OP_WAIT)
+        cw_pools_note_wait();
     /* The copies that fetch red zones would show up in the program's own profile. */
     if (cw_op_waits(op) && !cw_process.profiled)
         cw_zones_check_some();
@@ -137,7 +139,6 @@ static void finish(const struct cw_exit *exit)
     (void)exit;
     cw_exports_end();
     cw_zones_finish();
-    cw_pools_finish();
     cw_guard_finish();
 }
 

@@ -8,20 +8,41 @@
 struct cw_chunk *cw_chunks, *cw_suspected_chunks;
 static struct cw_registry *const registry = &cw_process.model.registry;
 
-static bool chunk_holds(const struct cw_block *block, uint64_t address)
+/* Kernels are given the same few blocks, and the same few words that are no device's address, again
+ * and again. So each answer is kept with the range of addresses that it holds for. */
+struct answer {
+    uint64_t first, bytes, changes;
+    struct cw_block *block;
+};
+
+static struct cw_interval extent_of(const struct cw_block *block)
 {
     const struct cw_chunk *chunk = cw_chunk_of(block);
-    return chunk && address - chunk->base < chunk->size;
+    return chunk ? (struct cw_interval){chunk->base, chunk->base + chunk->size}
+                 : (struct cw_interval){block->address, cw_block_end(block)};
 }
 
 /* No other block lies in a chunk, so only the two neighbours can have the address in a zone. */
+static struct answer search(uint64_t address)
+{
+    struct cw_block *below = cw_registry_at_or_below(registry, CW_SPACE_ADDRESS, address);
+    struct cw_interval low = below ? extent_of(below) : (struct cw_interval){0, 0};
+    if (address < low.end)
+        return (struct answer){low.first, low.end - low.first, registry->changes, below};
+    struct cw_block *above = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, address);
+    struct cw_interval high = above ? extent_of(above) : (struct cw_interval){UINT64_MAX, 0};
+    if (above && address >= high.first && address < high.end)
+        return (struct answer){high.first, high.end - high.first, registry->changes, above};
+    return (struct answer){low.end, high.first - low.end, registry->changes, NULL};
+}
+
 struct cw_block *cw_block_around(uint64_t address)
 {
-    struct cw_block *block = cw_registry_at_or_below(registry, CW_SPACE_ADDRESS, address);
-    if (block && (address - block->address < block->bytes || chunk_holds(block, address)))
-        return block;
-    block = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, address);
-    return chunk_holds(block, address) ? block : NULL;
+    static struct answer recent[64];
+    struct answer *answer = &recent[(address >> 21) % 64];
+    if (answer->changes != registry->changes || address - answer->first >= answer->bytes)
+        *answer = search(address);
+    return answer->block;
 }
 
 struct cw_chunk *cw_chunk_holding(uint64_t address)
@@ -65,6 +86,7 @@ void cw_chunk_attach(struct cw_chunk *chunk, struct cw_block *block)
 void cw_chunk_restore(struct cw_chunk *chunk)
 {
     chunk->gone = false;
+    registry->changes++;
     DL_APPEND2(cw_chunks, chunk, previous, next);
 }
 
@@ -82,6 +104,7 @@ void cw_chunk_remove(struct cw_chunk *chunk)
     if (chunk->gone)
         return;
     chunk->gone = true;
+    registry->changes++;
 
     DL_DELETE2(cw_chunks, chunk, previous, next);
     if (chunk->previous_suspected)

@@ -131,13 +131,9 @@ static CUresult free_claimed(struct cw_chunk *chunk, CUstream stream)
     if (call == CW_CALL_cuIpcCloseMemHandle ||
         (call == CW_CALL_cuMemFreeHost) != (chunk->kind == CW_MEMORY_PINNED))
         return chunk->guarded ? unclaim(chunk, CUDA_ERROR_INVALID_VALUE) : pass_on(chunk, stream);
-    bool in_order = call == CW_CALL_cuMemFreeAsync;
-    if (!cw_chunk_is_pooled(chunk))
-        return in_order ? free_in_order(chunk, stream) : free_and_wait(chunk);
-    uint64_t start = cw_now();
-    CUresult status = in_order ? free_in_order(chunk, stream) : free_pool_block(chunk);
-    cw_pool_charge(start);
-    return status;
+    if (call == CW_CALL_cuMemFreeAsync)
+        return free_in_order(chunk, stream);
+    return cw_chunk_is_pooled(chunk) ? free_pool_block(chunk) : free_and_wait(chunk);
 }
 
 static CUresult close_once(struct cw_chunk *chunk, CUstream stream)

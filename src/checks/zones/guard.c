@@ -33,7 +33,7 @@ static bool grant(struct cw_interval range, uint64_t devices)
     size_t count = 0;
     for (int device = 0; device < DEVICES_MAX; device++) {
         if (devices >> device & 1)
-            access[count++] = (CUmemAccessDesc){{CU_MEM_LOCATION_TYPE_DEVICE, device},
+            access[count++] = (CUmemAccessDesc){{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
                                                 CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     }
     return !cw_driver.cuMemSetAccess(range.first, range.end - range.first, access, count);
@@ -86,8 +86,9 @@ static bool place(struct cw_chunk *chunk, const CUmemAllocationProp *properties,
 bool cw_guard_place(struct cw_chunk *chunk)
 {
     int device = chunk->context->device;
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+    CUmemAllocationProp properties = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
     size_t page;
     /* During a capture, only the real call knows whether it is allowed. */
     if ((unsigned)device >= DEVICES_MAX || cw_any_capture() ||

@@ -4,14 +4,6 @@
 
 #include "checks/zones/quarantine.h"
 #include "checks/zones/replacements.h"
-#include "model/words.h"
-#include "process/findings.h"
-#include "process/time_share.h"
-
-enum {
-    ALWAYS_AFFORDED = 1024,
-    DEVICE_COST_NS = 10000 /* what two small copies add to the program's stream */
-};
 
 /* Under the model's lock. Kept for good: a pool's blocks may outlive its handle. */
 struct cw_pool {
@@ -22,31 +14,17 @@ struct cw_pool {
 };
 
 static struct cw_pool *pools;
-static struct cw_time_share budget;
-static _Atomic uint64_t asked, passed_over;
+static atomic_bool unpadded; /* some pool block has no chunk, and so is not in `used` */
+static atomic_bool waited;   /* the host has waited for the device since the last free */
 
-bool cw_pool_can_afford(void)
+void cw_pools_note_unpadded(void)
 {
-    if (atomic_fetch_add(&asked, 1) < ALWAYS_AFFORDED || cw_process.options.check_each_launch ||
-        cw_time_share_allows(&budget, cw_now()))
-        return true;
-    passed_over++;
-    return false;
+    unpadded = true;
 }
 
-void cw_pool_charge(uint64_t start)
+void cw_pools_note_wait(void)
 {
-    if (asked > ALWAYS_AFFORDED)
-        cw_time_share_charge(&budget, start, cw_now() - start + DEVICE_COST_NS);
-}
-
-void cw_pools_finish(void)
-{
-    if (passed_over)
-        cw_note(false,
-                "%s of %s had no red zones and were not held back, to keep the cost down; "
-                "--check-each-launch covers them all",
-                CW_NUMBER(passed_over), CW_COUNT(asked, "pool block"));
+    waited = true;
 }
 
 static struct cw_pool *find(CUmemoryPool handle)
@@ -92,6 +70,7 @@ static void count_free(struct cw_chunk *chunk)
 
 void cw_pool_count_free(struct cw_chunk *chunk)
 {
+    waited = false;
     cw_lock();
     count_free(chunk);
     cw_unlock();
@@ -108,7 +87,7 @@ void cw_pool_dismiss(struct cw_chunk *chunk)
 static void shrink(CUmemoryPool handle)
 {
     cuuint64_t threshold;
-    if (handle && cw_quarantine_empty(CW_HELD_IN_POOLS) &&
+    if (handle && waited && cw_quarantine_empty(CW_HELD_IN_POOLS) &&
         !CW_REAL(cuMemPoolGetAttribute)(handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold))
         cw_driver.cuMemPoolTrimTo(handle, threshold);
 }
@@ -121,9 +100,8 @@ static CUresult get_attribute(CUmemoryPool handle, CUmemPool_attribute attribute
     cw_lock();
     const struct cw_pool *pool = status ? NULL : find(handle);
     if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_CURRENT)
-        *out = (*out > pool->taken ? *out - pool->taken : 0) + pool->used;
-    else if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && *out > pool->high &&
-             !passed_over)
+        *out = (unpadded && *out > pool->taken ? *out - pool->taken : 0) + pool->used;
+    else if (pool && attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH && *out > pool->high && !unpadded)
         *out = pool->high;
     cw_unlock();
     return status;

@@ -3,12 +3,9 @@
 
 #include "checks/zones/chunks.h"
 
-/* Zones and the quarantine cost many times what a pool's own calls do. So the first blocks all get
- * them, and later ones as far as a budget allows. Returns whether the next block does. */
-bool cw_pool_can_afford(void);
-/* A pool block's allocation or free, begun at `start`, is done. */
-void cw_pool_charge(uint64_t start);
-void cw_pools_finish(void);
+void cw_pools_note_unpadded(void);
+/* A pool gives its spare memory back when the host waits for the device. */
+void cw_pools_note_wait(void);
 
 /* Learns a new chunk's pool. False if its memory is the host's, which has no zones: a copy between
  * two places on the host makes the host wait. */

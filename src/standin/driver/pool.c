@@ -102,8 +102,9 @@ ENTRY(cuMemSetMemPool, CUmemLocation *location, CUmemAllocationType type, CUmemo
     return CUDA_SUCCESS;
 }
 
-#define ON(device) \
-    &(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device}, CU_MEM_ALLOCATION_TYPE_PINNED
+#define ON(device)                                                       \
+    &(CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}, \
+        CU_MEM_ALLOCATION_TYPE_PINNED
 
 ENTRY(cuDeviceGetDefaultMemPool, CUmemoryPool *pool, CUdevice device)
 {

@@ -20,8 +20,9 @@ const int cw_runtime_version = 12090;
 
 static CUmemLocation location_of(int device)
 {
-    return device == cudaCpuDeviceId ? (CUmemLocation){CU_MEM_LOCATION_TYPE_HOST, 0}
-                                     : (CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, device};
+    return device == cudaCpuDeviceId
+               ? (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_HOST, .id = 0}
+               : (CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device};
 }
 
 CALL_WITHOUT_CONTEXT(cudaGetDeviceProperties_v2, (struct cudaDeviceProp * properties, int device),
