@@ -118,6 +118,7 @@ static bool read_trace(struct cw_analysis *analysis, const struct cw_trace *trac
     guint first_gap = summary->gaps->len;
     struct cw_repaired repaired = cw_trace_repair(trace, summary->gaps);
     bool damaged = summary->gaps->len > first_gap;
+    reader.ctf_2 = trace->ctf_2;
     progress->packet = 0;
     progress->packets = repaired.packets;
     /* Babeltrace refuses a stream that it happens to open in the middle of a write. */

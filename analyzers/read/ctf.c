@@ -134,10 +134,10 @@ static bt_component_class_sink_consume_method_status merge(bt_self_component_sin
     }
     struct ctf_stream *stream = g_queue_pop_head(&waiting);
     while (stream && deliver(sink, stream)) {
-        const struct ctf_stream *rival = waiting.head ? waiting.head->data : NULL;
+        const struct ctf_stream *earliest = waiting.head ? waiting.head->data : NULL;
         if (!advance(sink, stream)) {
             stream = g_queue_pop_head(&waiting);
-        } else if (rival && rival->time < stream->time) {
+        } else if (earliest && earliest->time < stream->time) {
             g_queue_insert_sorted(&waiting, stream, by_time, NULL);
             stream = g_queue_pop_head(&waiting);
         }
@@ -215,7 +215,7 @@ void cw_ctf_read(struct cw_ctf_reader *reader, const GPtrArray *folders)
         note_failure(reader, "Babeltrace 2's ctf plugin is not installed");
         return;
     }
-    bt_graph *graph = bt_graph_create(0);
+    bt_graph *graph = bt_graph_create(reader->ctf_2 ? 1 : 0);
     const bt_component_source *source = graph ? add_source(graph, folders) : NULL;
     if (source) {
         struct sink sink = {.reader = reader, .decoder = cw_decoder_new()};
@@ -229,4 +229,9 @@ void cw_ctf_read(struct cw_ctf_reader *reader, const GPtrArray *folders)
         note_failure(reader, "Babeltrace cannot open it");
     }
     bt_graph_put_ref(graph);
+}
+
+bool cw_ctf_reads_version_2(void)
+{
+    return bt_get_maximal_mip_version() >= 1;
 }

@@ -6,6 +6,7 @@
 #include "analyzers/read/event.h"
 
 struct cw_ctf_reader {
+    bool ctf_2;
     bool (*on_event)(struct cw_trace_event *event, void *data); /* false stops the reading */
     void (*on_packet)(void *data);
     void *data;
@@ -16,3 +17,6 @@ struct cw_ctf_reader {
 };
 
 void cw_ctf_read(struct cw_ctf_reader *reader, const GPtrArray *folders);
+
+/* It takes Babeltrace 2.1. */
+bool cw_ctf_reads_version_2(void);

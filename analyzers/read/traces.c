@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analyzers/read/ctf.h"
+
 enum {
     DEPTH_MAX = 16 /* LTTng needs 8 below a relay's folder; this also ends a loop of links */
 };
@@ -50,10 +52,23 @@ static void free_trace(void *data)
     g_free(trace);
 }
 
+/* CTF 2's metadata is a JSON sequence, bare or in packets that give their version. */
+static bool is_ctf_2(const char *metadata, size_t size)
+{
+    enum {
+        RECORD_SEPARATOR = 0x1e,
+        MAJOR_VERSION_AT = 35
+    };
+    const guint32 magic = CW_METADATA_MAGIC;
+    return metadata[0] == RECORD_SEPARATOR ||
+           (size > MAJOR_VERSION_AT && !memcmp(metadata, &magic, sizeof magic) &&
+            metadata[MAJOR_VERSION_AT] == 2);
+}
+
 /* LTTng's metadata starts with a magic number and the UUID that all chunks of a trace share. */
 static struct cw_trace *trace_of(struct trace_search *search, const char *metadata, size_t size)
 {
-    struct cw_trace found = {.path = search->path};
+    struct cw_trace found = {.path = search->path, .ctf_2 = is_ctf_2(metadata, size)};
     const guint32 magic = CW_METADATA_MAGIC;
     if (size >= sizeof magic + sizeof found.uuid && !memcmp(metadata, &magic, sizeof magic)) {
         found.by_lttng = true;
@@ -104,6 +119,11 @@ static void take_trace(struct trace_search *search, const char *folder, const ch
     if (!size)
         CW_ADD_GAP(search->gaps,
                    "%s is empty, so its trace cannot be read: LTTng's daemon may have been killed",
+                   metadata_path);
+    else if (is_ctf_2(text, size) && !cw_ctf_reads_version_2())
+        CW_ADD_GAP(search->gaps,
+                   "%s is CTF 2, which takes Babeltrace 2.1 or later; or record with `lttng create "
+                   "--trace-format=ctf-1.8`",
                    metadata_path);
     else if (is_cut(text, size))
         CW_ADD_GAP(search->gaps, "%s is cut short, so its trace cannot be read", metadata_path);

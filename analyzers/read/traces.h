@@ -7,7 +7,7 @@
 struct cw_trace {
     size_t path;        /* the index of the path that led to it */
     GPtrArray *folders; /* several if its session was rotated */
-    bool by_lttng;
+    bool by_lttng, ctf_2;
     guint8 uuid[16];
 };
 

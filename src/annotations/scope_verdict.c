@@ -80,18 +80,11 @@ static struct cw_offence leaks_of(const struct cw_scope *scope)
     return leaks;
 }
 
-static bool needs_strict(enum cw_rule rule)
-{
-    return rule == CW_RULE_HOST_OVERFLOW || rule == CW_RULE_FREED_WHILE_REGISTERED ||
-           rule == CW_RULE_HOST_BUFFER_RACE || rule == CW_RULE_UNINITIALIZED_READ ||
-           rule == CW_RULE_KERNEL_OVERFLOW;
-}
-
 static bool is_unearned(const struct cw_scope *scope, enum cw_rule rule)
 {
     if (!scope->expected[rule].wanted || scope->expected[rule].earned)
         return false;
-    if (needs_strict(rule) && !cw_process.options.strict) {
+    if (cw_rule_has(rule, CW_NEEDS_STRICT) && !cw_process.options.strict) {
         cw_note(false, "scopes that expect %s are judged only with --strict", cw_rule_id(rule));
         return false;
     }

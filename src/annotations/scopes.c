@@ -91,6 +91,9 @@ bool cw_scopes_take(enum cw_rule rule)
     for (struct cw_scope *scope = scopes; scope; scope = scope->next) {
         if (scope->expected[rule].wanted && covers_this_thread(scope))
             taken = scope->expected[rule].earned = true;
+        else if (cw_rule_has(rule, CW_WAS_API_FAILURE) &&
+                 scope->expected[CW_RULE_API_FAILURE].wanted && covers_this_thread(scope))
+            taken = scope->expected[CW_RULE_API_FAILURE].earned = true;
     }
     cw_unlock();
     return taken;

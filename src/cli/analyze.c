@@ -5,6 +5,9 @@
 #include "cli/cli.h"
 #include "cli/filters.h"
 #include "cli/load_report.h"
+#include "cli/overwrite.h"
+#include "cli/system.h"
+#include "report/offline/draft.h"
 
 enum {
     JSON,
@@ -90,11 +93,6 @@ static bool parse(const struct cw_analyzer *analyzer, struct options *options, i
     return cw_parse_options(context, argc, argv);
 }
 
-static bool clashes(const char *path, const char *other)
-{
-    return !g_strcmp0(path, other) || cw_is_same_file(path, other);
-}
-
 static bool check(const struct options *options, int argc, GError **error)
 {
     if (argc < 2)
@@ -104,11 +102,9 @@ static bool check(const struct options *options, int argc, GError **error)
         return cw_refuse(error, "--top takes a number from 1, not %d", options->top);
     for (int i = 0; i < FILE_COUNT; i++) {
         const char *path = options->paths[i];
-        if (path && !cw_can_create(path, error))
+        const char *others[] = {options->paths[(i + 1) % FILE_COUNT], options->owners};
+        if (path && !cw_may_write(path, others, G_N_ELEMENTS(others), error))
             return false;
-        if (path &&
-            (clashes(path, options->paths[(i + 1) % FILE_COUNT]) || clashes(path, options->owners)))
-            return cw_refuse(error, "%s is given to two options, and one would overwrite it", path);
     }
     return true;
 }
@@ -117,19 +113,21 @@ static bool write_csv(const struct cw_analyzer *analyzer, json_t *answer, const 
                       GError **error)
 {
     g_autoptr(json_t) rows = analyzer->csv_rows(answer);
-    FILE *file = cw_create(path, error);
-    if (file)
-        cw_csv_write(file, rows, analyzer->csv_columns);
-    return file && cw_finish_file(file, path, error);
+    struct cw_draft draft;
+    if (!cw_draft_open(&draft, path, error))
+        return false;
+    cw_csv_write(draft.out, rows, analyzer->csv_columns);
+    return cw_draft_commit(&draft, error);
 }
 
 static bool write_page(const char *path, const struct cw_summary *summary, const json_t *report,
                        GError **error)
 {
-    FILE *file = cw_create(path, error);
-    if (file)
-        cw_page_write(file, summary, report);
-    return file && cw_finish_file(file, path, error);
+    struct cw_draft draft;
+    if (!cw_draft_open(&draft, path, error))
+        return false;
+    cw_page_write(draft.out, summary, report);
+    return cw_draft_commit(&draft, error);
 }
 
 static bool present(const struct cw_analyzer *analyzer, const struct options *options,
@@ -139,6 +137,7 @@ static bool present(const struct cw_analyzer *analyzer, const struct options *op
     json_t *answer = analyzer->answer(summary);
     json_object_set_new(report, analyzer->member, answer);
     json_object_set_new(report, "filters", cw_filters_json(&options->filter));
+    CW_HOLD_SIGPIPE;
     FILE *out = stdout;
     for (int i = 0; i < FILE_COUNT; i++)
         out = g_strcmp0(paths[i], "-") ? out : stderr;
@@ -155,6 +154,7 @@ static int analyze(const struct cw_analyzer *analyzer, struct options *options, 
 {
     if (!parse(analyzer, options, &argc, &argv))
         return CW_EXIT_FAILED;
+    cw_keep_stream(&options->owners, CW_PATTERNS_BYTES_MAX);
     struct cw_request request = {.paths = (const char *const *)argv + 1,
                                  .questions =
                                      options->paths[HTML] ? CW_ASK_PAGE : analyzer->questions,

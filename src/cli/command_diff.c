@@ -1,6 +1,8 @@
 #include "cli/cli.h"
 #include "cli/load_report.h"
+#include "cli/overwrite.h"
 #include "report/offline/diff.h"
+#include "report/offline/draft.h"
 
 struct compared_run {
     json_t *report, *at_peak, *transfers;
@@ -66,7 +68,7 @@ int cw_command_diff(int argc, char **argv)
 
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) diff =
-        !json || cw_can_create(json, &error) ? compare(argv[1], argv[2], &error) : NULL;
+        !json || cw_may_write(json, NULL, 0, &error) ? compare(argv[1], argv[2], &error) : NULL;
     if (!diff || (json && !cw_write_json(json, diff, &error)))
         return cw_fail("%s", error->message);
     FILE *out = g_strcmp0(json, "-") ? stdout : stderr;

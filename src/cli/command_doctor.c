@@ -167,8 +167,9 @@ static void check_shared_memory(struct doctor *doctor)
         tell(doctor, BROKEN, "shared memory", "Mount a tmpfs there, or use `run --no-trace`.",
              "LTTng needs /dev/shm: %s", g_strerror(errno));
     else if (buffers.in_files)
-        tell(doctor, LIMITED, "shared memory", "Enlarge it, as with `docker run --shm-size=1g`.",
-             "%s in /dev/shm is too little for %s, so buffers go to files, which is slower",
+        tell(doctor, LIMITED, "shared memory", "Enlarge it, as with `docker run --shm-size=8g`.",
+             "%s in /dev/shm is too little for a job of many processes on %s, so buffers go to "
+             "files, which is slower",
              CW_SIZE(space), CW_COUNT(cpus, "CPU"));
     else
         tell(doctor, WORKS, "shared memory", NULL, "each traced process takes %s of /dev/shm",

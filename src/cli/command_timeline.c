@@ -2,24 +2,28 @@
 #include "cli/analyze.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
+#include "cli/overwrite.h"
+#include "report/offline/draft.h"
 #include "report/offline/files.h"
 
-/* The traces are read twice, so that a wrong path or process overwrites no earlier timeline. */
+/* The traces are read twice, so that nothing is written for a wrong path or process. */
 static bool write_timeline(struct cw_request *request, const char *path, GError **error)
 {
     g_autoptr(json_t) report = NULL;
     struct cw_summary *summary =
-        cw_can_create(path, error) ? cw_read_runs(request, &report, error) : NULL;
+        cw_may_write(path, NULL, 0, error) ? cw_read_runs(request, &report, error) : NULL;
     if (!summary)
         return false;
     cw_summary_free(summary);
-    FILE *file = cw_create(path, error);
-    if (!file)
+    struct cw_draft draft;
+    if (!cw_draft_open(&draft, path, error))
         return false;
-    request->observer = cw_timeline_open(file);
+    request->observer = cw_timeline_open(draft.out);
     summary = cw_summarize(request, error);
     cw_timeline_close(&request->observer);
-    bool done = cw_finish_file(file, path, summary ? error : NULL) && summary;
+    if (!summary)
+        cw_draft_discard(&draft);
+    bool done = summary && cw_draft_commit(&draft, error);
     for (guint i = 0; summary && i < summary->notes->len; i++)
         cw_add_sentence(json_object_get(report, "notes"), "%s", (char *)summary->notes->pdata[i]);
     cw_summary_free(summary);

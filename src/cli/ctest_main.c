@@ -8,9 +8,10 @@
 #include "cli/cli.h"
 #include "cli/run.h"
 #include "cli/system.h"
+#include "report/console.h"
+#include "report/formats/formats.h"
+#include "report/offline/draft.h"
 #include "report/text.h"
-
-#define MARK "========= "
 
 struct sanitizer_options {
     char *tool, *leak_check;
@@ -53,60 +54,25 @@ static bool translate(const struct sanitizer_options *asked, struct cw_run_optio
     return true;
 }
 
-/* CTest counts a line that has "== " before a capital, under the rest of that line as its kind. */
-static void write_defect(FILE *log, const char *kind, const char *text)
+/* Until the report replaces it, the log says that there is none, not what an earlier run found. */
+static bool start_log(struct cw_run_options *options)
 {
-    fprintf(log, MARK "%c%s\n", g_ascii_toupper(kind[0]), kind + 1);
-    g_autoptr(GString) harmless = g_string_new(text);
-    g_string_replace(harmless, "== ", "==  ", 0);
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(harmless->str), "\n", -1);
-    for (char **line = lines; *line; line++)
-        fprintf(log, MARK "    %s\n", *line);
-}
-
-static void write_finding(FILE *log, const json_t *finding)
-{
-    g_autofree char *text = NULL;
-    size_t size;
-    FILE *memory = open_memstream(&text, &size);
-    if (!memory)
-        return;
-    cw_print_finding(&(struct cw_text){.out = memory}, finding);
-    cw_print_finding_end(&(struct cw_text){.out = memory}, finding);
-    fclose(memory);
-    const char *rule = cw_text_at(finding, "rule");
-    write_defect(log, strcmp(rule, "leak") == 0 ? "memory leak" : rule, text);
-}
-
-static void write_log(FILE *log, const char *report_path)
-{
-    g_autoptr(json_t) report = json_load_file(report_path, 0, NULL);
-    size_t index;
-    json_t *entry;
-    fputs(MARK "CUWARDEN\n", log);
-    json_array_foreach (json_object_get(report, "findings"), index, entry)
-        write_finding(log, entry);
-    json_array_foreach (json_object_get(report, "gaps"), index, entry)
-        write_defect(log, "incomplete check", json_string_value(entry));
-    if (!report)
-        write_defect(log, "incomplete check", "cuwarden wrote no report.");
-}
-
-static int run_with_log(struct cw_run_options *options, const char *log_path)
-{
-    FILE *log = fopen(log_path, "we");
-    if (!log)
-        return cw_fail("cannot write %s: %s", log_path, g_strerror(errno));
-    char **report_path = &options->outputs.paths[CW_OUTPUT_JSON];
-    bool is_wanted = *report_path != NULL;
-    if (!is_wanted)
-        *report_path = g_strconcat(log_path, ".json", NULL);
-    int status = cw_run(options);
-    write_log(log, *report_path);
-    if (!is_wanted)
-        unlink(*report_path);
-    return fclose(log) == 0 || status ? status
-                                      : cw_fail("cannot write %s: %s", log_path, g_strerror(errno));
+    g_autofree char *pattern = g_steal_pointer(&options->library[CW_OPTION_log_file]);
+    if (!pattern)
+        return true;
+    char expanded[PATH_MAX], **path = &options->outputs.paths[CW_OUTPUT_ctest];
+    cw_log_path(pattern, expanded);
+    *path = g_strdup(expanded);
+    g_autoptr(GError) error = NULL;
+    struct cw_draft draft;
+    if (cw_run_may_write(options, path, &error) && !cw_is_stream(*path) &&
+        cw_draft_open(&draft, *path, &error)) {
+        cw_format_ctest(draft.out, &(struct cw_rendering){0});
+        cw_draft_commit(&draft, &error);
+    }
+    if (error)
+        cw_say("%s", error->message);
+    return !error;
 }
 
 int main(int argc, char **argv)
@@ -128,10 +94,9 @@ int main(int argc, char **argv)
     add_sanitizer_flags(context, &asked);
     struct cw_run_options options;
     int status = CW_EXIT_FAILED;
-    if (cw_run_options_parse(&options, context, argc, argv) && translate(&asked, &options)) {
-        g_autofree char *log_path = g_steal_pointer(&options.library[CW_OPTION_log_file]);
-        status = log_path ? run_with_log(&options, log_path) : cw_run(&options);
-    }
+    if (cw_run_options_parse(&options, context, argc, argv) && start_log(&options) &&
+        translate(&asked, &options))
+        status = cw_run(&options);
     cw_run_options_clear(&options);
     g_free(asked.tool);
     g_free(asked.leak_check);

@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include "cli/cli.h"
+#include "cli/overwrite.h"
 #include "report/offline/baseline.h"
 #include "report/offline/budgets.h"
 
@@ -11,14 +12,6 @@ GOptionGroup *cw_outputs_group(struct cw_outputs *outputs)
                      texts = G_OPTION_ARG_STRING_ARRAY, flag = G_OPTION_ARG_NONE;
     const int shown = G_OPTION_FLAG_IN_MAIN;
     const GOptionEntry entries[] = {
-        {"json", 0, shown, file, &paths[CW_OUTPUT_JSON], "Write the report as JSON", "FILE"},
-        {"html", 0, shown, file, &paths[CW_OUTPUT_HTML],
-         "Write one page with the findings and the timelines", "FILE"},
-        {"sarif", 0, shown, file, &paths[CW_OUTPUT_SARIF], "Write SARIF 2.1.0, for code scanning",
-         "FILE"},
-        {"junit", 0, shown, file, &paths[CW_OUTPUT_JUNIT], "Write JUnit XML", "FILE"},
-        {"markdown", 0, shown, file, &paths[CW_OUTPUT_MARKDOWN], "Write a summary in Markdown",
-         "FILE"},
         {"github", 0, shown, flag, &outputs->github, "Print annotations for GitHub Actions", NULL},
         {"source-root", 0, shown, file, &outputs->source_root,
          "Write paths relative to this (default: the git repository)", "FOLDER"},
@@ -30,12 +23,8 @@ GOptionGroup *cw_outputs_group(struct cw_outputs *outputs)
          "Make a rule an error, a warning or off", "RULE=LEVEL,..."},
         {"suppressions", 0, shown, file, &outputs->suppressions,
          "Accept the findings that match its rule:pattern lines", "FILE"},
-        {"write-suppressions", 0, shown, file, &paths[CW_OUTPUT_SUPPRESSIONS],
-         "Write a suppression for each finding", "FILE"},
         {"baseline", 0, shown, file, &outputs->baseline,
          "Count only findings that are not in this baseline", "FILE"},
-        {"write-baseline", 0, shown, file, &paths[CW_OUTPUT_BASELINE],
-         "Accept this run's findings, and write them as a baseline", "FILE"},
         {"budget", 0, shown, texts, &outputs->budgets,
          "Fail above a limit, such as peak-device=2G or transfer-count=100", "NAME=LIMIT,..."},
         {"owners", 0, shown, file, &outputs->owners,
@@ -49,6 +38,10 @@ GOptionGroup *cw_outputs_group(struct cw_outputs *outputs)
     GOptionGroup *group = g_option_group_new(
         "report", "Reports and policy:", "Show only the options for reports and policy", NULL,
         NULL);
+#define CW_FORMAT(name, flag, help) \
+    g_option_group_add_entries(     \
+        group, (GOptionEntry[2]){{flag, 0, shown, file, &paths[CW_OUTPUT_##name], help, "FILE"}});
+#include "cli/formats.def"
     g_option_group_add_entries(group, entries);
     return group;
 }
@@ -71,7 +64,7 @@ static bool read_verdict_options(struct cw_outputs *outputs, GError **error)
     policy->fail_on = status ? policy->fail_on : CW_FAIL_NEVER;
     policy->allow_incomplete = outputs->allow_incomplete;
     policy->allow_no_cuda = outputs->allow_no_cuda;
-    policy->accept_all = outputs->paths[CW_OUTPUT_BASELINE];
+    policy->accept_all = outputs->paths[CW_OUTPUT_baseline];
     policy->budgets = json_array();
     for (char **list = outputs->budgets; list && *list; list++)
         if (!cw_budgets_parse(policy->budgets, *list, error))
@@ -84,6 +77,9 @@ static bool read_policy_files(struct cw_outputs *outputs, GError **error)
     struct cw_policy *policy = &outputs->policy;
     char cause[PATH_MAX + CW_TEXT_MAX];
     outputs->severity = outputs->severities ? g_strjoinv(",", outputs->severities) : NULL;
+    cw_keep_stream(&outputs->suppressions, CW_PATTERNS_BYTES_MAX);
+    cw_keep_stream(&outputs->owners, CW_PATTERNS_BYTES_MAX);
+    cw_keep_stream(&outputs->baseline, CW_FILE_BYTES_MAX);
     policy->suppressions_path = outputs->suppressions;
     if ((outputs->severity &&
          !cw_filter_set_severities(&policy->filter, outputs->severity, cause, sizeof cause)) ||
@@ -96,20 +92,22 @@ static bool read_policy_files(struct cw_outputs *outputs, GError **error)
     return !outputs->baseline || (policy->baseline = cw_baseline_read(outputs->baseline, error));
 }
 
+bool cw_outputs_may_write(const struct cw_outputs *outputs, char *const *path, GError **error)
+{
+    /* A baseline may replace the one that was read. */
+    const char *others[CW_OUTPUT_COUNT + 3] = {
+        outputs->suppressions, outputs->owners,
+        path == &outputs->paths[CW_OUTPUT_baseline] ? NULL : outputs->baseline};
+    for (int i = 0; i < CW_OUTPUT_COUNT; i++)
+        others[3 + i] = path == &outputs->paths[i] ? NULL : outputs->paths[i];
+    return !*path || cw_may_write(*path, others, G_N_ELEMENTS(others), error);
+}
+
 static bool check_paths(const struct cw_outputs *outputs, GError **error)
 {
-    for (int i = 0; i < CW_OUTPUT_COUNT; i++) {
-        const char *path = outputs->paths[i];
-        if (path && !cw_can_create(path, error))
+    for (int i = 0; i < CW_OUTPUT_COUNT; i++)
+        if (!cw_outputs_may_write(outputs, &outputs->paths[i], error))
             return false;
-        bool taken = cw_is_same_file(path, outputs->suppressions) ||
-                     cw_is_same_file(path, outputs->owners) ||
-                     (i != CW_OUTPUT_BASELINE && cw_is_same_file(path, outputs->baseline));
-        for (int other = 0; other < i; other++)
-            taken |= cw_is_same_file(path, outputs->paths[other]);
-        if (taken)
-            return cw_refuse(error, "%s is given to two options, and one would overwrite it", path);
-    }
     return true;
 }
 

@@ -4,13 +4,8 @@
 #include "report/offline/report.h"
 
 enum cw_output {
-    CW_OUTPUT_JSON,
-    CW_OUTPUT_SARIF,
-    CW_OUTPUT_JUNIT,
-    CW_OUTPUT_MARKDOWN,
-    CW_OUTPUT_BASELINE,
-    CW_OUTPUT_SUPPRESSIONS,
-    CW_OUTPUT_HTML,
+#define CW_FORMAT(name, ...) CW_OUTPUT_##name,
+#include "cli/formats.def"
     CW_OUTPUT_COUNT
 };
 
@@ -32,6 +27,9 @@ GOptionGroup *cw_outputs_group(struct cw_outputs *outputs);
 
 /* Reads the policy's files and checks that the outputs can be written; says why if not. */
 bool cw_outputs_check(struct cw_outputs *outputs);
+
+/* The last of those checks, for one of `paths` or a further file. */
+bool cw_outputs_may_write(const struct cw_outputs *outputs, char *const *path, GError **error);
 
 enum cw_telling {
     CW_TELL_ALL,     /* `report`: every finding in full */

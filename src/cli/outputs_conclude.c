@@ -1,5 +1,6 @@
 /* From a run's folder to its text, its files and its exit status. */
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzers/render/page.h"
@@ -7,7 +8,9 @@
 #include "cli/cli.h"
 #include "cli/load_report.h"
 #include "cli/outputs.h"
+#include "cli/system.h"
 #include "report/formats/formats.h"
+#include "report/offline/draft.h"
 #include "report/offline/merge.h"
 
 enum {
@@ -28,38 +31,42 @@ static char *find_root(const struct cw_outputs *outputs, const char *here)
     return g_strdup(here);
 }
 
-static bool write_file(const char *path, cw_format *format, const struct cw_summary *summary,
-                       const struct cw_rendering *rendering, GError **error)
+static void cw_format_html(FILE *out, const struct cw_rendering *rendering)
 {
-    FILE *file = cw_create(path, error);
-    if (file && format)
-        format(file, rendering);
-    else if (file)
-        cw_page_write(file, summary, rendering->report);
-    return file && cw_finish_file(file, path, error);
+    cw_page_write(out, rendering->traces, rendering->report);
+}
+
+/* A run that was cut short lacks findings, which the baseline would then forget. */
+static bool may_write_baseline(const char *path, const struct cw_rendering *rendering,
+                               GError **error)
+{
+    if (cw_policy_verdict(rendering->policy, rendering->report) == CW_UNPROVEN)
+        return cw_refuse(error, "%s was not written, since the report is incomplete", path);
+    struct stat old;
+    CW_EACH (run, json_object_get(rendering->report, "runs"))
+        if ((cw_number_at(run, "exit_status") || cw_number_at(run, "signal")) &&
+            !stat(path, &old) && old.st_size)
+            return cw_refuse(error, "%s was not replaced, since the program failed", path);
+    return true;
 }
 
 /* One file that fails does not keep the others from being written. */
-static bool write_files(const struct cw_outputs *outputs, const struct cw_summary *summary,
-                        const struct cw_rendering *rendering)
+static bool write_files(const struct cw_outputs *outputs, const struct cw_rendering *rendering)
 {
     static cw_format *const formats[CW_OUTPUT_COUNT] = {
-        [CW_OUTPUT_JSON] = cw_format_json,
-        [CW_OUTPUT_SARIF] = cw_format_sarif,
-        [CW_OUTPUT_JUNIT] = cw_format_junit,
-        [CW_OUTPUT_MARKDOWN] = cw_format_markdown,
-        [CW_OUTPUT_BASELINE] = cw_format_baseline,
-        [CW_OUTPUT_SUPPRESSIONS] = cw_format_suppressions,
+#define CW_FORMAT(name, ...) cw_format_##name,
+#include "cli/formats.def"
     };
     bool written = true;
     for (int i = 0; i < CW_OUTPUT_COUNT; i++) {
         const char *path = outputs->paths[i];
         g_autoptr(GError) error = NULL;
-        if (path && i == CW_OUTPUT_BASELINE &&
-            cw_policy_verdict(rendering->policy, rendering->report) == CW_UNPROVEN)
-            cw_refuse(&error, "%s was not written, since the report is incomplete", path);
-        else if (path)
-            write_file(path, formats[i], summary, rendering, &error);
+        struct cw_draft draft;
+        if (path && (i != CW_OUTPUT_baseline || may_write_baseline(path, rendering, &error)) &&
+            cw_draft_open(&draft, path, &error)) {
+            formats[i](draft.out, rendering);
+            cw_draft_commit(&draft, &error);
+        }
         if (error)
             cw_say("%s", error->message);
         written &= !error;
@@ -107,14 +114,15 @@ static int deliver(struct cw_outputs *outputs, const char *const *folders,
         return cw_fail("%s", error->message);
     g_autofree char *here = g_get_current_dir();
     g_autofree char *root = find_root(outputs, here);
-    struct cw_rendering rendering = {report, &outputs->policy, root};
+    struct cw_rendering rendering = {report, &outputs->policy, root, summary};
+    CW_HOLD_SIGPIPE;
     if (out)
         tell(&(struct cw_text){out, cw_wants_colour(fileno(out)), here}, report, summary, *folders,
              telling);
     if (outputs->github)
         cw_format_github(out == stdout ? stdout : stderr, &rendering);
     cw_report_tidy(report);
-    if (!write_files(outputs, summary, &rendering))
+    if (!write_files(outputs, &rendering))
         return CW_EXIT_FAILED;
     enum cw_run_verdict verdict = cw_policy_verdict(&outputs->policy, report);
     return verdict == CW_FAILED     ? outputs->failure_status
@@ -130,7 +138,7 @@ int cw_outputs_conclude(struct cw_outputs *outputs, const char *const *folders, 
                                  .owners = outputs->owners,
                                  .keep_names_in = telling == CW_TELL_ALL ? NULL : *folders,
                                  .questions =
-                                     outputs->paths[CW_OUTPUT_HTML] ? CW_ASK_PAGE : CW_ASK_ADVICE};
+                                     outputs->paths[CW_OUTPUT_html] ? CW_ASK_PAGE : CW_ASK_ADVICE};
     struct cw_summary *summary = cw_summarize(&request, &error);
     if (!summary)
         return cw_fail("%s", error->message);

@@ -1,17 +1,22 @@
 #include "cli/run.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/launch/executable.h"
 #include "cli/launch/preload.h"
 #include "cli/launch/program.h"
 #include "cli/launch/run_folder.h"
+#include "cli/launch/spare_folder.h"
 #include "cli/record/recorder.h"
 #include "cli/system.h"
 #include "report/console.h"
+#include "report/journal.h"
 #include "report/offline/run_file.h"
 
 struct run {
@@ -22,7 +27,8 @@ struct run {
     struct cw_run_folder folder;
     struct cw_recorder recorder; /* recording while it has a home */
     struct cw_run_file file;
-    char *gaps[2];
+    char *spare_folder; /* NULL but for root */
+    char *gaps[3];
 };
 
 #define NOTE(run, ...) ((run)->library.quiet ? (void)0 : cw_say(__VA_ARGS__))
@@ -55,6 +61,19 @@ static bool can_write_log(const char *log_file)
     return good;
 }
 
+static bool spares_inputs(const struct run *run)
+{
+    const struct cw_run_options *options = run->options;
+    g_autoptr(GError) error = NULL;
+    for (int i = 0; i < CW_OUTPUT_COUNT && !error; i++)
+        cw_run_may_write(options, &options->outputs.paths[i], &error);
+    if (!error)
+        cw_run_may_write(options, &options->library[CW_OPTION_log_file], &error);
+    if (error)
+        cw_say("%s", error->message);
+    return !error;
+}
+
 /* Every mistake in the options is found now, not by each process once the program is under way. */
 static bool prepare_environment(struct run *run)
 {
@@ -63,7 +82,8 @@ static bool prepare_environment(struct run *run)
         return false;
     cw_run_options_inherit(options, &run->library);
     for (int i = 0; i < CW_OUTPUT_COUNT; i++)
-        give_to_rank(&run->rank, &options->outputs.paths[i]);
+        if (i != CW_OUTPUT_ctest)
+            give_to_rank(&run->rank, &options->outputs.paths[i]);
     give_to_rank(&run->rank, &options->library[CW_OPTION_log_file]);
     if (!cw_outputs_check(&options->outputs))
         return false;
@@ -72,7 +92,7 @@ static bool prepare_environment(struct run *run)
         return false;
     if (run->library.nvtx)
         cw_preload_nvtx(&run->environment);
-    return can_write_log(run->library.log_file) &&
+    return can_write_log(run->library.log_file) && spares_inputs(run) &&
            cw_preload_libraries(&run->environment, run->library.strict, options->no_gpu);
 }
 
@@ -138,6 +158,28 @@ static bool save(struct run *run)
     return !error;
 }
 
+/* Every process of the job may add to the signal log, also one that gives up root. */
+static void prepare_for_children(struct run *run)
+{
+    run->spare_folder = cw_spare_folder_create();
+    cw_preload_option(&run->environment, "spare_folder",
+                      run->spare_folder ? run->spare_folder : "");
+    g_autofree char *log =
+        g_build_filename(run->spare_folder ? run->spare_folder : run->folder.path,
+                         CW_JOURNAL_FOLDER, CW_SIGNAL_LOG, NULL);
+    close(open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+    chmod(log, run->spare_folder ? 0622 : 0600);
+    run->environment = g_environ_setenv(run->environment, "CUWARDEN_SIGNAL_LOG", log, TRUE);
+}
+
+static void gather_journals(struct run *run)
+{
+    if (run->spare_folder)
+        run->gaps[run->gaps[0] != NULL] =
+            cw_spare_folder_gather(run->spare_folder, run->folder.path);
+    g_clear_pointer(&run->spare_folder, g_free);
+}
+
 static void finish_recording(struct run *run, bool survivors)
 {
     g_autofree char *cause =
@@ -168,8 +210,8 @@ static void supervise(struct run *run, struct cw_program *program)
     }
     cw_program_wait(program, -1);
 
-    unsigned survivors =
-        cw_program_wait_for_children(program, run->recorder.keeper, run->options->children_seconds);
+    unsigned survivors = cw_program_wait_for_children(program, run->recorder.supervisor,
+                                                      run->options->children_seconds);
     finish_recording(run, survivors > 0);
     if (survivors)
         NOTE(run, "not waiting for %u %s that the program left running (see --wait-children)",
@@ -181,6 +223,7 @@ static void supervise(struct run *run, struct cw_program *program)
 
 static int conclude(struct run *run)
 {
+    gather_journals(run);
     bool saved = save(run);
     int verdict =
         cw_outputs_conclude(&run->options->outputs, (const char *[]){run->folder.shown, NULL},
@@ -196,6 +239,7 @@ static int conclude(struct run *run)
 static int abandon(struct run *run, int status)
 {
     finish_recording(run, false);
+    gather_journals(run);
     cw_run_folder_discard(&run->folder);
     return status;
 }
@@ -214,8 +258,10 @@ static int record_and_report(struct run *run)
                                      .ranks = (int)run->rank.count,
                                      .gaps = run->gaps};
     start_recording(run);
-    if (!save(run))
+    /* The outputs again, now that the run has files of its own. */
+    if (!save(run) || !spares_inputs(run))
         return abandon(run, CW_EXIT_FAILED);
+    prepare_for_children(run);
 
     struct cw_program program;
     int failure = cw_program_start(&program, options->command, run->environment);
@@ -223,6 +269,8 @@ static int record_and_report(struct run *run)
         cw_say("cannot run %s: %s", options->command[0], g_strerror(failure));
         return abandon(run, failure == ENOENT ? CW_EXIT_NOT_FOUND : CW_EXIT_CANNOT_EXECUTE);
     }
+    run->file.program = program.pid;
+    save(run);
     supervise(run, &program);
     cw_program_close(&program);
     return conclude(run);
@@ -239,5 +287,6 @@ int cw_run(struct cw_run_options *options)
     cw_options_clear(&run.library);
     g_strfreev(run.environment);
     g_free(run.gaps[0]);
+    g_free(run.gaps[1]);
     return status;
 }

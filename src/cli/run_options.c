@@ -4,6 +4,8 @@
 
 #include "cli/cli.h"
 #include "cli/launch/preload.h"
+#include "cli/overwrite.h"
+#include "report/offline/draft.h"
 #include "report/safe_io.h"
 
 #define DEFAULT_TRACE_LIMIT "16G"
@@ -40,9 +42,9 @@ static bool is_on_by_default(const struct library_option *option)
 /* `run` sets the folder and the exit status itself, and the others are the report's flags. */
 static bool has_own_flag(enum cw_library_option option)
 {
-    return option != CW_OPTION_folder && option != CW_OPTION_exit_code &&
-           option != CW_OPTION_suppressions && option != CW_OPTION_owners &&
-           option != CW_OPTION_severity;
+    return option != CW_OPTION_folder && option != CW_OPTION_spare_folder &&
+           option != CW_OPTION_exit_code && option != CW_OPTION_suppressions &&
+           option != CW_OPTION_owners && option != CW_OPTION_severity;
 }
 
 static char *describe(const struct library_option *option)
@@ -179,6 +181,33 @@ void cw_run_options_add_severities(struct cw_run_options *options, const char *l
     if (given)
         g_strv_builder_addv(lists, (const char **)given);
     options->outputs.severities = g_strv_builder_end(lists);
+}
+
+static bool is_for_program(char *const *command, const char *path)
+{
+    g_autofree char *program = g_find_program_in_path(command[0]);
+    bool found = cw_is_same_file(path, program) || cw_is_same_file(path, "/dev/stdin");
+    for (; *command; command++) {
+        const char *equals = strchr(*command, '=');
+        found |= cw_is_same_file(path, *command) || (equals && cw_is_same_file(path, equals + 1));
+    }
+    return found;
+}
+
+bool cw_run_may_write(const struct cw_run_options *options, char *const *path, GError **error)
+{
+    if (!*path)
+        return true;
+    struct cw_options users;
+    cw_options_parse(&users, g_getenv("CUWARDEN_OPTIONS"), NULL, 0);
+    bool allowed =
+        cw_may_write(*path, (const char *[]){users.suppressions, users.owners}, 2, error);
+    cw_options_clear(&users);
+    if (allowed && g_file_test(*path, G_FILE_TEST_EXISTS) && !cw_is_stream(*path) &&
+        is_for_program(options->command, *path))
+        return cw_refuse(error, "%s is the program or is given to it, and is not overwritten",
+                         *path);
+    return allowed && cw_outputs_may_write(&options->outputs, path, error);
 }
 
 /* The program may change its folder before it starts a child. */

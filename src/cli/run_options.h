@@ -36,6 +36,9 @@ void cw_run_options_inherit(struct cw_run_options *options, const struct cw_opti
 /* Adds `rule=level,...`, which gives way to --severity. */
 void cw_run_options_add_severities(struct cw_run_options *options, const char *list);
 
+/* As cw_outputs_may_write, and it also spares the program, its arguments and its stdin. */
+bool cw_run_may_write(const struct cw_run_options *options, char *const *path, GError **error);
+
 /* Appends the library's options to the environment's CUWARDEN_OPTIONS. */
 void cw_run_options_export(const struct cw_run_options *options, char ***environment);
 

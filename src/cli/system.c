@@ -11,43 +11,6 @@ enum {
     OPEN_FOLDERS = 16
 };
 
-static long status_number(const char *status, const char *label)
-{
-    const char *line = strstr(status, label);
-    return line ? strtol(line + strlen(label), NULL, 10) : 0;
-}
-
-/* False if the process has ended. */
-static bool read_parent(pid_t process, pid_t *parent)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", process);
-    g_autofree char *status = NULL;
-    if (!g_file_get_contents(path, &status, NULL, NULL))
-        return false;
-    *parent = (pid_t)status_number(status, "\nPPid:");
-    /* A process whose first thread has ended shows as a zombie while the others go on. */
-    return !strstr(status, "\nState:\tZ") || status_number(status, "\nThreads:") > 1;
-}
-
-/* By looking at every process, since not every kernel has /proc/PID/task/TID/children. */
-GArray *cw_children_of(pid_t parent)
-{
-    GArray *children = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-    for (const char *name; processes && (name = g_dir_read_name(processes));) {
-        pid_t process = (pid_t)strtol(name, NULL, 10), its_parent;
-        if (process > 0 && read_parent(process, &its_parent) && its_parent == parent)
-            g_array_append_val(children, process);
-    }
-    return children;
-}
-
-bool cw_process_lives(pid_t process)
-{
-    pid_t parent;
-    return read_parent(process, &parent);
-}
-
 void cw_reserve_standard_descriptors(void)
 {
     int null;
@@ -145,4 +108,18 @@ unsigned cw_possible_cpus(void)
 int64_t cw_milliseconds(void)
 {
     return g_get_monotonic_time() / 1000;
+}
+
+sigset_t cw_hold_sigpipe(void)
+{
+    sigset_t held, before;
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &held, &before);
+    return before;
+}
+
+void cw_restore_signals(const sigset_t *mask)
+{
+    sigprocmask(SIG_SETMASK, mask, NULL);
 }

@@ -2,15 +2,12 @@
 #pragma once
 
 #include <glib.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The process's children that have not ended, as pid_t. */
-GArray *cw_children_of(pid_t parent);
-
-/* False for a zombie too: a container's first process may never reap it. */
-bool cw_process_lives(pid_t process);
+#include "report/offline/processes.h"
 
 /* Keeps the numbers of closed standard descriptors from being reused. A child finds them closed. */
 void cw_reserve_standard_descriptors(void);
@@ -37,3 +34,10 @@ unsigned cw_possible_cpus(void);
 
 /* Milliseconds on the monotonic clock. */
 int64_t cw_milliseconds(void);
+
+/* Until the end of the block, a reader that has gone, as in `| head -1`, does not end the command:
+ * its files are written first. */
+#define CW_HOLD_SIGPIPE \
+    __attribute__((cleanup(cw_restore_signals), unused)) sigset_t held_mask = cw_hold_sigpipe()
+sigset_t cw_hold_sigpipe(void);
+void cw_restore_signals(const sigset_t *mask);

@@ -7,14 +7,20 @@
 static const struct {
     const char *id;
     enum cw_severity severity;
+    unsigned traits;
 } rules[CW_RULE_COUNT] = {
-#define CW_RULE(name, id, severity, ...) {id, CW_##severity},
+#define CW_RULE(name, id, severity, traits, ...) {id, CW_##severity, traits},
 #include "model/rules.def"
 };
 
 const char *cw_rule_id(enum cw_rule rule)
 {
     return rules[rule].id;
+}
+
+bool cw_rule_has(enum cw_rule rule, enum cw_rule_trait trait)
+{
+    return rules[rule].traits & trait;
 }
 
 bool cw_rule_from_id(const char *id, enum cw_rule *rule)

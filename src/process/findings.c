@@ -58,6 +58,7 @@ void cw_findings_start(const char *problem)
 {
     const struct cw_options *options = &cw_process.options;
     struct cw_reporter_config config = {.folder = options->folder,
+                                        .spare_folder = options->spare_folder,
                                         .log_file = options->log_file,
                                         .suppressions = options->suppressions,
                                         .owners = options->owners,
@@ -108,7 +109,7 @@ static struct cw_receipt tell(const struct cw_finding *finding)
     if (receipt.first && receipt.counts) {
         trace(finding, receipt.severity);
         if (receipt.severity == CW_ERROR && cw_process.options.halt_on_error &&
-            finding->rule != CW_RULE_LEAK)
+            !cw_rule_has(finding->rule, CW_IS_LEAK))
             raise(SIGTRAP);
     }
     return receipt;

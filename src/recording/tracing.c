@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "annotations/ranges.h"
 #include "process/process.h"
+#include "report/journal.h"
 #include "stacks/stacks.h"
 
 enum {
@@ -23,11 +26,28 @@ static bool over;
 static unsigned stalls;
 static bool stack_written[CW_STACKS_MAX], module_written[MODULES_MAX], range_written[CW_RANGES_MAX];
 
+/* LTTng names a process's trace by the thread that loads it, the process id and the second. So a
+ * program that executes itself again would overwrite its own trace, but for another name. */
+static void *open_under_new_name(const char *path)
+{
+    size_t earlier =
+        cw_process.options.folder ? cw_journal_count_earlier(cw_process.options.folder) : 0;
+    char name[16] = "", other[32];
+    prctl(PR_GET_NAME, name);
+    snprintf(other, sizeof other, "%.8s.%zu", name, earlier + 1);
+    if (earlier)
+        prctl(PR_SET_NAME, other);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (earlier)
+        prctl(PR_SET_NAME, name);
+    return library;
+}
+
 const char *cw_tracing_start(void)
 {
     char path[PATH_MAX];
     cw_process.shim->beside("libcuwarden-trace.so", path, sizeof path);
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *library = open_under_new_name(path);
     void *entry = library ? cw_process.shim->lookup(library, "cuwarden_tracer") : NULL;
     if (!entry)
         return dlerror();

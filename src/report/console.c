@@ -5,9 +5,10 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-static void log_path(const char *pattern, char path[PATH_MAX])
+void cw_log_path(const char *pattern, char path[PATH_MAX])
 {
     size_t used = 0;
     for (; *pattern && used < PATH_MAX - 16; pattern++) {
@@ -23,7 +24,12 @@ static void log_path(const char *pattern, char path[PATH_MAX])
 static bool can_write(const char *pattern)
 {
     char path[PATH_MAX];
-    log_path(pattern, path);
+    cw_log_path(pattern, path);
+    struct stat file;
+    if (path[strlen(path) - 1] == '/' || (!stat(path, &file) && S_ISDIR(file.st_mode))) {
+        errno = EISDIR;
+        return false;
+    }
     if (!access(path, W_OK))
         return true;
     char *slash = strrchr(path, '/');
@@ -81,7 +87,7 @@ void cw_console_send(struct cw_console *console)
     if (!fclose(console->text.out) && console->size) {
         char path[PATH_MAX];
         if (console->log_file) {
-            log_path(console->log_file, path);
+            cw_log_path(console->log_file, path);
             cw_safe_write_file(path, O_APPEND, console->bytes, console->size);
         } else {
             cw_safe_write(STDERR_FILENO, console->bytes, console->size);

@@ -1,6 +1,8 @@
 /* Where a watched process's text goes: stderr or a log file, one write for each message. */
 #pragma once
 
+#include <limits.h>
+
 #include "report/safe_io.h"
 #include "report/text.h"
 
@@ -24,3 +26,6 @@ void cw_console_send(struct cw_console *console);
 
 /* The stderr that messages go to now; empty with a log file, or if they go nowhere. */
 struct cw_file_identity cw_console_stderr(const struct cw_console *console);
+
+/* The pattern, with the process id for each %p. */
+void cw_log_path(const char *pattern, char path[PATH_MAX]);

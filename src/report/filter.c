@@ -1,4 +1,5 @@
 #include "report/filter.h"
+#include "report/pattern_index.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,11 +73,27 @@ bool cw_pattern_matches_json(const char *pattern, const json_t *frame)
                                     cw_text_at(frame, "file"), cw_text_at(frame, "module"));
 }
 
-static bool suppresses(const struct cw_pattern *pattern, const json_t *finding)
+struct matching {
+    struct cw_patterns *suppressions;
+    const json_t *finding;
+    struct cw_place_hashes place;
+    size_t first; /* of the lines that match */
+};
+
+static bool names_rule(const char *name, const json_t *finding)
 {
-    if (strcmp(pattern->name, "*") != 0 &&
-        strcasecmp(pattern->name, cw_text_at(finding, "rule")) != 0)
+    return !strcmp(name, "*") || !strcasecmp(name, cw_text_at(finding, "rule")) ||
+           (!strcasecmp(name, cw_rule_id(CW_RULE_API_FAILURE)) &&
+            cw_finding_has(finding, CW_WAS_API_FAILURE));
+}
+
+static bool suppresses(const struct cw_pattern *pattern, const struct matching *matching)
+{
+    const json_t *finding = matching->finding;
+    if (!names_rule(pattern->name, finding))
         return false;
+    if (pattern->place.at)
+        return cw_is_same_place(pattern->place, matching->place);
     if (*pattern->text == '@')
         return cw_pattern_matches_json(pattern->text + 1, json_object_get(finding, "site"));
     CW_EACH (frame, json_object_get(finding, "stack"))
@@ -85,21 +102,43 @@ static bool suppresses(const struct cw_pattern *pattern, const json_t *finding)
     return !strcmp(pattern->text, "*");
 }
 
+static void try_pattern(size_t number, void *data)
+{
+    struct matching *matching = data;
+    struct cw_pattern *pattern = &matching->suppressions->items[number];
+    if ((pattern->used && number > matching->first) || !suppresses(pattern, matching))
+        return;
+    pattern->used = true;
+    matching->first = number < matching->first ? number : matching->first;
+}
+
 void cw_filter_apply(struct cw_filter *filter, json_t *finding)
 {
     enum cw_rule rule;
     if (cw_rule_from_id(cw_text_at(finding, "rule"), &rule) && filter->severities[rule])
         cw_set_text(finding, "severity", filter->severities[rule]);
-    for (size_t i = 0; i < filter->suppressions.count; i++) {
-        struct cw_pattern *pattern = &filter->suppressions.items[i];
-        if (!suppresses(pattern, finding))
-            continue;
-        pattern->used = true;
-        char line[CW_TEXT_MAX];
-        snprintf(line, sizeof line, "%s:%s", pattern->name, pattern->text);
-        if (!json_object_get(finding, "suppressed_by"))
-            cw_set_text(finding, "suppressed_by", line);
+    if (filter->suppressions.count && !filter->index) {
+        filter->index = cw_pattern_index_new(&filter->suppressions);
+        filter->sources = filter->index ? json_object() : NULL;
     }
+    if (!filter->index)
+        return;
+    struct matching matching = {&filter->suppressions, finding, {0}, SIZE_MAX};
+    if (filter->suppressions.has_places)
+        matching.place = cw_place_hashes_of(finding, filter->sources);
+    cw_pattern_index_search(filter->index, finding, matching.place, try_pattern, &matching);
+    if (matching.first == SIZE_MAX || json_object_get(finding, "suppressed_by"))
+        return;
+    const struct cw_pattern *pattern = &filter->suppressions.items[matching.first];
+    char line[CW_TEXT_MAX];
+    snprintf(line, sizeof line, "%s:%s", pattern->name, pattern->text);
+    cw_set_text(finding, "suppressed_by", line);
+}
+
+bool cw_finding_has(const json_t *finding, enum cw_rule_trait trait)
+{
+    enum cw_rule rule;
+    return cw_rule_from_id(cw_text_at(finding, "rule"), &rule) && cw_rule_has(rule, trait);
 }
 
 bool cw_finding_is_muted(const json_t *finding)
@@ -110,5 +149,7 @@ bool cw_finding_is_muted(const json_t *finding)
 void cw_filter_clear(struct cw_filter *filter)
 {
     cw_patterns_clear(&filter->suppressions);
+    cw_pattern_index_free(filter->index);
+    json_decref(filter->sources);
     *filter = (struct cw_filter){0};
 }

@@ -9,6 +9,8 @@
 struct cw_filter {
     const char *severities[CW_RULE_COUNT]; /* "error", "warning", "off", or NULL for the usual */
     struct cw_patterns suppressions;
+    struct cw_pattern_index *index; /* this and `sources` are made at the first finding */
+    json_t *sources;
 };
 
 /* Each returns false with the cause in `error`. The list reads `leak=warning,growth=off`. */
@@ -19,6 +21,7 @@ bool cw_filter_read_suppressions(struct cw_filter *filter, const char *path, cha
 
 /* Sets the finding's "severity", and "suppressed_by" if a suppression matches its stack. */
 void cw_filter_apply(struct cw_filter *filter, json_t *finding);
+bool cw_finding_has(const json_t *finding, enum cw_rule_trait trait);
 bool cw_finding_is_muted(const json_t *finding);
 bool cw_pattern_matches_json(const char *pattern, const json_t *frame);
 

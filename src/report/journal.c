@@ -1,5 +1,6 @@
 #include "report/journal.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -38,6 +39,19 @@ static char *to_line(const struct cw_journal *journal, const char *type, json_t 
     return failed ? NULL : line;
 }
 
+/* A process may give up root at any time. True if it has just moved to the spare folder. */
+static bool move_if_locked_out(struct cw_journal *journal)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" CW_JOURNAL_FOLDER, journal->folder);
+    if (!journal->spare_folder || !faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) || errno != EACCES)
+        return false;
+    free(journal->folder);
+    journal->folder = journal->spare_folder;
+    journal->spare_folder = NULL;
+    return true;
+}
+
 static void append(struct cw_journal *journal, const char *line, size_t size)
 {
     size_t total = journal->unwritten_size + size;
@@ -51,6 +65,7 @@ static void append(struct cw_journal *journal, const char *line, size_t size)
     if (!journal->unwritten)
         return;
     char path[PATH_MAX];
+    move_if_locked_out(journal);
     own_path(journal, CW_JOURNAL_SUFFIX, path);
     size_t done = cw_safe_write_file(path, O_APPEND, journal->unwritten, journal->unwritten_size);
     journal->unwritten_size -= done;
@@ -104,6 +119,7 @@ void cw_journal_begin(struct cw_journal *journal, const char *level)
         (int)strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_");
     snprintf(journal->process, sizeof journal->process, "%lld.%09ld-%.*s-%d", (long long)now.tv_sec,
              now.tv_nsec, plain, host, getpid());
+    bool other_user = journal->folder && move_if_locked_out(journal);
     if (journal->folder) {
         mkdir(journal->folder, 0700);
         snprintf(path, sizeof path, "%s/" CW_JOURNAL_FOLDER, journal->folder);
@@ -112,7 +128,8 @@ void cw_journal_begin(struct cw_journal *journal, const char *level)
     const struct cw_launcher *launcher = cw_launcher_of(environ);
     int rank = launcher ? cw_variable_number(environ, launcher->number) : -1;
     cw_journal_add(journal, "begin",
-                   json_pack("{si si so so so ss}", "pid", getpid(), "parent", getppid(), "host",
+                   json_pack("{si si si sb so so so ss}", "pid", getpid(), "parent", getppid(),
+                             "group", getpgrp(), "other_user", other_user, "host",
                              cw_json_text(host), "rank",
                              rank < 0 ? json_null() : json_integer(rank), "command", command_line(),
                              "level", level));
@@ -122,6 +139,7 @@ void cw_journal_set_status(struct cw_journal *journal, json_t *record)
 {
     size_t size;
     char *line = to_line(journal, "status", record, &size), path[PATH_MAX], draft[PATH_MAX];
+    move_if_locked_out(journal);
     own_path(journal, CW_STATUS_SUFFIX, path);
     own_path(journal, ".draft", draft);
     if (line && (cw_safe_write_file(draft, O_TRUNC, line, size) < size || rename(draft, path)))
@@ -132,5 +150,21 @@ void cw_journal_set_status(struct cw_journal *journal, json_t *record)
 void cw_journal_close(struct cw_journal *journal)
 {
     free(journal->folder);
+    free(journal->spare_folder);
     free(journal->unwritten);
+}
+
+size_t cw_journal_count_earlier(const char *folder)
+{
+    char path[PATH_MAX], ending[32];
+    snprintf(path, sizeof path, "%s/" CW_JOURNAL_FOLDER, folder);
+    snprintf(ending, sizeof ending, "-%d" CW_JOURNAL_SUFFIX, getpid());
+    DIR *listing = opendir(path);
+    if (!listing)
+        return 0;
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        count += strstr(entry->d_name, ending) != NULL;
+    closedir(listing);
+    return count;
 }

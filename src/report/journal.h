@@ -12,12 +12,15 @@ enum {
 #define CW_JOURNAL_FOLDER "journal"
 #define CW_JOURNAL_SUFFIX ".jsonl"
 #define CW_STATUS_SUFFIX ".status"
+/* In the journals' folder: see src/shim/signals.c. */
+#define CW_SIGNAL_LOG "signals.log"
 /* `run` creates this file. A process that cannot even start its journal removes it, which takes no
  * space on a full disk. */
 #define CW_INTACT_FILE CW_JOURNAL_FOLDER "/intact"
 
 struct cw_journal {
-    char *folder; /* NULL if there is none */
+    char *folder;       /* NULL if there is none */
+    char *spare_folder; /* for a process that may not write to `folder`; NULL if there is none */
     void (*mirror)(const char *line);
     char process[128]; /* empty until the first line */
     uint64_t lines;
@@ -32,3 +35,6 @@ void cw_journal_begin(struct cw_journal *journal, const char *level);
 void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record);
 void cw_journal_set_status(struct cw_journal *journal, json_t *record);
 void cw_journal_close(struct cw_journal *journal);
+
+/* How many journals this process id has in the run already, as after an exec. */
+size_t cw_journal_count_earlier(const char *folder);

@@ -104,6 +104,13 @@ const char *cw_function_bare_name(const char *function, size_t *length)
     return name;
 }
 
+const char *cw_function_lasting_name(const char *function, size_t *length)
+{
+    static const char lambda[] = "operator()";
+    *length = sizeof lambda - 1;
+    return strstr(function, lambda) ? lambda : cw_function_bare_name(function, length);
+}
+
 static bool is_python(const char *name)
 {
     if (begins("libpython", name))

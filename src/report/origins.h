@@ -30,3 +30,6 @@ bool cw_frame_json_is_foreign(const json_t *frame);
 const char *cw_function_stem(const char *function, size_t *length);
 /* The same without its namespaces and classes. */
 const char *cw_function_bare_name(const char *function, size_t *length);
+/* What stays of a name from one build to the next. An inlined static function is known only by its
+ * bare name, and inlining changes between builds. So does the number of a lambda. */
+const char *cw_function_lasting_name(const char *function, size_t *length);

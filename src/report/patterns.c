@@ -55,6 +55,21 @@ static void check_version(const char *text, char *cause, size_t cause_size)
                  version, CW_PATTERNS_VERSION);
 }
 
+/* Cuts `KEY=HASH` off the end of the text, and returns the hash; 0 if it does not end so. */
+static uint64_t take_hash(char *text, const char *key)
+{
+    enum {
+        DIGITS = 16
+    };
+    size_t length = strlen(cw_trim(text)), size = strlen(key) + DIGITS;
+    char *start = length > size ? text + length - size : NULL;
+    if (!start || strncmp(start, key, strlen(key)) != 0 ||
+        strspn(start + strlen(key), "0123456789abcdef") != DIGITS)
+        return 0;
+    *start = '\0';
+    return strtoull(start + strlen(key), NULL, 16);
+}
+
 static void add_line(struct cw_patterns *patterns, char *line, unsigned number, const char *name_is,
                      char *cause, size_t cause_size)
 {
@@ -64,9 +79,16 @@ static void add_line(struct cw_patterns *patterns, char *line, unsigned number, 
         return;
     }
     *colon = '\0';
-    struct cw_pattern pattern = {cw_trim(line), cw_trim(colon + 1), number, false};
+    char *text = cw_trim(colon + 1);
+    struct cw_pattern pattern = {.name = cw_trim(line), .line = number};
+    pattern.place.source = take_hash(text, "source=");
+    pattern.place.at = take_hash(text, "at=");
+    pattern.text = cw_trim(text);
+    patterns->has_places |= pattern.place.at;
     if (!strcasecmp(pattern.name, "version"))
         check_version(pattern.text, cause, cause_size);
+    else if (pattern.place.source && !pattern.place.at)
+        snprintf(cause, cause_size, "source= needs the at= that was written before it");
     else if (!*pattern.text)
         snprintf(cause, cause_size, "the pattern is empty; * matches everything");
     else

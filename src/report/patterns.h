@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "report/places.h"
+
 enum {
     CW_PATTERNS_VERSION = 1,
     CW_PATTERNS_BYTES_MAX = 4 << 20
@@ -13,12 +15,15 @@ struct cw_pattern {
     const char *name, *text;
     unsigned line;
     bool used;
+    struct cw_place_hashes
+        place; /* from the line's ending, ` at=HASH source=HASH`; 0 if it has none */
 };
 
 /* All zero is an empty list. */
 struct cw_patterns {
     struct cw_pattern *items;
     size_t count;
+    bool has_places;
     char *storage;
 };
 

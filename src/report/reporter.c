@@ -44,6 +44,8 @@ struct cw_reporter *cw_reporter_open(const struct cw_reporter_config *config, ch
     snprintf(reporter->level, sizeof reporter->level, "%s",
              config->level ? config->level : "default");
     reporter->journal.folder = config->folder ? cw_absolute_path(config->folder) : NULL;
+    reporter->journal.spare_folder =
+        config->folder && config->spare_folder ? cw_absolute_path(config->spare_folder) : NULL;
     reporter->journal.mirror = config->mirror;
     reporter->notes = json_object();
     struct cw_symbols_config symbols = {cw_debuginfo_load, config->owners, 0, note_from_symbols,
@@ -146,9 +148,7 @@ void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object)
 static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_finding *finding,
                                 bool held)
 {
-    /* Test fixtures end every scope at one place, so there the words and the range tell mistakes
-     * apart. */
-    bool by_words = !finding->stack || finding->rule == CW_RULE_SCOPE_VIOLATION;
+    bool by_words = !finding->stack || cw_rule_has(finding->rule, CW_GOES_BY_WORDS);
     struct cw_mistake fresh = {
         .key = {finding->rule, finding->severity, finding->call, finding->stack,
                 by_words ? cw_hash(finding->message, strlen(finding->message)) : 0,
@@ -168,8 +168,9 @@ static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_fi
     }
     mistake->count++;
     /* Leaks add up; a growth states its latest size. */
-    mistake->bytes = finding->bytes + (finding->rule == CW_RULE_LEAK ? mistake->bytes : 0);
-    mistake->blocks = finding->blocks + (finding->rule == CW_RULE_LEAK ? mistake->blocks : 0);
+    mistake->bytes = finding->bytes + (cw_rule_has(finding->rule, CW_IS_LEAK) ? mistake->bytes : 0);
+    mistake->blocks =
+        finding->blocks + (cw_rule_has(finding->rule, CW_IS_LEAK) ? mistake->blocks : 0);
     return mistake;
 }
 
@@ -214,7 +215,7 @@ struct cw_receipt cw_reporter_finding(struct cw_reporter *reporter,
                                       const struct cw_finding *finding)
 {
     CW_VISIT;
-    if (finding->rule == CW_RULE_LEAK && cw_reporter_exact_owner(reporter, finding->stack))
+    if (cw_rule_has(finding->rule, CW_IS_LEAK) && cw_reporter_exact_owner(reporter, finding->stack))
         return (struct cw_receipt){.severity = finding->severity};
     struct cw_mistake *mistake = count(reporter, finding, false);
     if (!mistake) {

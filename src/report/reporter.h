@@ -13,6 +13,7 @@
 /* Strings are NULL where the option is not set. */
 struct cw_reporter_config {
     const char *folder;       /* the run's folder, for the journal */
+    const char *spare_folder; /* the same, once the process has given up root */
     const char *log_file;     /* instead of stderr; %p stands for the process id */
     const char *suppressions; /* a file */
     const char *owners;       /* a file of ownership patterns */

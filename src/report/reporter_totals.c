@@ -126,7 +126,7 @@ static void count_mistakes(const struct cw_reporter *reporter, json_t *summary)
         const struct cw_receipt *receipt = &mistake->receipt;
         const char *total = receipt->severity == CW_ERROR ? "errors" : "warnings";
         cw_add_number(summary, receipt->counts ? total : "suppressed", mistake->count > 0);
-        if (receipt->counts && mistake->key.rule == CW_RULE_LEAK) {
+        if (receipt->counts && cw_rule_has(mistake->key.rule, CW_IS_LEAK)) {
             cw_add_number(summary, "leaked_bytes", mistake->bytes);
             cw_add_number(summary, "leaked_blocks", mistake->blocks);
         }

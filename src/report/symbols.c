@@ -46,8 +46,10 @@ static const char *library_of(const struct cw_symbols *symbols, const struct cw_
 {
     for (size_t i = 0; i < symbols->owners.count; i++) {
         const struct cw_pattern *pattern = &symbols->owners.items[i];
-        if (cw_pattern_matches_frame(pattern->text, frame->function, frame->file, frame->module))
-            return strcasecmp(pattern->name, "user") ? pattern->name : NULL;
+        bool users = !strcasecmp(pattern->name, "user");
+        if (cw_pattern_matches_frame(pattern->text + (users && *pattern->text == '@'),
+                                     frame->function, frame->file, frame->module))
+            return users ? NULL : pattern->name;
     }
     return cw_default_owner(frame);
 }
@@ -153,6 +155,18 @@ static const struct cw_frame *find_site(const struct cw_frames *frames)
     return outside_libraries || !frames->count ? outside_libraries : frames->frames;
 }
 
+/* As in suppressions, a pattern after @ is for the site. */
+static const char *owner_of_site(const struct cw_symbols *symbols, const struct cw_frame *site)
+{
+    for (size_t i = 0; site && i < symbols->owners.count; i++) {
+        const struct cw_pattern *pattern = &symbols->owners.items[i];
+        if (*pattern->text == '@' &&
+            cw_pattern_matches_frame(pattern->text + 1, site->function, site->file, site->module))
+            return strcasecmp(pattern->name, "user") ? pattern->name : NULL;
+    }
+    return NULL;
+}
+
 struct cw_frames *cw_symbols_frames(struct cw_symbols *symbols, const struct cw_stack *stack)
 {
     struct cw_frames *out = malloc(sizeof *out + sizeof *out->frames * 2 * FRAMES_MAX);
@@ -170,6 +184,7 @@ struct cw_frames *cw_symbols_frames(struct cw_symbols *symbols, const struct cw_
     struct cw_frames *fitted = realloc(out, sizeof *out + out->count * sizeof *out->frames);
     out = fitted ? fitted : out;
     out->site = find_site(out);
+    out->owner = out->owner ? out->owner : owner_of_site(symbols, out->site);
     if (out->site && !out->site->line && !out->site->library && !cw_frame_is_third_party(out->site))
         cw_locations_miss_line(&symbols->locations, out->site);
     return out;

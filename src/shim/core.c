@@ -18,7 +18,7 @@ static void (*next_exit)(int), (*next_abrupt_exit)(int);
 static void find_folder(void)
 {
     Dl_info info;
-    if (*folder || !dladdr(cw_spare_doors, &info) || !realpath(info.dli_fname, folder))
+    if (*folder || !dladdr(cw_spare_trampolines, &info) || !realpath(info.dli_fname, folder))
         return;
     *basename(folder) = '\0';
 }
@@ -77,6 +77,7 @@ __attribute__((constructor)) static void at_load(void)
     next_exit = CW_NEXT(exit);
     next_abrupt_exit = CW_NEXT(_exit);
     cw_find_descriptor_calls();
+    cw_find_signal_calls();
     errno = saved_errno;
 }
 

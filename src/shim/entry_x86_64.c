@@ -11,38 +11,38 @@
 /* clang-format off */
 __asm__(
     ".text\n"
-    ".macro cw_door symbol, door\n"
+    ".macro cw_trampoline symbol, trampoline\n"
     "    .globl \\symbol\n"
     "    .type \\symbol, @function\n"
     "\\symbol:\n"
     "    endbr64\n"
-    "    movl $\\door, %r11d\n"
+    "    movl $\\trampoline, %r11d\n"
     "    jmp cw_enter\n"
     "    .size \\symbol, . - \\symbol\n"
     ".endm\n"
-    ".macro cw_DRIVER symbol, door\n"
-    "    cw_door \\symbol, \\door\n"
+    ".macro cw_DRIVER symbol, trampoline\n"
+    "    cw_trampoline \\symbol, \\trampoline\n"
     ".endm\n"
-    ".macro cw_PROFILER symbol, door\n"
-    "    cw_door \\symbol, \\door\n"
+    ".macro cw_PROFILER symbol, trampoline\n"
+    "    cw_trampoline \\symbol, \\trampoline\n"
     ".endm\n"
-    ".macro cw_RUNTIME symbol, door\n"
-    "    cw_door cw_12_\\symbol, \\door\n"
+    ".macro cw_RUNTIME symbol, trampoline\n"
+    "    cw_trampoline cw_12_\\symbol, \\trampoline\n"
     "    .symver cw_12_\\symbol, \\symbol@libcudart.so.12, remove\n"
-    "    cw_door cw_13_\\symbol, (\\door+2)\n"
+    "    cw_trampoline cw_13_\\symbol, (\\trampoline+2)\n"
     "    .symver cw_13_\\symbol, \\symbol@libcudart.so.13, remove\n"
     ".endm\n"
-    ".macro cw_NAMED symbol, door\n"
-    "    cw_RUNTIME \\symbol, \\door\n"
+    ".macro cw_NAMED symbol, trampoline\n"
+    "    cw_RUNTIME \\symbol, \\trampoline\n"
     ".endm\n"
     ".macro cw_call layer, symbol, per_thread\n"
-    "    .set .Ldoor, .Ldoor + 4\n"
-    "    cw_\\layer \\symbol, .Ldoor\n"
+    "    .set .Lnumber, .Lnumber + 4\n"
+    "    cw_\\layer \\symbol, .Lnumber\n"
     "    .ifnb \\per_thread\n"
-    "        cw_\\layer \\symbol\\per_thread, (.Ldoor+1)\n"
+    "        cw_\\layer \\symbol\\per_thread, (.Lnumber+1)\n"
     "    .endif\n"
     ".endm\n"
-    ".set .Ldoor, 0\n"
+    ".set .Lnumber, 0\n"
     ".cfi_startproc\n"
 
 #undef CW_RUNTIME
@@ -54,20 +54,20 @@ __asm__(
 #define CW_NAMED(name, per_thread) "cw_call NAMED, " #name ", " #per_thread "\n"
 #define CW_DRIVER(name, version, per_thread) "cw_call DRIVER, " #name #version ", " #per_thread "\n"
 #define CW_PROFILER(name) "cw_call PROFILER, " #name "\n"
-#define CW_ANNOTATION(name) ".set .Ldoor, .Ldoor + 4\n"
+#define CW_ANNOTATION(name) ".set .Lnumber, .Lnumber + 4\n"
     CW_CALLS
 
     ".balign 16\n"
-    ".globl cw_spare_doors\n"
-    ".hidden cw_spare_doors\n"
-    "cw_spare_doors:\n"
-    ".set .Ldoor, .Ldoor + 4\n"
-    ".rept " NUMBER(CW_SPARE_DOORS) "\n"
+    ".globl cw_spare_trampolines\n"
+    ".hidden cw_spare_trampolines\n"
+    "cw_spare_trampolines:\n"
+    ".set .Lnumber, .Lnumber + 4\n"
+    ".rept " NUMBER(CW_SPARE_TRAMPOLINES) "\n"
     "    endbr64\n"
-    "    movl $.Ldoor, %r11d\n"
+    "    movl $.Lnumber, %r11d\n"
     "    jmp cw_enter\n"
     "    .balign 16\n"
-    "    .set .Ldoor, .Ldoor + 1\n"
+    "    .set .Lnumber, .Lnumber + 1\n"
     ".endr\n"
 
     "cw_enter:\n"
@@ -106,6 +106,6 @@ __asm__(
     ".cfi_endproc\n");
 /* clang-format on */
 
-_Static_assert(CW_DOORS_PER_CALL == 4 && CW_DOOR_RUNTIME_13 == 2 && CW_DOOR_PER_THREAD == 1 &&
-                   CW_SPARE_DOOR_BYTES == 16,
+_Static_assert(CW_TRAMPOLINES_PER_CALL == 4 && CW_TRAMPOLINE_RUNTIME_13 == 2 &&
+                   CW_TRAMPOLINE_PER_THREAD == 1 && CW_SPARE_TRAMPOLINE_BYTES == 16,
                "the assembly above has these numbers in it");

@@ -24,7 +24,7 @@ static bool is_named(const char *path, const char *name_start)
 
 bool cw_is_own(const void *address)
 {
-    return address && library_at(address) == library_at(cw_spare_doors);
+    return address && library_at(address) == library_at(cw_spare_trampolines);
 }
 
 bool cw_is_in_library(const void *address, const char *name_start)

@@ -8,20 +8,21 @@
 
 #define CW_EXPORT __attribute__((visibility("default")))
 
-/* An entry point passes its door's number to cw_route. An exported name has one door for each
- * version of the runtime and each stream form; the numbers after those are given out by cw_wrap. */
+/* An entry point passes its trampoline's number to cw_route. An exported name has one trampoline
+ * for each version of the runtime and each stream form; the numbers after those are given out by
+ * cw_wrap. */
 enum {
-    CW_DOOR_PER_THREAD = 1,
-    CW_DOOR_RUNTIME_13 = 2,
-    CW_DOORS_PER_CALL = 4,
-    CW_EXPORTED_DOORS = CW_CALL_COUNT * CW_DOORS_PER_CALL,
-    CW_SPARE_DOOR_BYTES = 16
+    CW_TRAMPOLINE_PER_THREAD = 1,
+    CW_TRAMPOLINE_RUNTIME_13 = 2,
+    CW_TRAMPOLINES_PER_CALL = 4,
+    CW_EXPORTED_TRAMPOLINES = CW_CALL_COUNT * CW_TRAMPOLINES_PER_CALL,
+    CW_SPARE_TRAMPOLINE_BYTES = 16
 };
-#define CW_SPARE_DOORS 1024
-extern const char cw_spare_doors[];
+#define CW_SPARE_TRAMPOLINES 1024
+extern const char cw_spare_trampolines[];
 
 /* Returns where the entry point is to jump. */
-cw_function *cw_route(unsigned door, void *caller);
+cw_function *cw_route(unsigned trampoline, void *caller);
 cw_function *cw_wrap(enum cw_call call, bool per_thread, cw_function *real);
 const struct cw_binding *cw_binding(void);
 
@@ -55,3 +56,4 @@ const struct cw_core *cw_open_core(void);
     })
 
 void cw_find_descriptor_calls(void);
+void cw_find_signal_calls(void);

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                   cw_format_markdown,    cw_format_github, cw_format_baseline,
                                   cw_format_suppressions};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        formats[i](out, &(struct cw_rendering){report, &policy, "/src"});
+        formats[i](out, &(struct cw_rendering){report, &policy, "/src", NULL});
     g_autoptr(json_t) empty = cw_report_new();
     g_autoptr(json_t) diff =
         cw_diff(&(struct cw_diff_side){.report = empty}, &(struct cw_diff_side){.report = report});

@@ -105,7 +105,8 @@ def owning(tmp_path, where, runtime, flags):
 @pytest.mark.parametrize("where", ["program", "linked", "opened"])
 @pytest.mark.parametrize("flags, expected", [([], []), (["-DFORGETS"], ["leak"])])
 def test_leaks_are_judged_after_static_destructors(tmp_path, gpu, runtime, where, flags, expected):
-    done = run(tmp_path, owning(tmp_path, where, runtime, flags), gpu=gpu, trace=True)
+    command = owning(tmp_path, where, runtime, flags)
+    done = run(tmp_path, command, "--severity", "leak=error", gpu=gpu, trace=True)
     assert (done.rules, done.status) == (expected, len(expected)), done.stderr
 
 

@@ -131,6 +131,8 @@ def test_only_hooks_are_exported_and_only_libc_is_linked():
         "close",
         "close_range",
         "closefrom",
+        "kill",
+        "killpg",
         "exit",
         "_exit",
         "setenv",

@@ -32,7 +32,7 @@ def has_events(trace):
         ("lttng-sessiond", signal.SIGKILL, "session daemon died"),
         ("lttng-sessiond", signal.SIGTERM, "daemon died"),
         ("lttng-consumerd", signal.SIGKILL, "consumer daemon died"),
-        ("trace-keeper", signal.SIGKILL, "recording process was killed"),
+        ("trace-recorder", signal.SIGKILL, "recording process was killed"),
     ],
 )
 def test_a_daemon_dies(tmp_path, name, number, cause):

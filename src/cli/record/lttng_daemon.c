@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -177,20 +178,24 @@ void cw_daemon_find_consumer(struct cw_daemon *daemon)
     }
 }
 
-unsigned cw_daemon_streams(const struct cw_daemon *daemon)
+struct cw_streams cw_daemon_streams(const struct cw_daemon *daemon)
 {
-    unsigned count = 0;
+    struct cw_streams streams = {0};
     g_autofree char *descriptors = g_strdup_printf("/proc/%d/fd", daemon->consumer);
     g_autoptr(GDir) folder = g_dir_open(descriptors, 0, NULL);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
         g_autofree char *path = g_build_filename(descriptors, name, NULL);
         g_autofree char *target = g_file_read_link(path, NULL);
+        struct stat file;
         /* Past its log and the daemon's lock, its only plain files are buffers and the trace's. */
-        if (strtol(name, NULL, 10) > STDERR_FILENO && target && target[0] == '/' &&
-            !g_str_has_suffix(target, ".lck") && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            count++;
+        if (strtol(name, NULL, 10) <= STDERR_FILENO || !target || target[0] != '/' ||
+            g_str_has_suffix(target, ".lck") || stat(path, &file) || !S_ISREG(file.st_mode))
+            continue;
+        streams.count++;
+        if (g_str_has_prefix(target, "/dev/shm/") && !file.st_nlink)
+            streams.shared_memory += (uint64_t)file.st_size;
     }
-    return count;
+    return streams;
 }
 
 void cw_daemon_end(struct cw_daemon *daemon)

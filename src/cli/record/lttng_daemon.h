@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #define CW_SESSIOND "lttng-sessiond"
@@ -25,7 +26,11 @@ void cw_daemon_find_consumer(struct cw_daemon *daemon);
 
 /* How many buffers and trace files the consumer holds. It lets go of a process's after that has
  * ended and its last event is written. */
-unsigned cw_daemon_streams(const struct cw_daemon *daemon);
+struct cw_streams {
+    unsigned count;
+    uint64_t shared_memory; /* their bytes in /dev/shm */
+};
+struct cw_streams cw_daemon_streams(const struct cw_daemon *daemon);
 
 /* Kills the daemon and its consumer, waits for them, and takes back what they wrote. */
 void cw_daemon_end(struct cw_daemon *daemon);

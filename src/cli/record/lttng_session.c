@@ -1,5 +1,6 @@
 #include "cli/record/lttng_session.h"
 
+#include <dlfcn.h>
 #include <glib.h>
 #include <lttng/lttng.h>
 
@@ -12,7 +13,10 @@ enum {
     LARGEST_PACKET = 1 << 20,
     SMALLEST_PACKET = 64 << 10, /* below this the program spends its time waiting */
     PROCESS_BUDGET = 48 << 20,  /* each process clears its buffers as it starts */
-    SHARED_MEMORY_SHARE = 8,    /* the rest is for the program, and for its other processes */
+    SHARED_MEMORY_SHARE = 4,    /* for all runs on the machine; the rest is the program's */
+    /* Every process gets buffers of one size, so that is chosen for a job that starts many. */
+    PROCESSES_ON_MACHINE = 128,
+    PROCESSES_IN_RUN = 16,
     BLOCKING_MICROSECONDS = 2000000,
     FLUSH_MICROSECONDS = 1000000,
     /* The first flush makes the consumer sleep for 0.2 s: better while the program still runs. */
@@ -30,13 +34,29 @@ static struct cw_buffers fit_buffers(unsigned cpus, uint64_t budget)
 
 struct cw_buffers cw_plan_buffers(unsigned cpus, uint64_t free_shared_memory, unsigned sharers)
 {
-    uint64_t share = free_shared_memory / SHARED_MEMORY_SHARE / MAX(sharers, 1);
+    sharers = MAX(sharers, 1);
+    uint64_t limit = free_shared_memory / SHARED_MEMORY_SHARE / sharers;
+    uint64_t share = limit / MAX(PROCESSES_ON_MACHINE / sharers, PROCESSES_IN_RUN);
     struct cw_buffers buffers = fit_buffers(cpus, MIN(share, PROCESS_BUDGET));
     if (buffers.process_bytes > share) {
         buffers = fit_buffers(cpus, PROCESS_BUDGET / 4);
         buffers.in_files = true;
     }
+    buffers.shared_memory_limit = limit;
     return buffers;
+}
+
+/* From 2.15 on, LTTng writes CTF 2 unless asked, and Babeltrace 2.0 cannot read that. The library
+ * that is found at run time may be newer than the headers. */
+static void ask_for_ctf_1(struct lttng_session_descriptor *descriptor)
+{
+    enum {
+        CTF_1_8 = 1
+    };
+    int (*set_format)(struct lttng_session_descriptor *, int) =
+        dlsym(RTLD_DEFAULT, "lttng_session_descriptor_set_trace_format");
+    if (set_format)
+        set_format(descriptor, CTF_1_8);
 }
 
 static int create_session(const char *relay_url)
@@ -46,6 +66,7 @@ static int create_session(const char *relay_url)
                   : lttng_session_descriptor_local_create(SESSION, CW_DAEMON_OUTPUT);
     if (!descriptor)
         return -LTTNG_ERR_INVALID;
+    ask_for_ctf_1(descriptor);
     enum lttng_error_code status = lttng_create_session_ext(descriptor);
     lttng_session_descriptor_destroy(descriptor);
     return status == LTTNG_OK ? 0 : -(int)status;
@@ -60,6 +81,9 @@ static int enable_channels(struct lttng_handle *handle, uint64_t packet_size)
     g_strlcpy(channel->name, "metadata", sizeof channel->name);
     channel->attr.switch_timer_interval = METADATA_FLUSH_MICROSECONDS;
     int status = lttng_enable_channel(handle, channel);
+    /* LTTng 2.16 no longer lets it be set. */
+    if (status == -LTTNG_ERR_INVALID_CHANNEL_NAME)
+        status = 0;
 
     g_strlcpy(channel->name, "calls", sizeof channel->name);
     channel->attr.subbuf_size = packet_size;

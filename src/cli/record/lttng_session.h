@@ -7,8 +7,9 @@
 /* The buffers that each traced process gets. */
 struct cw_buffers {
     uint64_t packet_size;
-    uint64_t process_bytes; /* over all CPUs */
-    bool in_files;          /* /dev/shm is too small, so they go into a temporary folder */
+    uint64_t process_bytes;       /* over all CPUs */
+    uint64_t shared_memory_limit; /* for all the run's processes together */
+    bool in_files;                /* /dev/shm is too small, so they go into a temporary folder */
 };
 
 /* `sharers` is the number of runs that start together on this machine, such as its ranks. */

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/record/keeper.h"
 #include "cli/record/lttng_daemon.h"
+#include "cli/record/supervisor.h"
 #include "cli/system.h"
 
 bool cw_recorder_is_installed(void)
@@ -18,9 +18,9 @@ bool cw_recorder_is_installed(void)
 
 static char *await_answer(const struct cw_recorder *recorder)
 {
-    struct cw_keeper_answer answer;
+    struct cw_supervisor_answer answer;
     ssize_t size;
-    /* A keeper that left an order unread resets the link, which hides its answer once. */
+    /* A supervisor that left an order unread resets the link, which hides its answer once. */
     do
         size = recv(recorder->link, &answer, sizeof answer, 0);
     while (size < 0 && (errno == EINTR || errno == ECONNRESET));
@@ -31,32 +31,32 @@ static char *await_answer(const struct cw_recorder *recorder)
     return g_strdup("cuwarden's recording process was killed");
 }
 
-static void order(const struct cw_recorder *recorder, struct cw_keeper_order order)
+static void order(const struct cw_recorder *recorder, struct cw_supervisor_order order)
 {
     send(recorder->link, &order, sizeof order, MSG_NOSIGNAL);
 }
 
-static void forget(struct cw_recorder *recorder, bool keeper_ends)
+static void forget(struct cw_recorder *recorder, bool supervisor_ends)
 {
-    if (keeper_ends && recorder->keeper > 0)
-        waitpid(recorder->keeper, NULL, 0);
+    if (supervisor_ends && recorder->supervisor > 0)
+        waitpid(recorder->supervisor, NULL, 0);
     close(recorder->link);
     recorder->link = -1;
     g_clear_pointer(&recorder->home, g_free);
     g_clear_pointer(&recorder->folder, g_free);
 }
 
-static bool start_keeper(struct cw_recorder *recorder, const struct cw_recording *recording)
+static bool start_supervisor(struct cw_recorder *recorder, const struct cw_recording *recording)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     recorder->link = ends[0];
-    recorder->keeper = fork();
-    if (recorder->keeper == 0)
-        cw_keeper_main(ends[1], recorder->home, recording);
+    recorder->supervisor = fork();
+    if (recorder->supervisor == 0)
+        cw_supervisor_main(ends[1], recorder->home, recording);
     close(ends[1]);
-    return recorder->keeper > 0;
+    return recorder->supervisor > 0;
 }
 
 char *cw_recorder_start(struct cw_recorder *recorder, const struct cw_recording *recording)
@@ -70,7 +70,7 @@ char *cw_recorder_start(struct cw_recorder *recorder, const struct cw_recording 
     if (!recorder->home) {
         cause = g_strdup_printf("cannot create a folder in %s: %s", cw_scratch_root(),
                                 g_strerror(errno));
-    } else if (!start_keeper(recorder, recording)) {
+    } else if (!start_supervisor(recorder, recording)) {
         cause = g_strdup_printf("cannot start a process: %s", g_strerror(errno));
         rmdir(recorder->home);
     } else {
@@ -85,13 +85,13 @@ char *cw_recorder_start(struct cw_recorder *recorder, const struct cw_recording 
 
 void cw_recorder_follow(const struct cw_recorder *recorder, pid_t program)
 {
-    order(recorder, (struct cw_keeper_order){CW_ORDER_FOLLOW, program});
+    order(recorder, (struct cw_supervisor_order){CW_ORDER_FOLLOW, program});
 }
 
 char *cw_recorder_finish(struct cw_recorder *recorder, bool survivors)
 {
-    order(recorder, (struct cw_keeper_order){.kind = survivors ? CW_ORDER_FINISH_SURVIVORS
-                                                               : CW_ORDER_FINISH});
+    order(recorder, (struct cw_supervisor_order){.kind = survivors ? CW_ORDER_FINISH_SURVIVORS
+                                                                   : CW_ORDER_FINISH});
     char *cause = await_answer(recorder);
     forget(recorder, !survivors);
     return cause;

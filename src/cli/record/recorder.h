@@ -1,7 +1,7 @@
 /* Records a run with a private LTTng session.
  *
- * The session belongs to a process of its own, the keeper, which outlasts a killed command and so
- * can always clean up. It also ends the recording early where that would otherwise hurt the
+ * The session belongs to a process of its own, the supervisor, which outlasts a killed command and
+ * so can always clean up. It also ends the recording early where that would otherwise hurt the
  * program.
  */
 #pragma once
@@ -23,8 +23,8 @@ struct cw_recording {
 struct cw_recorder {
     char *home; /* the program's LTTNG_HOME */
     char *folder;
-    pid_t keeper;
-    int link; /* to the keeper; readable once the recording has ended early */
+    pid_t supervisor;
+    int link; /* to the supervisor; readable once the recording has ended early */
 };
 
 bool cw_recorder_is_installed(void);
@@ -36,6 +36,6 @@ char *cw_recorder_start(struct cw_recorder *recorder, const struct cw_recording 
 void cw_recorder_follow(const struct cw_recorder *recorder, pid_t program);
 
 /* Waits until the trace is written and the daemon is gone. With `survivors`, processes that are
- * still traced are not waited for: the keeper records them to their end.
+ * still traced are not waited for: the supervisor records them to their end.
  * Returns NULL, or why the trace is cut short. */
 char *cw_recorder_finish(struct cw_recorder *recorder, bool survivors);

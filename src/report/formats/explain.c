@@ -7,7 +7,7 @@ enum {
 };
 
 const struct cw_rule_text cw_rule_texts[CW_RULE_COUNT] = {
-#define CW_RULE(name, id, severity, meaning, explanation, wrong, right) \
+#define CW_RULE(name, id, severity, traits, meaning, explanation, wrong, right) \
     {id, CW_##severity, meaning, explanation, wrong, right},
 #include "model/rules.def"
 };

@@ -7,12 +7,13 @@
 struct cw_rendering {
     const json_t *report;
     const struct cw_policy *policy;
-    const char *root; /* the repository: paths below it are written without it */
+    const char *root;                /* the repository: paths below it are written without it */
+    const struct cw_summary *traces; /* for a format that the analyzers write */
 };
 
 typedef void cw_format(FILE *out, const struct cw_rendering *rendering);
 cw_format cw_format_json, cw_format_sarif, cw_format_junit, cw_format_markdown, cw_format_github,
-    cw_format_baseline, cw_format_suppressions;
+    cw_format_baseline, cw_format_suppressions, cw_format_ctest;
 
 /* Every finding in full, a section for each process, and the summary. */
 void cw_print_report(const struct cw_text *text, const json_t *report);

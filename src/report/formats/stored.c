@@ -35,8 +35,8 @@ static void add_literal(GString *pattern, const char *text)
     }
 }
 
-/* For the site alone: a line for a leak in main must not hide every leak beneath it. */
-static char *suppression_for(const json_t *finding)
+/* The hashes tie the line to this one finding. Without them it covers the site's function. */
+static char *suppression_for(const json_t *finding, json_t *sources)
 {
     const json_t *site = json_object_get(finding, "site");
     const char *name = cw_text_at(site, "function");
@@ -49,6 +49,10 @@ static char *suppression_for(const json_t *finding)
     g_string_append(line, *name ? ":@^" : ":*");
     add_literal(line, name);
     g_string_append(line, *name ? "$" : "");
+    struct cw_place_hashes place = cw_place_hashes_of(finding, sources);
+    g_string_append_printf(line, " at=%016" G_GINT64_MODIFIER "x", place.at);
+    if (place.source)
+        g_string_append_printf(line, " source=%016" G_GINT64_MODIFIER "x", place.source);
     return g_string_free(line, false);
 }
 
@@ -56,13 +60,15 @@ void cw_format_suppressions(FILE *out, const struct cw_rendering *rendering)
 {
     fprintf(out,
             "# For `cuwarden run --suppressions`. Keep only what you accept.\n"
-            "# With @ a line covers a function's own calls; without, its callees' too.\n"
+            "# A line covers one finding. Delete its at= and source= to cover all of the\n"
+            "# function's own calls, and the @ as well to cover its callees'.\n"
             "version: %d\n",
             CW_PATTERNS_VERSION);
     g_autoptr(json_t) findings = unsuppressed(rendering->report);
     g_autoptr(GHashTable) written = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(json_t) sources = json_object();
     CW_EACH (finding, findings) {
-        char *line = suppression_for(finding);
+        char *line = suppression_for(finding, sources);
         if (!g_hash_table_add(written, line))
             continue;
         g_autofree char *message = cw_plain_text(cw_text_at(finding, "message"));

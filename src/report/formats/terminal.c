@@ -83,7 +83,7 @@ void cw_print_merged_finding(const struct cw_text *text, const json_t *report,
             fputc(' ', text->out);
             print_spread(text->out, report, finding);
         }
-        if (count > 1 && cw_text_is(finding, "rule", "leak"))
+        if (count > 1 && cw_finding_has(finding, CW_IS_LEAK))
             fprintf(text->out, ": %s in %s altogether", CW_BYTES(cw_number_at(finding, "bytes")),
                     CW_COUNT(cw_number_at(finding, "blocks"), "block"));
         fputs(".\n", text->out);

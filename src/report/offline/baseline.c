@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/filter.h"
 #include "report/offline/identity.h"
 #include "report/patterns.h"
 
@@ -10,7 +11,7 @@ enum {
 };
 
 /* One entry for each place. Function and file are there for whoever reviews the baseline. */
-static json_t *entries_by_place(const json_t *findings)
+static json_t *entries_by_place(const json_t *findings, bool with_former)
 {
     json_t *entries = json_object();
     g_autoptr(json_t) sources = json_object();
@@ -27,6 +28,11 @@ static json_t *entries_by_place(const json_t *findings)
             cw_set_text(entry, "file", cw_file_name(cw_text_at(site, "file")));
             cw_set_text(entry, "fingerprint", fingerprint);
             cw_set_text(entry, "source", source);
+            if (with_former && cw_finding_has(finding, CW_WAS_API_FAILURE)) {
+                g_autofree char *former =
+                    cw_finding_fingerprint_as(finding, cw_rule_id(CW_RULE_API_FAILURE));
+                cw_set_text(entry, "former_fingerprint", former);
+            }
         }
         cw_add_number(entry, "bytes", cw_number_at(finding, "bytes"));
     }
@@ -47,7 +53,7 @@ static int by_name(const void *left, const void *right)
 
 json_t *cw_baseline_of(const json_t *findings)
 {
-    g_autoptr(json_t) entries = entries_by_place(findings);
+    g_autoptr(json_t) entries = entries_by_place(findings, false);
     json_t *list = json_array(), *entry;
     const char *place;
     json_object_foreach (entries, place, entry)
@@ -123,7 +129,7 @@ static json_t *group_by_fingerprint(const json_t *entries)
 json_t *cw_baseline_sift(const json_t *baseline, json_t *findings, json_t *known)
 {
     g_autoptr(json_t) unclaimed = group_by_fingerprint(json_object_get(baseline, "baseline"));
-    g_autoptr(json_t) unknown = entries_by_place(findings);
+    g_autoptr(json_t) unknown = entries_by_place(findings, true);
     const char *key;
     json_t *value;
     void *next;
@@ -131,6 +137,8 @@ json_t *cw_baseline_sift(const json_t *baseline, json_t *findings, json_t *known
         json_object_foreach_safe(unknown, next, key, value)
         {
             if (claim(json_object_get(unclaimed, cw_text_at(value, "fingerprint")), value,
+                      likeness) ||
+                claim(json_object_get(unclaimed, cw_text_at(value, "former_fingerprint")), value,
                       likeness))
                 json_object_del(unknown, key);
         }

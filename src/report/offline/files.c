@@ -5,8 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/safe_io.h"
+#include <stdlib.h>
+#include <sys/mman.h>
+
 enum {
-    FILE_BYTES_MAX = 1 << 30
+    LINKS_MAX = 40
 };
 
 bool cw_refuse(GError **error, const char *format, ...)
@@ -27,7 +31,7 @@ char *cw_read_file(const char *path, size_t *size, GError **error)
         cw_refuse(error, "cannot read %s: %s", path, g_strerror(errno));
     else if (!S_ISREG(file.st_mode))
         cw_refuse(error, "cannot read %s: it is not a file", path);
-    else if (file.st_size > FILE_BYTES_MAX)
+    else if (file.st_size > CW_FILE_BYTES_MAX)
         cw_refuse(error, "%s is over the limit of 1 GiB", path);
     else
         g_file_get_contents(path, &bytes, size, error);
@@ -64,20 +68,45 @@ json_t *cw_read_versioned(const char *path, const char *what, unsigned newest, G
     return bytes ? cw_parse_versioned(bytes, size, path, what, newest, error) : NULL;
 }
 
-static bool cannot_write(const char *path, int cause, GError **error)
+char *cw_resolve_path(const char *path)
 {
-    return cw_refuse(error, "cannot write %s: %s", path, g_strerror(cause));
+    g_autofree char *last = g_strdup(path);
+    for (int links = 0; links < LINKS_MAX; links++) {
+        g_autofree char *link = g_file_read_link(last, NULL), *folder = g_path_get_dirname(last);
+        if (!link)
+            break;
+        g_free(last);
+        last = *link == '/' ? g_steal_pointer(&link) : g_build_filename(folder, link, NULL);
+    }
+    g_autofree char *folder = g_path_get_dirname(last), *name = g_path_get_basename(last);
+    g_autofree char *real = realpath(folder, NULL);
+    return g_canonicalize_filename(real ? name : last, real);
 }
 
-bool cw_can_create(const char *path, GError **error)
+bool cw_names_descriptor(const char *path)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return cannot_write(path, EISDIR, error);
-    if (!strcmp(path, "-") || !access(path, W_OK) ||
-        (*path && errno == ENOENT && !access(folder, W_OK | X_OK)))
-        return true;
-    return cannot_write(path, errno, error);
+    return g_regex_match_simple("^/(dev/(std(in|out|err)$|fd/)|proc/[^/]+/fd/)", path, G_REGEX_RAW,
+                                0);
+}
+
+void cw_keep_stream(char **option, size_t limit)
+{
+    const char *path = *option;
+    if (!path)
+        return;
+    struct stat file;
+    bool once = cw_names_descriptor(path) || (!stat(path, &file) && S_ISFIFO(file.st_mode));
+    FILE *in = once ? fopen(path, "re") : NULL;
+    if (!in)
+        return;
+    int copy = memfd_create("input", MFD_CLOEXEC);
+    char bytes[BUFSIZ];
+    for (size_t total = 0, size; total <= limit && (size = fread(bytes, 1, sizeof bytes, in));
+         total += size)
+        cw_safe_write(copy, bytes, size);
+    fclose(in);
+    g_free(*option);
+    *option = g_strdup_printf("/proc/%d/fd/%d", getpid(), copy);
 }
 
 bool cw_is_same_file(const char *a, const char *b)
@@ -88,34 +117,9 @@ bool cw_is_same_file(const char *a, const char *b)
     if (!stat(a, &first) && !stat(b, &second))
         return S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
                first.st_ino == second.st_ino;
-    g_autofree char *whole_a = g_canonicalize_filename(a, NULL);
-    g_autofree char *whole_b = g_canonicalize_filename(b, NULL);
+    g_autofree char *whole_a = cw_resolve_path(a);
+    g_autofree char *whole_b = cw_resolve_path(b);
     return !strcmp(whole_a, whole_b);
-}
-
-FILE *cw_create(const char *path, GError **error)
-{
-    FILE *file = strcmp(path, "-") ? fopen(path, "we") : stdout;
-    if (!file)
-        cannot_write(path, errno, error);
-    return file;
-}
-
-bool cw_finish_file(FILE *file, const char *path, GError **error)
-{
-    bool failed = ferror(file);
-    failed |= (file == stdout ? fflush(file) : fclose(file)) != 0;
-    return !failed || cannot_write(path, errno, error);
-}
-
-bool cw_write_json(const char *path, const json_t *json, GError **error)
-{
-    FILE *file = cw_create(path, error);
-    if (!file)
-        return false;
-    json_dumpf(json, file, JSON_INDENT(1));
-    fputc('\n', file);
-    return cw_finish_file(file, path, error);
 }
 
 void cw_add_sentence(json_t *array, const char *format, ...)

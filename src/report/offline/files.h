@@ -1,4 +1,4 @@
-/* Whole files in and out, with errors that name the file and the cause. */
+/* Reading whole files, with errors that name the file and the cause. */
 #pragma once
 
 #include <glib.h>
@@ -11,6 +11,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 /* The code, in G_FILE_ERROR, for a format that is too new. Damage is G_FILE_ERROR_FAILED. */
 #define CW_ERROR_NEWER_VERSION G_FILE_ERROR_NOSYS
 
+enum {
+    CW_FILE_BYTES_MAX = 1 << 30
+};
+
 /* Sets the error, and returns false. */
 G_GNUC_PRINTF(2, 3) bool cw_refuse(GError **error, const char *format, ...);
 
@@ -21,14 +25,15 @@ json_t *cw_parse_versioned(const char *bytes, size_t size, const char *path, con
                            unsigned newest, GError **error);
 json_t *cw_read_versioned(const char *path, const char *what, unsigned newest, GError **error);
 
-/* Checks, without touching it, that a file could be written. "-" is stdout. */
-bool cw_can_create(const char *path, GError **error);
+/* The absolute path with its links followed, also where the file does not exist yet. */
+char *cw_resolve_path(const char *path);
+/* /dev/stdout, /dev/fd/63 and the like. */
+bool cw_names_descriptor(const char *path);
+/* A pipe, such as `<(...)`, can be read once. This replaces such a path with that of a copy, cut
+ * off just past `limit`, which any process can read while the command runs. */
+void cw_keep_stream(char **option, size_t limit);
 /* Whether writing one would overwrite the other. Either may be NULL, or not exist yet. */
 bool cw_is_same_file(const char *a, const char *b);
-FILE *cw_create(const char *path, GError **error);
-/* Closes what cw_create opened, and tells of any write that failed. */
-bool cw_finish_file(FILE *file, const char *path, GError **error);
-bool cw_write_json(const char *path, const json_t *json, GError **error);
 
 /* Appends a sentence to a JSON array, unless it is there already. */
 G_GNUC_PRINTF(2, 3) void cw_add_sentence(json_t *array, const char *format, ...);

@@ -4,6 +4,7 @@
 
 #include "report/origins.h"
 #include "report/patterns.h"
+#include "report/places.h"
 
 enum {
     HASH_DIGITS = 16
@@ -38,17 +39,10 @@ static void add_position(GString *text, const json_t *frame)
                            cw_number_at(frame, has_line ? "line" : "offset"));
 }
 
-/* A test fixture ends every scope at one place, so there the stack does not tell mistakes apart. */
-static bool goes_by_words(const json_t *finding)
-{
-    return !json_array_size(json_object_get(finding, "stack")) ||
-           cw_text_is(finding, "rule", "scope-violation");
-}
-
 char *cw_finding_stack_key(const json_t *finding)
 {
     GString *key = g_string_new("");
-    if (goes_by_words(finding))
+    if (cw_finding_goes_by_words(finding))
         g_string_printf(key, "%s\n%s", cw_text_at(finding, "message"),
                         cw_text_at(finding, "range"));
     for (const char *const *member =
@@ -60,34 +54,29 @@ char *cw_finding_stack_key(const json_t *finding)
     return g_string_free(key, false);
 }
 
-/* An inlined static function is known only by its bare name, and inlining changes between builds.
- * So does the number of a lambda. */
-static void add_bare_name(GString *text, const char *function)
-{
-    size_t length;
-    const char *name = cw_function_bare_name(function, &length);
-    if (strstr(function, "operator()"))
-        g_string_append(text, "operator()");
-    else
-        g_string_append_len(text, name, (gssize)length);
-}
-
-char *cw_finding_fingerprint(const json_t *finding)
+char *cw_finding_fingerprint_as(const json_t *finding, const char *rule)
 {
     g_autoptr(GString) text = g_string_new("");
-    g_string_printf(text, "%s\n%s", cw_text_at(finding, "rule"), cw_text_at(finding, "call"));
-    if (goes_by_words(finding))
+    g_string_printf(text, "%s\n%s", rule, cw_text_at(finding, "call"));
+    if (cw_finding_goes_by_words(finding))
         g_string_append_printf(text, "\n%s", cw_text_at(finding, "range"));
     const json_t *frame;
     for (size_t i = 0; (frame = near_frame(finding, i)); i++) {
         g_string_append_c(text, '\n');
-        add_bare_name(text, cw_text_at(frame, "function"));
+        size_t length;
+        const char *name = cw_function_lasting_name(cw_text_at(frame, "function"), &length);
+        g_string_append_len(text, name, (gssize)length);
         if (!i)
             g_string_append_printf(
                 text, " %s",
                 cw_file_name(cw_text_at(frame, *cw_text_at(frame, "file") ? "file" : "module")));
     }
     return hash_of(text);
+}
+
+char *cw_finding_fingerprint(const json_t *finding)
+{
+    return cw_finding_fingerprint_as(finding, cw_text_at(finding, "rule"));
 }
 
 char *cw_finding_place(const json_t *finding)

@@ -13,6 +13,7 @@ char *cw_finding_stack_key(const json_t *finding);
 /* Made of the rule, the call and the near frames' names, so it survives rebuilds and moved lines.
  */
 char *cw_finding_fingerprint(const json_t *finding);
+char *cw_finding_fingerprint_as(const json_t *finding, const char *rule);
 /* The fingerprint and the near frames' lines: it tells apart two mistakes in one function. */
 char *cw_finding_place(const json_t *finding);
 

@@ -1,11 +1,10 @@
 #include "report/offline/journals.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 #include "model/words.h"
 #include "report/journal.h"
+#include "report/offline/processes.h"
 #include "report/records.h"
 
 json_t *cw_journals_new(void)
@@ -18,11 +17,15 @@ static bool add_record(json_t *journals, json_t *record)
     if (!*cw_text_at(record, "process") || !cw_number_at(record, "line"))
         return false;
     json_t *journal = cw_object_at(journals, cw_text_at(record, "process"));
-    if (cw_text_is(record, "type", "status"))
-        json_object_set(journal, "status", record);
-    else
-        json_object_set(cw_object_at(journal, "lines"), CW_NUMBER(cw_number_at(record, "line")),
-                        record);
+    /* A process that gave up root has left a status file in two places. */
+    if (cw_text_is(record, "type", "status")) {
+        if (cw_number_at(record, "time") >=
+            cw_number_at(json_object_get(journal, "status"), "time"))
+            json_object_set(journal, "status", record);
+        return true;
+    }
+    json_object_set(cw_object_at(journal, "lines"), CW_NUMBER(cw_number_at(record, "line")),
+                    record);
     return true;
 }
 
@@ -73,6 +76,11 @@ bool cw_journals_read_folder(json_t *journals, const char *run_folder, json_t *g
     return true;
 }
 
+const json_t *cw_journal_first_line(const json_t *journal)
+{
+    return json_object_get(json_object_get(journal, "lines"), "1");
+}
+
 char *cw_process_label(const json_t *process)
 {
     uint64_t pid = cw_number_at(process, "pid");
@@ -119,11 +127,11 @@ static void play(struct replay *replay, json_t *record)
         copy_members(replay->process, record,
                      (const char *[]){"pid", "parent", "host", "rank", "command", "level", NULL});
     } else if (cw_text_is(record, "type", "finding")) {
-        json_t *finding = json_object();
-        copy_members(finding, record,
-                     (const char *[]){"rule", "severity", "message", "call", "count", "bytes",
-                                      "blocks", "range", "site", "stack", "details",
-                                      "suppressed_by", "printed_to", NULL});
+        json_t *finding = json_copy(record);
+        for (const char *const *key =
+                 (const char *[]){"version", "process", "line", "type", "id", NULL};
+             *key; key++)
+            json_object_del(finding, *key);
         json_object_set_new(replay->findings, CW_NUMBER(cw_number_at(record, "id")), finding);
     } else if (cw_text_is(record, "type", "answer")) {
         copy_members(finding_of(replay, record), record, (const char *[]){"status", NULL});
@@ -149,13 +157,15 @@ static bool is_alive(const json_t *process)
 {
     uint64_t pid = cw_number_at(process, "pid");
     return pid && pid <= G_MAXINT && cw_text_is(process, "host", g_get_host_name()) &&
-           (!kill((pid_t)pid, 0) || errno == EPERM);
+           cw_process_lives((pid_t)pid);
 }
 
-static void judge_ending(const struct replay *replay, uint64_t missing_lines, json_t *gaps)
+static void judge_ending(const struct replay *replay, bool terminated, uint64_t missing_lines,
+                         json_t *gaps)
 {
     const char *ending = replay->end                 ? cw_text_at(replay->end, "ending")
                          : is_alive(replay->process) ? "running"
+                         : terminated                ? "terminated"
                                                      : "cut-off";
     cw_set_text(replay->process, "ending", ending);
     g_autofree char *label = cw_process_label(replay->process);
@@ -166,7 +176,7 @@ static void judge_ending(const struct replay *replay, uint64_t missing_lines, js
         cw_add_sentence(gaps, "Leaks were not judged in %s, which is still running.", label);
     else if (!strcmp(ending, "abrupt"))
         cw_add_sentence(gaps, "Leaks were not judged in %s, which called _exit.", label);
-    else if (!replay->end)
+    else if (!strcmp(ending, "cut-off"))
         cw_add_sentence(gaps,
                         "Leaks were not judged in %s, which crashed, was killed, called exec, or "
                         "could not finish its journal.",
@@ -201,6 +211,7 @@ json_t *cw_journal_replay(const json_t *journal, json_t *gaps)
     json_object_foreach (findings, key, value)
         if (cw_number_at(value, "count"))
             json_array_append(json_object_get(replay.process, "findings"), value);
-    judge_ending(&replay, MAX(last, cw_number_at(status, "line")) - json_array_size(lines), gaps);
+    judge_ending(&replay, cw_flag_at(journal, "terminated"),
+                 MAX(last, cw_number_at(status, "line")) - json_array_size(lines), gaps);
     return replay.process;
 }

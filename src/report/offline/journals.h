@@ -12,6 +12,8 @@ bool cw_journals_read_folder(json_t *journals, const char *run_folder, json_t *g
 bool cw_journals_add_text(json_t *journals, const char *bytes, size_t size, const char *path,
                           json_t *gaps, GError **error);
 
+const json_t *cw_journal_first_line(const json_t *journal);
+
 /* An element of the report's "processes", with its own "findings" and "notes" still in it. */
 json_t *cw_journal_replay(const json_t *journal, json_t *gaps);
 

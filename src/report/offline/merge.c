@@ -62,7 +62,7 @@ static void take_findings(json_t *report, GHashTable *known, json_t *process, si
     cw_set_number(summary, "leaked_bytes", 0);
     cw_set_number(summary, "leaked_blocks", 0);
     CW_EACH (finding, json_object_get(process, "findings")) {
-        bool is_leak = cw_text_is(finding, "rule", "leak");
+        bool is_leak = cw_finding_has(finding, CW_IS_LEAK);
         uint64_t bytes = cw_number_at(finding, "bytes"), blocks = cw_number_at(finding, "blocks");
         const char *owner = is_leak ? cw_policy_owner(policy, finding) : NULL;
         if (owner) {
@@ -90,10 +90,14 @@ static void take_notes(json_t *report, json_t *process)
     json_object_del(process, "notes");
     g_autofree char *label = cw_process_label(process);
     if (cw_text_is(process, "ending", "context-lost"))
-        cw_add_sentence(
-            json_object_get(report, "notes"),
-            "An error killed the CUDA context of %s, so its live blocks were not judged as leaks.",
-            label);
+        cw_add_sentence(json_object_get(report, "notes"),
+                        "An error killed a CUDA context of %s, so its live blocks on that device "
+                        "were not judged as leaks.",
+                        label);
+    if (cw_text_is(process, "ending", "terminated"))
+        cw_add_sentence(json_object_get(report, "notes"),
+                        "Leaks were not judged in %s, which its own job ended with a signal.",
+                        label);
 }
 
 static void add_note(void *report, const char *text)
@@ -202,7 +206,7 @@ static int by_importance(const void *left, const void *right)
 {
     const json_t *a = *(json_t *const *)left, *b = *(json_t *const *)right;
     int order = cw_text_is(b, "severity", "error") - cw_text_is(a, "severity", "error");
-    order = order ? order : cw_text_is(a, "rule", "leak") - cw_text_is(b, "rule", "leak");
+    order = order ? order : cw_finding_has(a, CW_IS_LEAK) - cw_finding_has(b, CW_IS_LEAK);
     order = order ? order
                   : CW_COMPARE(json_array_size(json_object_get(a, "processes")),
                                json_array_size(json_object_get(b, "processes")));

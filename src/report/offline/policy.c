@@ -9,7 +9,9 @@ const char *cw_policy_owner(const struct cw_policy *policy, const json_t *leak)
     const json_t *frame = json_array_get(json_object_get(leak, "stack"), 0);
     for (size_t i = 0; i < policy->owners.count; i++) {
         const struct cw_pattern *pattern = &policy->owners.items[i];
-        if (cw_pattern_matches_json(pattern->text, frame))
+        bool at_site = *pattern->text == '@';
+        if (cw_pattern_matches_json(pattern->text + at_site,
+                                    at_site ? json_object_get(leak, "site") : frame))
             return g_ascii_strcasecmp(pattern->name, "user") ? pattern->name : NULL;
     }
     return NULL;

@@ -9,6 +9,7 @@
 #include "report/offline/journals.h"
 #include "report/offline/merge.h"
 #include "report/offline/run_file.h"
+#include "report/offline/terminations.h"
 #include "report/records.h"
 
 enum {
@@ -58,6 +59,11 @@ static bool read_run_file(struct loading *loading, const char *folder, bool *rec
     if (cw_text_is(run, "state", "running"))
         cw_add_sentence(loading->gaps,
                         "The run in %s is still in progress, or cuwarden was killed.", folder);
+    if (cw_text_is(run, "state", "ended"))
+        cw_add_sentence(loading->gaps,
+                        "cuwarden was killed during the run in %s. The program has ended since, "
+                        "with an unknown status.",
+                        folder);
     if (!has(folder, CW_INTACT_FILE))
         cw_add_sentence(loading->gaps, "A journal is missing from %s: the disk may have been full.",
                         folder);
@@ -72,6 +78,7 @@ static bool read_run(struct loading *loading, const char *folder, GError **error
     if ((has(folder, CW_RUN_FILE) && !read_run_file(loading, folder, &recorded, error)) ||
         !cw_journals_read_folder(journals, folder, loading->gaps, error))
         return false;
+    cw_terminations_mark(journals, folder);
     const char *id;
     json_t *journal;
     json_object_foreach (journals, id, journal)
@@ -141,7 +148,7 @@ static json_t *journal_with_pid(json_t *journals, const struct cw_process_facts 
     const char *id;
     json_t *journal;
     json_object_foreach (journals, id, journal) {
-        const json_t *begin = json_object_get(json_object_get(journal, "lines"), "1");
+        const json_t *begin = cw_journal_first_line(journal);
         if (cw_number_at(begin, "pid") == (uint64_t)process->pid &&
             !json_object_get(journal, "traced") &&
             (!process->host || cw_text_is(begin, "host", process->host)))
@@ -218,12 +225,14 @@ static void describe_runs(json_t *report)
                         "This ran on the stand-in, not on a GPU: kernels did not run.");
 }
 
-static void compare_with_trace(json_t *process, const json_t *journal, json_t *gaps)
+static void compare_with_trace(json_t *process, const json_t *journal, json_t *report)
 {
-    json_t *summary = json_object_get(process, "summary"),
-           *traced = json_object_get(journal, "traced");
-    bool ended =
-        !cw_text_is(process, "ending", "cut-off") && !cw_text_is(process, "ending", "running");
+    json_t *summary = json_object_get(process, "summary"), *gaps = json_object_get(report, "gaps");
+    json_t *traced = json_object_get(journal, "traced");
+    bool running = cw_text_is(process, "ending", "running");
+    bool ended = !running && !cw_text_is(process, "ending", "cut-off") &&
+                 !cw_text_is(process, "ending", "terminated");
+    bool missing = !running && !traced && cw_flag_at(journal, "recorded");
     g_autofree char *label = cw_process_label(process);
     json_object_del(traced, "copies_in_caches");
     if (!ended && cw_number_at(traced, "calls") > cw_number_at(summary, "calls"))
@@ -231,9 +240,14 @@ static void compare_with_trace(json_t *process, const json_t *journal, json_t *g
     else if (ended && traced && !cw_flag_at(journal, "trace_ended"))
         cw_add_sentence(gaps, "The trace stops before %s ended; its findings and totals are whole.",
                         label);
-    else if (ended && !traced && cw_flag_at(journal, "recorded"))
-        cw_add_sentence(gaps, "The trace has nothing of %s; its findings and totals are whole.",
-                        label);
+    else if (missing && cw_flag_at(cw_journal_first_line(journal), "other_user"))
+        cw_add_sentence(
+            json_object_get(report, "notes"),
+            "The trace has nothing of %s, which ran as another user; it was checked all the same.",
+            label);
+    else if (missing)
+        cw_add_sentence(gaps, "The trace has nothing of %s%s.", label,
+                        ended ? "; its findings and totals are whole" : "");
 }
 
 void cw_report_build(json_t *report, const json_t *journals, struct cw_policy *policy)
@@ -243,7 +257,7 @@ void cw_report_build(json_t *report, const json_t *journals, struct cw_policy *p
     json_object_foreach ((json_t *)journals, id, journal) {
         json_t *process = cw_journal_replay(journal, json_object_get(report, "gaps"));
         if (cw_flag_at(journal, "trace_read"))
-            compare_with_trace(process, journal, json_object_get(report, "gaps"));
+            compare_with_trace(process, journal, report);
         cw_set_text(process, "id", id);
         json_array_append_new(processes, process);
     }

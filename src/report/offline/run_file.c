@@ -1,8 +1,10 @@
 #include "report/offline/run_file.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "report/journal.h"
+#include "report/offline/processes.h"
 
 enum {
     VERSION = 1
@@ -27,8 +29,7 @@ static bool prepare_journals(const char *folder, GError **error)
     g_autofree char *intact = g_build_filename(folder, CW_INTACT_FILE, NULL);
     if (mkdir(journals, 0700) && errno == EEXIST)
         return true;
-    FILE *file = cw_create(intact, error);
-    return file && cw_finish_file(file, intact, error);
+    return g_file_set_contents_full(intact, "", 0, G_FILE_SET_CONTENTS_NONE, 0666, error);
 }
 
 bool cw_run_file_write(const char *folder, const struct cw_run_file *run, GError **error)
@@ -46,6 +47,8 @@ bool cw_run_file_write(const char *folder, const struct cw_run_file *run, GError
     cw_set_text(json, "relay", run->relay);
     json_object_set_new(json, "rank", number_if(run->rank >= 0, run->rank));
     json_object_set_new(json, "ranks", number_if(run->ranks > 0, run->ranks));
+    if (run->state == CW_RUN_RUNNING)
+        json_object_set_new(json, "pids", json_pack("[ii]", getpid(), run->program));
     json_object_set_new(json, "gaps", texts(run->gaps));
 
     g_autofree char *path = g_build_filename(folder, CW_RUN_FILE, NULL);
@@ -55,10 +58,21 @@ bool cw_run_file_write(const char *folder, const struct cw_run_file *run, GError
         error);
 }
 
+static bool is_over(const json_t *run)
+{
+    bool lives = false;
+    CW_EACH (pid, json_object_get(run, "pids"))
+        lives |= cw_process_lives((pid_t)json_integer_value(pid));
+    return json_object_get(run, "pids") && !lives && cw_text_is(run, "host", g_get_host_name());
+}
+
 json_t *cw_run_file_read(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, CW_RUN_FILE, NULL);
     json_t *run = cw_read_versioned(path, "run file", VERSION, error);
+    if (is_over(run))
+        cw_set_text(run, "state", "ended");
+    json_object_del(run, "pids");
     json_object_del(run, "version");
     cw_set_text(run, "path", folder);
     return run;

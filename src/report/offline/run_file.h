@@ -15,7 +15,8 @@ enum cw_run_state {
 struct cw_run_file {
     char *const *command;
     enum cw_run_state state;
-    int code; /* the exit status, or the signal's number */
+    int program; /* its process id, or 0 before it has started */
+    int code;    /* the exit status, or the signal's number */
     bool standin, traced, allow_no_cuda;
     const char *level, *relay;
     int rank, ranks;   /* -1 and 0 if unknown */
@@ -27,5 +28,6 @@ struct cw_run_file {
 bool cw_run_file_write(const char *folder, const struct cw_run_file *run, GError **error);
 
 /* An element of the report's "runs", with "gaps": {"path", "command", "state": "running" | "exited"
- * | "signalled", "exit_status", "signal", "standin", "traced", "level", "host", "rank", ...}. */
+ * | "signalled" | "ended" (unseen, since cuwarden was killed), "exit_status", "signal", "standin",
+ * "traced", "level", "host", "rank", ...}. */
 json_t *cw_run_file_read(const char *folder, GError **error);

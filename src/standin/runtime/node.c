@@ -175,7 +175,7 @@ static int to_work(const struct cudaGraphNodeParams *work, CUgraphNodeParams *ow
     REQUIRE(work);
     memcpy(own, AS(CUgraphNodeParams, work), sizeof *own);
     if (work->type == cudaGraphNodeTypeKernel)
-        return to_launch(AS(struct cudaKernelNodeParams, &work->kernel),
+        return to_launch((const struct cudaKernelNodeParams *)&work->kernel,
                          AS(CUDA_KERNEL_NODE_PARAMS, &own->kernel));
     if (work->type == cudaGraphNodeTypeMemset)
         own->memset.ctx = cw_current_context();

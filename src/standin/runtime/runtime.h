@@ -61,7 +61,8 @@ extern _Thread_local struct cw_caller {
         _Static_assert(sizeof(type) == sizeof *(pointer), "the layouts differ"); \
         (type *)(pointer);                                                       \
     })
-#define LOCATION(location) ((CUmemLocation){(CUmemLocationType)(location).type, (location).id})
+#define LOCATION(location) \
+    ((CUmemLocation){.type = (CUmemLocationType)(location).type, .id = (location).id})
 
 extern const int cw_runtime_version;
 extern int cw_device_count;

@@ -5,7 +5,7 @@
 
 #include "cli/record/recorder.h"
 
-struct cw_keeper_order {
+struct cw_supervisor_order {
     enum {
         CW_ORDER_FOLLOW,          /* `program` has started */
         CW_ORDER_FINISH,          /* every process has ended */
@@ -15,9 +15,9 @@ struct cw_keeper_order {
 };
 
 /* Sent when the session has started and when it has ended. An empty cause means all is well. */
-struct cw_keeper_answer {
+struct cw_supervisor_answer {
     char cause[512];
 };
 
-G_GNUC_NORETURN void cw_keeper_main(int link, const char *home,
-                                    const struct cw_recording *recording);
+G_GNUC_NORETURN void cw_supervisor_main(int link, const char *home,
+                                        const struct cw_recording *recording);
