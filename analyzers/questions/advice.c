@@ -2,7 +2,7 @@
 
 #include "analyzers/questions/values.h"
 #include "analyzers/read/sites.h"
-#include "model/words.h"
+#include "report/words.h"
 
 enum {
     LEAST_BYTES = 1 << 20,

@@ -8,9 +8,9 @@
 #include "analyzers/questions/analysis.h"
 #include "analyzers/read/ctf.h"
 #include "analyzers/read/traces.h"
-#include "model/words.h"
 #include "report/offline/names_file.h"
 #include "report/offline/run_file.h"
+#include "report/words.h"
 
 enum {
     OPEN_TRIES = 10,

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "analyzers/read/traces.h"
-#include "model/words.h"
+#include "report/words.h"
 
 enum {
     TRIES = 10,

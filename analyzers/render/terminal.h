@@ -4,8 +4,8 @@
 #include <glib.h>
 
 #include "analyzers/questions/values.h"
-#include "model/words.h"
 #include "report/text.h"
+#include "report/words.h"
 
 /* `most` limits the rows of each table. */
 void cw_print_memory(const struct cw_text *text, const json_t *processes, size_t most);

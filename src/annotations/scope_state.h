@@ -4,21 +4,6 @@
 #include "annotations/ranges.h"
 #include "model/model.h"
 
-enum {
-    CW_CULPRITS_MAX = 6
-};
-
-/* The calls that break one assertion, by the first few stacks. */
-struct cw_offence {
-    struct cw_tally total;
-    size_t count;
-    struct cw_culprit {
-        uint32_t stack;
-        enum cw_call call;
-        struct cw_tally tally;
-    } culprits[CW_CULPRITS_MAX];
-};
-
 /* A block that began in the scope, and that the program has not freed. */
 struct cw_newcomer {
     uint64_t serial, address, bytes;

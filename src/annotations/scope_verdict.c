@@ -2,7 +2,6 @@
 #include <cuwarden/cuwarden.h>
 
 #include "annotations/scope_state.h"
-#include "model/words.h"
 #include "process/findings.h"
 
 static size_t place_of(const struct cw_offence *offence, uint32_t stack)
@@ -24,26 +23,14 @@ void cw_offence_add(struct cw_offence *offence, uint32_t stack, enum cw_call cal
     cw_tally_add(&offence->culprits[i].tally, bytes);
 }
 
-/* The headline has no figures, so that a scope that is run again repeats its finding. */
-static bool accuse(const struct cw_scope *scope, const struct cw_offence *offence, const char *deed,
-                   const char *noun)
+static bool accuse(const struct cw_scope *scope, const struct cw_offence *offence,
+                   enum cw_deed deed)
 {
     if (!offence->count)
         return false;
     struct cw_finding finding = {
         .call = offence->culprits->call, .stack = offence->culprits->stack, .range = scope->range};
-    cw_finding_set(&finding, CW_RULE_SCOPE_VIOLATION, "the scope \"%s\" must not %s, but does",
-                   scope->name, deed);
-    uint64_t rest = offence->total.count;
-    for (size_t i = 0; i < offence->count; i++) {
-        const struct cw_culprit *culprit = &offence->culprits[i];
-        cw_finding_add(&finding, i ? culprit->stack : 0, "%s (%s) from %s%s",
-                       CW_COUNT(culprit->tally.count, noun), CW_BYTES(culprit->tally.bytes),
-                       cw_call_name(culprit->call), i ? "" : " at the place above.");
-        rest -= culprit->tally.count;
-    }
-    if (rest)
-        cw_finding_add(&finding, 0, "And %s from other places.", CW_COUNT(rest, noun));
+    CW_FOUND(&finding, broken_scope, scope->name, deed, *offence);
     return cw_finding_report(&finding);
 }
 
@@ -89,8 +76,7 @@ static bool is_unearned(const struct cw_scope *scope, enum cw_rule rule)
         return false;
     }
     struct cw_finding finding = {.stack = scope->expected[rule].stack, .range = scope->range};
-    cw_finding_set(&finding, CW_RULE_SCOPE_VIOLATION,
-                   "the scope \"%s\" expects %s, and earned none", scope->name, cw_rule_id(rule));
+    CW_FOUND(&finding, unearned_rule, scope->name, rule);
     return cw_finding_report(&finding);
 }
 
@@ -99,10 +85,7 @@ static bool expects_no_rule(const struct cw_scope *scope)
     if (!*scope->unknown_rule)
         return false;
     struct cw_finding finding = {.stack = scope->unknown_rule_stack, .range = scope->range};
-    cw_finding_set(&finding, CW_RULE_SCOPE_VIOLATION,
-                   "the scope \"%s\" expects %s, which is no rule", scope->name,
-                   scope->unknown_rule);
-    cw_finding_add(&finding, 0, "`cuwarden explain` lists the rules.");
+    CW_FOUND(&finding, unknown_rule, scope->name, scope->unknown_rule);
     return cw_finding_report(&finding);
 }
 
@@ -113,11 +96,11 @@ int cw_scope_judge(struct cw_scope *scope)
     if (scope->expected[CW_RULE_LEAK].wanted)
         scope->expected[CW_RULE_LEAK].earned = leaks.count;
     else
-        broken += accuse(scope, &leaks, "leak", "block");
+        broken += accuse(scope, &leaks, CW_LEAKING);
     if (scope->flags & CUWARDEN_NO_COPIES)
-        broken += accuse(scope, &scope->copies, "copy", "copy");
+        broken += accuse(scope, &scope->copies, CW_COPYING);
     if (scope->flags & CUWARDEN_NO_ALLOCATIONS)
-        broken += accuse(scope, &scope->allocations, "allocate", "block");
+        broken += accuse(scope, &scope->allocations, CW_ALLOCATING);
     for (enum cw_rule rule = 0; rule < CW_RULE_COUNT; rule++)
         broken += is_unearned(scope, rule);
     return broken;

@@ -13,8 +13,8 @@
 #include "cli/record/recorder.h"
 #include "cli/system.h"
 #include "driver/cupti.h"
-#include "model/words.h"
 #include "report/text.h"
+#include "report/words.h"
 #include "tracepoints/events.h"
 
 enum verdict {

@@ -1,14 +1,11 @@
 #include "device/kernels.h"
 
-#include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "driver/driver.h"
 #include "process/findings.h"
 #include "process/process.h"
-#include "report/origins.h"
 
 enum {
     PARAMETERS_MAX = 4096,
@@ -131,30 +128,6 @@ const struct cw_kernel *cw_kernel_of(CUfunction handle)
 void cw_kernels_forget(void)
 {
     generation++;
-}
-
-/* The library of symbols brings C++'s along, if the program has not. */
-static char *demangle(const char *symbol)
-{
-    cw_debuginfo_load();
-    void *library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD);
-    char *(*function)(const char *, char *, size_t *, int *) =
-        library ? cw_process.shim->lookup(library, "__cxa_demangle") : NULL;
-    dlerror();
-    return function && !strncmp(symbol, "_Z", 2) ? function(symbol, NULL, NULL, NULL) : NULL;
-}
-
-struct cw_kernel_name cw_kernel_name(const struct cw_kernel *kernel)
-{
-    struct cw_kernel_name name;
-    char *demangled = demangle(kernel->symbol);
-    const char *text = demangled ? demangled : kernel->symbol;
-    size_t length = strlen(text);
-    if (demangled && length >= sizeof name.text)
-        text = cw_function_stem(demangled, &length);
-    snprintf(name.text, sizeof name.text, "%.*s", (int)length, text);
-    free(demangled);
-    return name;
 }
 
 static const char *packed_values(void **extra, size_t *size)

@@ -22,12 +22,6 @@ const struct cw_kernel *cw_kernel_of(CUfunction handle);
 /* Handles may now be given to other kernels. */
 void cw_kernels_forget(void);
 
-struct cw_kernel_name {
-    char text[160];
-};
-struct cw_kernel_name cw_kernel_name(const struct cw_kernel *kernel);
-#define CW_KERNEL_NAME(kernel) (cw_kernel_name(kernel).text)
-
 enum {
     CW_POINTERS_MAX = 512 /* as many as the classic 4 KiB of parameters can hold */
 };

@@ -6,8 +6,7 @@
 #include "device/kernels.h"
 
 enum {
-    CW_LAUNCHES_KEPT = 4096,
-    CW_GIVEN_KEPT = 4
+    CW_LAUNCHES_KEPT = 4096
 };
 
 /* What a finding needs to name a launch, which lasts when the table has dropped that. */

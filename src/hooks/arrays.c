@@ -94,20 +94,19 @@ static struct cw_extent largest_like(const struct cw_op *op)
     return (struct cw_extent){mipmapped ? LIMIT(1D_MIPMAPPED_WIDTH) : LIMIT(1D_WIDTH), 0, 0};
 }
 
-static const char *impossible_extent(const struct cw_op *op)
+static enum cw_mistake impossible_extent(const struct cw_op *op)
 {
     struct cw_extent extent = op->alloc.extent;
     uint64_t width = extent.width / cw_at_least_one(op->alloc.element_bytes);
     if (!width)
-        return "asks for an array with a width of 0";
+        return CW_MISTAKE_array_without_width;
     if (op->alloc.flags & CUDA_ARRAY3D_CUBEMAP)
         return width != extent.height || !extent.depth || extent.depth % 6
-                   ? "asks for a cubemap that is not square, or whose depth is not 6 for each cube"
-                   : NULL;
+                   ? CW_MISTAKE_misshapen_cubemap
+                   : CW_NO_MISTAKE;
     if (op->alloc.flags & CUDA_ARRAY3D_LAYERED)
-        return extent.depth ? NULL : "asks for a layered array with a depth of 0 layers";
-    return extent.depth && !extent.height ? "asks for an array with a depth but a height of 0"
-                                          : NULL;
+        return extent.depth ? CW_NO_MISTAKE : CW_MISTAKE_array_without_layers;
+    return extent.depth && !extent.height ? CW_MISTAKE_array_without_height : CW_NO_MISTAKE;
 }
 
 static void explain_refusal(struct cw_step *step)
@@ -115,7 +114,7 @@ static void explain_refusal(struct cw_step *step)
     struct cw_op *op = &step->op;
     if (op->outcome != CW_BAD_ARGUMENT || op->refusal.defect)
         return;
-    cw_defect(op, CW_RULE_BAD_EXTENT, impossible_extent(op));
+    op->refusal.defect = impossible_extent(op);
     op->alloc.limit = largest_like(op);
 }
 
@@ -125,7 +124,7 @@ static void allocates_array(struct cw_step *step, enum cw_memory kind, const voi
     cw_allocates_in_context(step, kind, out, 0);
     step->complete = explain_refusal;
     if (!described)
-        cw_defect(&step->op, CW_RULE_INVALID_POINTER, "is given a null descriptor");
+        step->op.refusal.defect = CW_MISTAKE_null_descriptor;
 }
 
 static struct cw_extent from_runtime(struct cudaExtent extent)

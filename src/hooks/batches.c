@@ -146,7 +146,7 @@ CW_HOOK_LOOSE(cuMemcpy3DWithAttributesAsync, (CUDA_MEMCPY3D_BATCH_OP *, copy),
     if (a->copy)
         volume_item(op, a->copy, 0);
     else
-        cw_defect(op, CW_RULE_INVALID_POINTER, "is given null parameters");
+        op->refusal.defect = CW_MISTAKE_null_parameters;
 }
 
 static void range_item(struct cw_op *op, const void *list, size_t index)

@@ -94,9 +94,7 @@ static struct cw_region by_type(struct cw_op *op, CUmemorytype type, const void 
     case CU_MEMORYTYPE_UNIFIED:
         break;
     default:
-        cw_defect(
-            op, CW_RULE_WRONG_DIRECTION,
-            "is given a memory type that is no CUmemorytype: set srcMemoryType and dstMemoryType");
+        op->refusal.defect = CW_MISTAKE_unknown_memory_type;
     }
     return cw_at(CW_ANYWHERE, on_device);
 }
@@ -107,7 +105,7 @@ static bool copies_shape(struct cw_op *op, const void *parameters)
     op->kind = CW_OP_COPY;
     op->move.shaped = op->move.kind_stated = true;
     if (!parameters)
-        cw_defect(op, CW_RULE_INVALID_POINTER, "is given null parameters");
+        op->refusal.defect = CW_MISTAKE_null_parameters;
     return parameters != NULL;
 }
 

@@ -2,12 +2,6 @@
 
 #include "model/hazards.h"
 
-void cw_defect(struct cw_op *op, enum cw_rule rule, const char *text)
-{
-    op->refusal.defect_rule = rule;
-    op->refusal.defect = text;
-}
-
 void cw_allocates(struct cw_step *step, enum cw_memory kind, const void *out, uint64_t bytes)
 {
     struct cw_op *op = &step->op;
@@ -16,8 +10,7 @@ void cw_allocates(struct cw_step *step, enum cw_memory kind, const void *out, ui
     op->bytes = bytes;
     step->address_out = out;
     if (!out)
-        cw_defect(op, CW_RULE_INVALID_POINTER,
-                  "is given a null pointer to store its result in: pass the pointer's address");
+        op->refusal.defect = CW_MISTAKE_null_result;
 }
 
 void cw_allocates_in_context(struct cw_step *step, enum cw_memory kind, const void *out,
@@ -98,17 +91,14 @@ static void place_side(struct cw_op *op, struct cw_region *region, bool on_host)
     if (region->place == CW_ANYWHERE)
         region->place = on_host ? CW_ON_HOST : CW_ON_DEVICE;
     else if (on_host)
-        cw_defect(
-            op, CW_RULE_WRONG_DIRECTION,
-            region->place == CW_IN_ARRAY
-                ? "is given a kind that puts its array on the host; arrays are on the device"
-                : "is given a kind that puts its symbol on the host; symbols are on the device");
+        op->refusal.defect =
+            region->place == CW_IN_ARRAY ? CW_MISTAKE_array_on_host : CW_MISTAKE_symbol_on_host;
 }
 
 void cw_with_kind(struct cw_op *op, enum cudaMemcpyKind kind)
 {
     if ((unsigned)kind > cudaMemcpyDefault)
-        cw_defect(op, CW_RULE_WRONG_DIRECTION, "is given a kind that is no cudaMemcpyKind");
+        op->refusal.defect = CW_MISTAKE_unknown_kind;
     if ((unsigned)kind >= cudaMemcpyDefault)
         return;
     op->move.kind_stated = true;
@@ -131,8 +121,7 @@ void cw_fills(struct cw_op *op, uint64_t address, uint64_t value, uint64_t count
     op->move.extent = cw_linear(in_bytes(count, size));
     op->move.value = (int32_t)value;
     if (size > 1 && address % size)
-        cw_defect(op, CW_RULE_INVALID_POINTER,
-                  "is given a pointer that is not a multiple of its value's size");
+        op->refusal.defect = CW_MISTAKE_misaligned_fill;
 }
 
 void cw_fills_2d(struct cw_op *op, uint64_t address, uint64_t pitch, uint64_t value, uint64_t width,
@@ -143,6 +132,5 @@ void cw_fills_2d(struct cw_op *op, uint64_t address, uint64_t pitch, uint64_t va
     op->move.to.region.pitch = pitch;
     op->move.extent.height = height;
     if (size > 1 && pitch % size && height > 1)
-        cw_defect(op, CW_RULE_BAD_PITCH,
-                  "is given a pitch that is not a multiple of its value's size");
+        op->refusal.defect = CW_MISTAKE_misaligned_pitch;
 }

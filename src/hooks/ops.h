@@ -21,8 +21,6 @@ void cw_on_stream(struct cw_op *op, const void *stream);
 void cw_orders(struct cw_op *op, enum cw_ordering what, uint64_t event, enum cw_work work);
 /* For the items of a batch or a graph: gives the first that races with another its conflict. */
 void cw_find_conflict(struct cw_step *steps, size_t count);
-/* `text` continues the call's name. */
-void cw_defect(struct cw_op *op, enum cw_rule rule, const char *text);
 
 static inline struct cw_extent cw_linear(uint64_t bytes)
 {

@@ -112,8 +112,7 @@ static void set_side(struct cw_op *op, struct cw_side *side, cudaArray_t array,
                                       .slice_rows = memory.ysize};
     side->x_in_elements = array != NULL;
     if (array && memory.ptr)
-        cw_defect(op, CW_RULE_INVALID_POINTER,
-                  "is given both an array and a pointer for one side: zero the parameters first");
+        op->refusal.defect = CW_MISTAKE_array_and_pointer;
 }
 
 /* Returns whether there are parameters to read. */
@@ -122,7 +121,7 @@ static bool copies_volume(struct cw_op *op, const void *parameters)
     op->kind = CW_OP_COPY;
     op->move.shaped = op->move.width_in_elements = true;
     if (!parameters)
-        cw_defect(op, CW_RULE_INVALID_POINTER, "is given null parameters");
+        op->refusal.defect = CW_MISTAKE_null_parameters;
     return parameters != NULL;
 }
 

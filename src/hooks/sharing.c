@@ -87,7 +87,7 @@ CW_HOOK(cuGraphicsResourceGetMappedPointer_v2, (CUdeviceptr *, out), (size_t *, 
 {
     cw_allocates_in_context(step, CW_MEMORY_GRAPHICS, a->out, 0);
     op->alloc.parent = CW_ADDRESS(a->resource);
-    op->refusal.defect = NULL; /* either result may be left out */
+    op->refusal.defect = CW_NO_MISTAKE; /* either result may be left out */
     step->size_out = a->bytes;
     step->complete = a->bytes ? take_size : ask_for_size;
 }

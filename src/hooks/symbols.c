@@ -10,9 +10,7 @@
 static void explain_refusal(struct cw_step *step)
 {
     if (step->status == cudaErrorInvalidSymbol)
-        cw_defect(&step->op, CW_RULE_INVALID_SYMBOL,
-                  "is given something that is no __device__ or __constant__ variable: pass the "
-                  "variable itself, not its name, a device pointer, or one of its elements");
+        step->op.refusal.defect = CW_MISTAKE_unknown_symbol;
 }
 
 static struct cw_region in_symbol(struct cw_step *step, const void *symbol, size_t offset)

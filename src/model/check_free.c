@@ -1,48 +1,12 @@
 /* Frees of the wrong thing, by the wrong call, or once too often. */
-#include <inttypes.h>
 
-#include "model/describe.h"
 #include "model/internal.h"
-
-static const char *right_call(const struct cw_block *block)
-{
-    bool runtime = cw_call_name(block->call)[2] == 'd';
-    switch (block->kind) {
-    case CW_MEMORY_PINNED:
-        return runtime ? "Use cudaFreeHost." : "Use cuMemFreeHost.";
-    case CW_MEMORY_REGISTERED:
-        return runtime ? "Use cudaHostUnregister." : "Use cuMemHostUnregister.";
-    case CW_MEMORY_ARRAY:
-        return runtime ? "Use cudaFreeArray." : "Use cuArrayDestroy.";
-    case CW_MEMORY_MIPMAP:
-    case CW_MEMORY_MIPMAP_VIEW:
-        return runtime ? "Use cudaFreeMipmappedArray." : "Use cuMipmappedArrayDestroy.";
-    case CW_MEMORY_IPC:
-        return runtime ? "Use cudaIpcCloseMemHandle." : "Use cuIpcCloseMemHandle.";
-    case CW_MEMORY_MAPPING:
-        return "Use cuMemUnmap.";
-    case CW_MEMORY_RESERVATION:
-        return "Use cuMemAddressFree.";
-    case CW_MEMORY_PHYSICAL:
-    case CW_MEMORY_HOST_PHYSICAL:
-    case CW_MEMORY_IMPORTED:
-        return "Use cuMemRelease.";
-    case CW_MEMORY_MEMORY_POOL:
-        return runtime ? "Use cudaMemPoolDestroy." : "Use cuMemPoolDestroy.";
-    case CW_MEMORY_GRAPH:
-        return runtime ? "Use cudaGraphDestroy." : "Use cuGraphDestroy.";
-    case CW_MEMORY_GRAPH_EXEC:
-        return runtime ? "Use cudaGraphExecDestroy." : "Use cuGraphExecDestroy.";
-    default:
-        return runtime ? "Use cudaFree." : "Use cuMemFree.";
-    }
-}
 
 /* The block is blamed only once the verdict is final. */
 static enum cw_verdict about(const struct cw_check *check, struct cw_block *block,
                              enum cw_verdict verdict)
 {
-    cw_describe_block(check->finding, NULL, block);
+    cw_finding_locate(check->finding, check->op->address, block);
     if (verdict == CW_GUILTY)
         cw_blame(check->model, block);
     return verdict;
@@ -50,9 +14,7 @@ static enum cw_verdict about(const struct cw_check *check, struct cw_block *bloc
 
 static enum cw_verdict freed_before(const struct cw_check *check, struct cw_block *block)
 {
-    cw_finding_set(check->finding, CW_RULE_DOUBLE_FREE, "%s frees %s that is already %s",
-                   check->call, CW_A(cw_memory_noun(block->kind)),
-                   block->flags & CW_BLOCK_LOST ? "gone with its context" : "freed");
+    CW_FOUND(check->finding, second_free, 0);
     /* Every handle's birth is seen, but an address may have gone to a block that was not. */
     bool certain =
         cw_memory_space(block->kind) == CW_SPACE_HANDLE || block->kind == CW_MEMORY_PIECE;
@@ -61,33 +23,20 @@ static enum cw_verdict freed_before(const struct cw_check *check, struct cw_bloc
 
 static enum cw_verdict wrong_kind(const struct cw_check *check, struct cw_block *block)
 {
-    const char *noun = cw_memory_noun(block->kind);
-    if (cw_memory_can_leak(block->kind)) {
-        cw_finding_set(check->finding, CW_RULE_MISMATCHED_FREE, "%s cannot free %s from %s",
-                       check->call, CW_A(noun), cw_call_name(block->call));
-        cw_finding_add(check->finding, 0, "%s", right_call(block));
-    } else {
-        cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
-                       "%s is given %s, which is not the program's to free", check->call,
-                       CW_A(noun));
-    }
+    cw_finding_start(check->finding, cw_memory_can_leak(block->kind) ? CW_MISTAKE_wrong_free_call
+                                                                     : CW_MISTAKE_free_of_borrowed);
     return about(check, block, cw_if_refused(check->op));
 }
 
 static enum cw_verdict interior(const struct cw_check *check, struct cw_block *block)
 {
-    cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
-                   "%s is given a pointer %s inside %s%s, not its start", check->call,
-                   CW_BYTES(check->op->address - block->address), CW_A(cw_memory_noun(block->kind)),
-                   block->life == CW_FREED ? " that is already freed" : "");
+    CW_FOUND(check->finding, free_of_interior, 0);
     return about(check, block, cw_if_refused(check->op));
 }
 
 static enum cw_verdict wrong_size(const struct cw_check *check, struct cw_block *block)
 {
-    cw_finding_set(check->finding, CW_RULE_INVALID_FREE, "%s is given %s of %s that has %s",
-                   check->call, CW_BYTES(check->op->bytes), CW_A(cw_memory_noun(block->kind)),
-                   CW_NUMBER(block->bytes));
+    CW_FOUND(check->finding, free_of_wrong_size, check->op->bytes);
     return about(check, block, CW_GUILTY);
 }
 
@@ -98,17 +47,11 @@ static enum cw_verdict unknown(const struct cw_check *check)
     struct cw_block *before =
         cw_registry_holding(&check->model->registry, CW_SPACE_ADDRESS, op->address - 1);
     if (before && before->life != CW_FREED && op->free.kinds & 1U << before->kind) {
-        cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
-                       "%s is given the end of %s, not its start", check->call,
-                       CW_A(cw_memory_noun(before->kind)));
+        CW_FOUND(check->finding, free_of_end, 0);
         return about(check, before, CW_GUILTY);
     }
-    cw_finding_set(check->finding, CW_RULE_INVALID_FREE,
-                   "%s is given 0x%" PRIx64 ", which is no live %s", check->call, op->address,
-                   cw_memory_noun(op->memory));
-    cw_finding_add(check->finding, 0,
-                   "CUDA did not hand it out, or took it back long ago. It may be host memory, an "
-                   "uninitialised variable, or the address of the pointer.");
+    CW_FOUND(check->finding, free_of_unknown, op->memory);
+    check->finding->address = op->address;
     return CW_GUILTY;
 }
 

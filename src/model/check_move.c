@@ -1,7 +1,5 @@
 /* The order in which the rules look at a copy, fill or use: the most specific one speaks alone. */
-#include <inttypes.h>
 
-#include "model/describe.h"
 #include "model/internal.h"
 
 static enum cw_verdict check_overlap(const struct cw_check *check, const struct cw_move *move)
@@ -15,14 +13,7 @@ static enum cw_verdict check_overlap(const struct cw_check *check, const struct 
     bool forward = to->span.first >= from->span.first;
     uint64_t shift =
         forward ? to->span.first - from->span.first : from->span.first - to->span.first;
-    cw_finding_set(check->finding, CW_RULE_OVERLAPPING_COPY,
-                   "the source and the destination of %s overlap", check->call);
-    cw_finding_add(check->finding, 0,
-                   "The copy has %s, and its destination starts %s %s its source. CUDA copies in "
-                   "no fixed order, so go through a second buffer.",
-                   CW_EXTENT(move->extent), CW_BYTES(shift), forward ? "after" : "before");
-    if (to->block)
-        cw_describe_block(check->finding, NULL, to->block);
+    CW_FOUND_AT(check->finding, to, overlap, move->extent, shift, forward);
     return CW_GUILTY;
 }
 
@@ -33,16 +24,8 @@ static enum cw_verdict check_fill_value(const struct cw_check *check)
     if (!check->op->move.wide_value || (value >= -128 && value <= 255) ||
         (uint32_t)value == repeated)
         return CW_CLEAN;
-    cw_finding_set(check->finding, CW_RULE_MEMSET_VALUE,
-                   "%s is given the value %" PRId32 ", and uses only its lowest byte, 0x%02" PRIx32,
-                   check->call, value, low);
-    if (cw_extent_is_empty(check->op->move.extent))
-        cw_finding_add(check->finding, 0, "The size is 0, so the two may be swapped.");
-    else
-        cw_finding_add(check->finding, 0,
-                       "Every byte gets that, so each int will read %" PRId32
-                       ". To fill with a 32-bit value use cuMemsetD32, or a kernel.",
-                       (int32_t)repeated);
+    CW_FOUND(check->finding, wide_fill_value, value, cw_extent_is_empty(check->op->move.extent));
+    check->finding->address = check->op->move.to.region.address;
     return CW_GUILTY;
 }
 

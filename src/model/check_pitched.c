@@ -1,5 +1,4 @@
 /* Uses of a pitched block that CUDA accepts, and that are probably not what was meant. */
-#include "model/describe.h"
 #include "model/internal.h"
 
 static const struct cw_shape *pitched_shape(const struct cw_resolved *resolved)
@@ -14,12 +13,6 @@ static uint64_t all_rows(struct cw_extent extent)
     return cw_at_least_one(extent.height) * cw_at_least_one(extent.depth);
 }
 
-static enum cw_verdict mismatch(const struct cw_check *check, const struct cw_resolved *resolved)
-{
-    cw_describe_block(check->finding, NULL, resolved->block);
-    return CW_GUILTY;
-}
-
 static enum cw_verdict check_linear(const struct cw_check *check, const struct cw_move *move,
                                     const struct cw_resolved *resolved)
 {
@@ -28,12 +21,8 @@ static enum cw_verdict check_linear(const struct cw_check *check, const struct c
     if (resolved->span.first != resolved->block->address || bytes != rows * shape->extent.width ||
         bytes <= shape->pitch || bytes % shape->pitch == 0)
         return CW_CLEAN;
-    cw_finding_set(check->finding, CW_RULE_PITCH_MISMATCH,
-                   "%s treats its %s as %s with no padding, but they are %s apart", check->call,
-                   resolved->role, CW_EXTENT(((struct cw_extent){shape->extent.width, rows, 1})),
-                   CW_BYTES(shape->pitch));
-    cw_finding_add(check->finding, 0, "Use the 2D or 3D form of the call, with the block's pitch.");
-    return mismatch(check, resolved);
+    CW_FOUND_AT(check->finding, resolved, padding_ignored, {shape->extent.width, rows, 1});
+    return CW_GUILTY;
 }
 
 enum cw_verdict cw_check_pitched_use(const struct cw_check *check, const struct cw_move *move,
@@ -48,25 +37,12 @@ enum cw_verdict cw_check_pitched_use(const struct cw_check *check, const struct 
     if (all_rows(move->extent) == 1 && !resolved->region.y && !resolved->region.z)
         return check_linear(check, move, resolved);
     if ((move->extent.height > 1 || resolved->region.y) && span->pitch % shape->pitch) {
-        cw_finding_set(check->finding, CW_RULE_PITCH_MISMATCH,
-                       "%s steps through its %s with a pitch of %s, but the block's is %s",
-                       check->call, resolved->role, CW_BYTES(span->pitch), CW_NUMBER(shape->pitch));
-        cw_finding_add(check->finding, 0,
-                       "Every row but the first is in the wrong place. Pass the pitch that the "
-                       "allocation returned%s.",
-                       span->pitch == shape->extent.width ? ", not the width" : "");
-        return mismatch(check, resolved);
+        CW_FOUND_AT(check->finding, resolved, other_pitch, span->pitch);
+        return CW_GUILTY;
     }
     if (shape->extent.depth > 1 && span->slice_pitch % (shape->pitch * shape->extent.height)) {
-        cw_finding_set(check->finding, CW_RULE_PITCH_MISMATCH,
-                       "%s takes the slices of its %s to be %s apart, but the block's are %s",
-                       check->call, resolved->role,
-                       CW_COUNT(span->slice_pitch / shape->pitch, "row"),
-                       CW_NUMBER(shape->extent.height));
-        cw_finding_add(check->finding, 0,
-                       "Every slice but the first is in the wrong place. A pitched pointer's ysize "
-                       "is the height of the allocation, not of the part that is copied.");
-        return mismatch(check, resolved);
+        CW_FOUND_AT(check->finding, resolved, other_slice_rows, span->slice_pitch / shape->pitch);
+        return CW_GUILTY;
     }
     return CW_CLEAN;
 }
@@ -104,20 +80,9 @@ static void judge(const struct cw_block *block, const struct cw_coverage *covera
     if (coverage->wide || coverage->reach > coverage->width || coverage->rows < 2 ||
         coverage->rows < all_rows(block->shape->extent))
         return;
-    uint64_t row = block->shape->extent.width;
-    struct cw_finding finding;
-    finding.call = coverage->call;
-    finding.stack = coverage->stack;
-    finding.range = 0;
-    cw_finding_set(&finding, CW_RULE_PARTIAL_ROW,
-                   "%s covers every row of a block, but only %s of the %s in each",
-                   cw_call_name(coverage->call), CW_NUMBER(coverage->width), CW_BYTES(row));
-    cw_finding_add(&finding, 0,
-                   "No %s ever reached the rest. The width counts bytes: for elements of %s, "
-                   "multiply it by their size.",
-                   coverage == &block->shape->copies ? "copy" : "fill",
-                   CW_BYTES(row / coverage->width));
-    cw_describe_block(&finding, NULL, block);
+    struct cw_finding finding = {.call = coverage->call, .stack = coverage->stack};
+    CW_FOUND(&finding, partial_rows, coverage->width, coverage == &block->shape->copies);
+    cw_finding_locate(&finding, block->address, block);
     observer->found(observer->data, &finding);
 }
 

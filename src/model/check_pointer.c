@@ -1,7 +1,5 @@
 /* Whether each side of an op is memory at all, still alive, and where the program says it is. */
-#include <inttypes.h>
 
-#include "model/describe.h"
 #include "model/internal.h"
 
 enum {
@@ -10,15 +8,10 @@ enum {
     SUBALLOCATED_BELOW = 2 << 20 /* larger pinned blocks are unmapped as soon as they are freed */
 };
 
-static uint64_t first_byte(const struct cw_resolved *resolved)
-{
-    return resolved->has_span ? resolved->span.first : resolved->region.address;
-}
-
 static enum cw_verdict ask(const struct cw_check *check, const struct cw_resolved *resolved,
                            bool thorough)
 {
-    *check->question = (struct cw_question){resolved->side, first_byte(resolved), thorough};
+    *check->question = (struct cw_question){resolved->side, cw_first_byte(resolved), thorough};
     return CW_ASK;
 }
 
@@ -26,12 +19,7 @@ static enum cw_verdict used_after_free(const struct cw_check *check,
                                        const struct cw_resolved *resolved)
 {
     struct cw_block *block = resolved->block;
-    const char *verb = resolved->writes ? "writes to" : "reads from";
-    cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE, "%s %s %s that %s", check->call,
-                   check->op->kind == CW_OP_USE ? "is given" : verb,
-                   CW_A(cw_memory_noun(block->kind)),
-                   block->flags & CW_BLOCK_LOST ? "is gone with its context" : "was freed");
-    cw_describe_block(check->finding, NULL, block);
+    CW_FOUND_AT(check->finding, resolved, freed_side, 0);
     if (block->flags & CW_BLOCK_LOST)
         cw_blame(check->model, block);
     return CW_GUILTY;
@@ -44,9 +32,8 @@ enum cw_verdict cw_check_handle(const struct cw_check *check)
         cw_registry_at(&check->model->registry, CW_SPACE_HANDLE, op->needed.handle);
     if (!block || block->life != CW_FREED || block->kind != op->needed.kind)
         return CW_CLEAN;
-    cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE, "%s is given %s that was destroyed",
-                   check->call, CW_A(cw_memory_noun(block->kind)));
-    cw_describe_block(check->finding, NULL, block);
+    CW_FOUND(check->finding, destroyed_handle, 0);
+    cw_finding_locate(check->finding, op->needed.handle, block);
     /* CUDA makes default pools and child graphs unseen, and one may have taken the handle. */
     bool reusable = block->kind == CW_MEMORY_MEMORY_POOL || block->kind == CW_MEMORY_GRAPH;
     return reusable ? cw_if_refused(op) : CW_GUILTY;
@@ -55,15 +42,8 @@ enum cw_verdict cw_check_handle(const struct cw_check *check)
 static enum cw_verdict replaced_since_build(const struct cw_check *check,
                                             const struct cw_resolved *resolved)
 {
-    cw_finding_set(check->finding, CW_RULE_USE_AFTER_FREE,
-                   "%s runs a node whose %s was freed after the graph was built", check->call,
-                   resolved->role);
-    cw_finding_add(check->finding, 0,
-                   "The node still holds the address 0x%" PRIx64
-                   ". Keep the block, or update the node.",
-                   resolved->region.address);
-    if (resolved->block)
-        cw_describe_block(check->finding, "That address has since gone to", resolved->block);
+    CW_FOUND_AT(check->finding, resolved, stale_node, 0);
+
     /* Some programs count on a pool to give the same address again, and check that it did. */
     if (resolved->block && resolved->block->life != CW_FREED &&
         resolved->block->kind == CW_MEMORY_POOL)
@@ -74,31 +54,21 @@ static enum cw_verdict replaced_since_build(const struct cw_check *check,
 static enum cw_verdict null_pointer(const struct cw_check *check,
                                     const struct cw_resolved *resolved)
 {
-    if (resolved->region.address)
-        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
-                       "the %s of %s is a null pointer plus %s", resolved->role, check->call,
-                       CW_NUMBER(resolved->region.address));
-    else
-        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER, "the %s of %s is a null %s",
-                       resolved->role, check->call,
-                       resolved->region.place == CW_IN_ARRAY ? "array" : "pointer");
+    CW_FOUND_AT(check->finding, resolved, null_side, resolved->region.place == CW_IN_ARRAY);
     return check->model->allocation_failed || check->model->null_explained ? CW_EXCUSED : CW_GUILTY;
 }
 
 static enum cw_verdict check_array(const struct cw_check *check, const struct cw_resolved *resolved)
 {
     const struct cw_block *block = resolved->block;
-    if (block && cw_is_array(block))
+    if (block && cw_memory_is_array(block->kind))
         return block->life == CW_FREED ? used_after_free(check, resolved) : CW_CLEAN;
     if (!block)
         block = cw_registry_holding(&check->model->registry, CW_SPACE_ADDRESS,
                                     resolved->region.address);
     if (!block || block->life == CW_FREED)
         return CW_CLEAN;
-    cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
-                   "the %s of %s must be an array, and is %s", resolved->role, check->call,
-                   CW_A(cw_memory_noun(block->kind)));
-    cw_describe_block(check->finding, NULL, block);
+    cw_found_near(check->finding, CW_MISTAKE_not_an_array, resolved, block);
     return cw_if_refused(check->op);
 }
 
@@ -106,36 +76,9 @@ static enum cw_verdict handle_as_pointer(const struct cw_check *check,
                                          const struct cw_resolved *resolved,
                                          const struct cw_block *handle)
 {
-    cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
-                   "the %s of %s is the handle of %s, not a pointer", resolved->role, check->call,
-                   CW_A(cw_memory_noun(handle->kind)));
-    if (cw_is_array(handle))
-        cw_finding_add(check->finding, 0,
-                       "An array has no address. Use cudaMemcpy2DToArray, cudaMemcpy2DFromArray "
-                       "or cudaMemcpy3D.");
-    cw_describe_block(check->finding, NULL, handle);
+    cw_found_near(check->finding, CW_MISTAKE_handle_as_pointer, resolved, handle);
     /* One that belongs to no context may have ended unseen, and its memory gone to the heap. */
     return handle->context ? CW_GUILTY : cw_if_refused(check->op);
-}
-
-void cw_describe_start_outside(struct cw_finding *finding, const char *call,
-                               const struct cw_resolved *resolved, const struct cw_block *block)
-{
-    const char *noun = cw_memory_noun(block->kind);
-    uint64_t address = first_byte(resolved), gap = address - cw_block_end(block);
-    if (address < block->address) {
-        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s before %s",
-                       resolved->role, call, CW_BYTES(block->address - address), CW_A(noun));
-    } else {
-        cw_finding_set(finding, CW_RULE_OUT_OF_BOUNDS, "the %s of %s starts %s%s the end of %s",
-                       resolved->role, call, gap ? CW_BYTES(gap) : "at", gap ? " past" : "",
-                       CW_A(noun));
-        cw_finding_add(finding, 0,
-                       "That is offset %s. An offset added to a typed pointer counts elements, not "
-                       "bytes.",
-                       CW_NUMBER(address - block->address));
-    }
-    cw_describe_block(finding, NULL, block);
 }
 
 /* The small pinned or managed block that lies before the address, in one of the driver's chunks.
@@ -154,7 +97,7 @@ static enum cw_verdict points_nowhere(const struct cw_check *check,
                                       const struct cw_resolved *resolved)
 {
     const struct cw_registry *registry = &check->model->registry;
-    uint64_t address = first_byte(resolved);
+    uint64_t address = cw_first_byte(resolved);
     const struct cw_block *reservation =
         cw_registry_holding(registry, CW_SPACE_RESERVATION, address);
     const struct cw_block *before = cw_registry_last_in(
@@ -164,19 +107,14 @@ static enum cw_verdict points_nowhere(const struct cw_check *check,
             ? cw_registry_first_in(registry, CW_SPACE_ADDRESS, address, resolved->span.end)
             : NULL;
     if (reservation && reservation->life != CW_FREED) {
-        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
-                       "the %s of %s is reserved, but nothing is mapped there", resolved->role,
-                       check->call);
-        cw_describe_block(check->finding, NULL, reservation);
+        cw_found_near(check->finding, CW_MISTAKE_nothing_mapped, resolved, reservation);
     } else if (after && after->life != CW_FREED &&
                (!before || after->address - address < address - cw_block_end(before))) {
-        cw_describe_start_outside(check->finding, check->call, resolved, after);
+        cw_found_near(check->finding, CW_MISTAKE_starts_outside, resolved, after);
     } else if (before && before->life != CW_FREED) {
-        cw_describe_start_outside(check->finding, check->call, resolved, before);
+        cw_found_near(check->finding, CW_MISTAKE_starts_outside, resolved, before);
     } else {
-        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
-                       "the %s of %s, 0x%" PRIx64 ", is neither CUDA's memory nor the host's",
-                       resolved->role, check->call, address);
+        cw_found_near(check->finding, CW_MISTAKE_wild_pointer, resolved, NULL);
     }
     return cw_if_refused(check->op);
 }
@@ -194,24 +132,18 @@ static enum cw_verdict check_unknown(const struct cw_check *check,
         return ask(check, resolved, false);
     bool doubtful = op->outcome == CW_BAD_ARGUMENT ||
                     (resolved->region.place == CW_ON_DEVICE && op->kind != CW_OP_USE);
-    const struct cw_block *mate = chunk_mate(check, first_byte(resolved));
+    const struct cw_block *mate = chunk_mate(check, cw_first_byte(resolved));
     if (whereabouts == CW_DISOWNED && (doubtful || mate))
         return ask(check, resolved, true);
     if (whereabouts == CW_DRIVER_SURPLUS && mate) {
-        cw_describe_start_outside(check->finding, check->call, resolved, mate);
+        cw_found_near(check->finding, CW_MISTAKE_starts_outside, resolved, mate);
         return CW_GUILTY;
     }
     if (whereabouts == CW_NOWHERE)
         return points_nowhere(check, resolved);
     if (whereabouts > CW_DISOWNED && resolved->region.place == CW_ON_DEVICE &&
         !op->move.kind_stated) {
-        cw_finding_set(check->finding, CW_RULE_INVALID_POINTER,
-                       "the %s of %s is ordinary host memory, which the device cannot reach",
-                       resolved->role, check->call);
-        cw_finding_add(check->finding, 0,
-                       "The pointer is 0x%" PRIx64 ". A __device__ variable's name is a host "
-                       "address too: get its device address with cudaGetSymbolAddress.",
-                       resolved->region.address);
+        CW_FOUND_AT(check->finding, resolved, host_pointer, 0);
         return cw_if_refused(op);
     }
     return CW_CLEAN;
@@ -283,38 +215,16 @@ static bool contradicts(const struct cw_resolved *resolved)
     return resolved->region.place == CW_ON_DEVICE && kind == CW_SIDE_PAGEABLE;
 }
 
-static const char *stated_place(const struct cw_resolved *resolved)
-{
-    return resolved->region.place == CW_ON_HOST ? "host" : "device";
-}
-
 enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw_move *move)
 {
-    static const char *const kinds[] = {[CW_SIDE_PAGEABLE] = "ordinary host memory",
-                                        [CW_SIDE_PINNED] = "pinned host memory",
-                                        [CW_SIDE_DEVICE] = "device memory",
-                                        [CW_SIDE_MANAGED] = "managed memory",
-                                        [CW_SIDE_ARRAY] = "an array"};
     const struct cw_resolved *to = &move->sides[0], *from = &move->sides[1];
     if (!check->op->move.kind_stated || (!contradicts(to) && !contradicts(from)))
         return CW_CLEAN;
     const struct cw_resolved *wrong = contradicts(to) ? to : from;
-    cw_finding_set(check->finding, CW_RULE_WRONG_DIRECTION,
-                   "%s is told to copy from %s to %s, but its %s is %s", check->call,
-                   stated_place(from), stated_place(to), wrong->role,
-                   kinds[cw_resolved_kind(wrong)]);
-    cw_finding_add(check->finding, 0,
-                   "The destination, 0x%" PRIx64 ", is %s. The source, 0x%" PRIx64
-                   ", is %s. Either the direction is wrong or the pointers are; the destination "
-                   "comes first.",
-                   to->region.address, kinds[cw_resolved_kind(to)], from->region.address,
-                   kinds[cw_resolved_kind(from)]);
-    if (wrong->block)
-        cw_describe_block(check->finding, NULL, wrong->block);
-    else if (!to->block && !from->block)
-        cw_finding_add(check->finding, 0,
-                       "Pass a device pointer, not its address. For a __device__ variable, get one "
-                       "from cudaGetSymbolAddress.");
+    CW_FOUND_AT(check->finding, wrong, wrong_direction,
+                {to->region.address, cw_resolved_kind(to), to->region.place == CW_ON_HOST},
+                {from->region.address, cw_resolved_kind(from), from->region.place == CW_ON_HOST},
+                !to->block && !from->block);
     if (check->op->outcome == CW_ACCEPTED)
         check->finding->severity = CW_WARNING;
     return check->op->outcome == CW_PENDING ? CW_SUSPECT : CW_GUILTY;

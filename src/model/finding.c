@@ -1,64 +1,53 @@
 #include "model/finding.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
+#include "model/registry.h"
 
-static const struct {
-    const char *id;
-    enum cw_severity severity;
-    unsigned traits;
-} rules[CW_RULE_COUNT] = {
-#define CW_RULE(name, id, severity, traits, ...) {id, CW_##severity, traits},
-#include "model/rules.def"
-};
-
-const char *cw_rule_id(enum cw_rule rule)
+void cw_finding_start(struct cw_finding *finding, enum cw_mistake mistake)
 {
-    return rules[rule].id;
+    static const enum cw_rule rules[] = {
+#define CW_MISTAKE(name, rule, ...) [CW_MISTAKE_##name] = CW_RULE_##rule,
+#include "model/mistakes.def"
+    };
+    *finding = (struct cw_finding){.call = finding->call,
+                                   .stack = finding->stack,
+                                   .range = finding->range,
+                                   .mistake = mistake,
+                                   .rule = rules[mistake],
+                                   .severity = cw_rule_severity(rules[mistake])};
 }
 
-bool cw_rule_has(enum cw_rule rule, enum cw_rule_trait trait)
+void cw_finding_locate(struct cw_finding *finding, uint64_t address, const struct cw_block *block)
 {
-    return rules[rule].traits & trait;
+    finding->address = address;
+    finding->block = cw_facts_of(block);
 }
 
-bool cw_rule_from_id(const char *id, enum cw_rule *rule)
+void cw_finding_doubt(struct cw_finding *finding)
 {
-    for (int i = 0; i < CW_RULE_COUNT; i++) {
-        if (!strcmp(rules[i].id, id)) {
-            *rule = (enum cw_rule)i;
-            return true;
-        }
+    finding->doubted = true;
+    finding->severity = CW_WARNING;
+}
+
+struct cw_block_facts cw_facts_of(const struct cw_block *block)
+{
+    if (!block)
+        return (struct cw_block_facts){0};
+    struct cw_block_facts facts = {.address = block->address,
+                                   .bytes = block->bytes,
+                                   .stack = block->stack,
+                                   .free_stack = block->free_stack,
+                                   .call = block->call,
+                                   .free_call = block->free_call,
+                                   .kind = block->kind,
+                                   .device = block->device,
+                                   .known = true,
+                                   .shaped = block->shape,
+                                   .freed = block->life == CW_FREED,
+                                   .lost = block->flags & CW_BLOCK_LOST};
+    if (block->shape) {
+        facts.extent = block->shape->extent;
+        facts.pitch = block->shape->pitch;
+        facts.element_bytes = block->shape->element_bytes;
     }
-    return false;
-}
-
-const char *cw_severity_name(enum cw_severity severity)
-{
-    return severity == CW_ERROR ? "error" : "warning";
-}
-
-void cw_finding_set(struct cw_finding *finding, enum cw_rule rule, const char *format, ...)
-{
-    finding->rule = rule;
-    finding->severity = rules[rule].severity;
-    finding->bytes = finding->blocks = 0;
-    finding->detail_count = 0;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(finding->message, sizeof finding->message, format, arguments);
-    va_end(arguments);
-}
-
-void cw_finding_add(struct cw_finding *finding, uint32_t stack, const char *format, ...)
-{
-    if (finding->detail_count == CW_DETAILS_MAX)
-        return;
-    struct cw_detail *detail = &finding->details[finding->detail_count++];
-    detail->stack = stack;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(detail->text, sizeof detail->text, format, arguments);
-    va_end(arguments);
+    return facts;
 }

@@ -1,60 +1,61 @@
-/* A mistake in the program, in words, with the stacks that belong to it. */
+/* A mistake in the program, as data. src/report/wording puts it into words. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "model/calls.h"
-
-enum cw_severity {
-    CW_WARNING,
-    CW_ERROR
-};
-
-enum cw_rule {
-#define CW_RULE(name, ...) CW_RULE_##name,
-#include "model/rules.def"
-    CW_RULE_COUNT
-};
+#include "model/facts.h"
+#include "model/rules.h"
+#include "model/transfer.h"
 
 enum {
-    CW_TEXT_MAX = 400,
-    CW_DETAILS_MAX = 12
+    CW_TEXT_MAX = 400
 };
 
-/* One sentence or two under the headline. A stack id of 0 means no stack. */
-struct cw_detail {
-    char text[CW_TEXT_MAX];
-    uint32_t stack;
+enum cw_mistake {
+    CW_NO_MISTAKE,
+#define CW_MISTAKE(name, ...) CW_MISTAKE_##name,
+#include "model/mistakes.def"
 };
 
+#define CW_NO_FIELDS char none;
+#define CW_MISTAKE(name, rule, ...) \
+    struct cw_mistake_##name {      \
+        __VA_ARGS__                 \
+    };
+#include "model/mistakes.def"
+
+/* A stack id of 0 means no stack. */
 struct cw_finding {
-    enum cw_rule rule;
-    enum cw_severity severity;
     enum cw_call call;
     uint32_t stack;
-    uint32_t range;         /* the NVTX range or scope around the call, or 0 */
-    uint64_t bytes, blocks; /* how much a leak or a growth holds */
-    char message[CW_TEXT_MAX];
-    unsigned detail_count;
-    struct cw_detail details[CW_DETAILS_MAX];
-};
+    uint32_t range; /* the NVTX range or scope around the call, or 0 */
 
-enum cw_rule_trait {
-    CW_NEEDS_STRICT = 1,
-    CW_IS_LEAK = 2,        /* judged at exit; its bytes add up, and a library may own them */
-    CW_GOES_BY_WORDS = 4,  /* a test fixture gives all one stack, so the message tells them apart */
-    CW_WAS_API_FAILURE = 8 /* what was written to accept that rule accepts this one too */
+    enum cw_mistake mistake;
+    enum cw_rule rule;
+    enum cw_severity severity;
+    bool doubted; /* something that cannot be seen may make the program right */
+    bool in_graph;
+    uint32_t item; /* its place in a batch or a graph, counted from 1 */
+    enum cw_side_role side;
+    uint64_t address; /* the pointer or handle at fault, or 0 */
+    struct cw_block_facts block;
+    const char *kernel;   /* its symbol, if one kernel is certainly at fault */
+    struct cw_tally held; /* by a leak or a growth */
+    union {
+#define CW_MISTAKE(name, ...) struct cw_mistake_##name name;
+#include "model/mistakes.def"
+    };
 };
-
-bool cw_rule_has(enum cw_rule rule, enum cw_rule_trait trait);
-const char *cw_rule_id(enum cw_rule rule);
-bool cw_rule_from_id(const char *id, enum cw_rule *rule);
-const char *cw_severity_name(enum cw_severity severity);
 
 /* Starts a finding at its rule's usual severity; `call`, `stack` and `range` are left as they are.
  */
-__attribute__((format(printf, 3, 4))) void
-cw_finding_set(struct cw_finding *finding, enum cw_rule rule, const char *format, ...);
-__attribute__((format(printf, 3, 4))) void cw_finding_add(struct cw_finding *finding,
-                                                          uint32_t stack, const char *format, ...);
+void cw_finding_start(struct cw_finding *finding, enum cw_mistake mistake);
+
+/* The same, with the mistake's own fields: CW_FOUND(&finding, other_pitch, .pitch = 512). */
+#define CW_FOUND(finding, name, ...)               \
+    (cw_finding_start(finding, CW_MISTAKE_##name), \
+     (finding)->name = (struct cw_mistake_##name){__VA_ARGS__})
+
+/* The block may be NULL. */
+void cw_finding_locate(struct cw_finding *finding, uint64_t address, const struct cw_block *block);
+
+/* An error is certain, so doubt makes it a warning. */
+void cw_finding_doubt(struct cw_finding *finding);

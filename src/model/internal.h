@@ -2,11 +2,11 @@
 #pragma once
 
 #include "model/model.h"
-#include "model/words.h"
+#include "report/words.h"
 
 /* A side, with what the registry knows of it and every unit turned into bytes. */
 struct cw_resolved {
-    const char *role; /* "source", "destination", "range" */
+    enum cw_side_role role;
     struct cw_side *side;
     struct cw_region region;
     struct cw_block *block; /* live, freed, or NULL */
@@ -28,10 +28,23 @@ struct cw_move {
 struct cw_check {
     struct cw_model *model;
     struct cw_op *op;
-    const char *call;
     struct cw_finding *finding;
     struct cw_question *question;
 };
+
+/* CW_FOUND, about one side and its block. */
+#define CW_FOUND_AT(finding, resolved, ...) \
+    (CW_FOUND(finding, __VA_ARGS__), cw_finding_at_side(finding, resolved))
+void cw_finding_at_side(struct cw_finding *finding, const struct cw_resolved *resolved);
+/* A mistake with no fields of its own, about the side's first byte and a block that may be NULL. */
+void cw_found_near(struct cw_finding *finding, enum cw_mistake mistake,
+                   const struct cw_resolved *resolved, const struct cw_block *block);
+
+static inline uint64_t cw_first_byte(const struct cw_resolved *resolved)
+{
+    return resolved->has_span && resolved->region.place != CW_IN_ARRAY ? resolved->span.first
+                                                                       : resolved->region.address;
+}
 
 /* A size at or past this can only be a negative number, or one that wrapped. */
 #define CW_ABSURD_SIZE (UINT64_C(1) << 62)
@@ -47,7 +60,6 @@ static inline enum cw_verdict cw_if_refused(const struct cw_op *op)
 /* resolve.c */
 void cw_resolve(const struct cw_model *model, struct cw_op *op, struct cw_move *move);
 enum cw_side_kind cw_resolved_kind(const struct cw_resolved *resolved);
-bool cw_is_array(const struct cw_block *block);
 
 /* check_*.c */
 enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent extent, bool shaped);
@@ -56,8 +68,6 @@ enum cw_verdict cw_check_free(const struct cw_check *check);
 enum cw_verdict cw_check_move(const struct cw_check *check);
 enum cw_verdict cw_check_pointer(const struct cw_check *check, struct cw_resolved *resolved);
 enum cw_verdict cw_check_handle(const struct cw_check *check);
-void cw_describe_start_outside(struct cw_finding *finding, const char *call,
-                               const struct cw_resolved *resolved, const struct cw_block *block);
 enum cw_verdict cw_check_direction(const struct cw_check *check, const struct cw_move *move);
 enum cw_verdict cw_check_layout(const struct cw_check *check, const struct cw_move *move,
                                 const struct cw_resolved *resolved);

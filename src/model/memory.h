@@ -76,3 +76,8 @@ enum cw_direction {
 };
 
 const char *cw_direction_id(enum cw_direction direction);
+
+static inline bool cw_memory_is_array(enum cw_memory kind)
+{
+    return kind == CW_MEMORY_ARRAY || kind == CW_MEMORY_ARRAY_VIEW;
+}

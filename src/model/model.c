@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "model/describe.h"
 #include "model/internal.h"
 
 static enum cw_verdict check_by_kind(const struct cw_check *check)
@@ -24,25 +23,24 @@ static enum cw_verdict check_by_kind(const struct cw_check *check)
     }
 }
 
-static void add_size(const struct cw_check *check)
+static void note_refusal(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
-    if (op->kind == CW_OP_COPY || op->kind == CW_OP_FILL)
-        cw_finding_add(check->finding, 0, "It was given %s.", CW_EXTENT(op->move.extent));
-    else if (op->kind == CW_OP_ALLOC && op->alloc.shaped)
-        cw_finding_add(check->finding, 0, "It was given %s.", CW_EXTENT(op->alloc.extent));
-    else if (op->kind == CW_OP_ALLOC && op->bytes)
-        cw_finding_add(check->finding, 0, "It was given %s.", CW_BYTES(op->bytes));
-    if (op->kind == CW_OP_ALLOC && op->memory != CW_MEMORY_REGISTERED &&
-        op->memory != CW_MEMORY_MAPPING)
+    bool allocates = op->kind == CW_OP_ALLOC,
+         moves = op->kind == CW_OP_COPY || op->kind == CW_OP_FILL;
+    bool shaped = allocates && op->alloc.shaped;
+    CW_FOUND(check->finding, refused, .status = op->refusal.status_name, .hint = op->refusal.hint,
+             .extent = moves    ? op->move.extent
+                       : shaped ? op->alloc.extent
+                                : (struct cw_extent){op->bytes, 1, 1},
+             .has_extent = moves || shaped || (allocates && op->bytes), .allocates = allocates);
+    if (op->kind == CW_OP_LAUNCH ||
+        (allocates && op->memory != CW_MEMORY_REGISTERED && op->memory != CW_MEMORY_MAPPING))
         return;
     const struct cw_block *block = cw_registry_holding(
         &check->model->registry, cw_memory_space(op->memory), cw_op_subject(op));
-    if (block && block->life != CW_FREED && op->kind != CW_OP_LAUNCH)
-        cw_describe_block(check->finding, op->kind == CW_OP_ALLOC ? "Already there" : NULL, block);
-    if (block && block->kind == CW_MEMORY_MAPPING && op->kind != CW_OP_ALLOC)
-        cw_finding_add(check->finding, 0,
-                       "A mapping can be used only after cuMemSetAccess has granted access.");
+    cw_finding_locate(check->finding, cw_op_subject(op),
+                      block && block->life != CW_FREED ? block : NULL);
 }
 
 /* No rule says why CUDA refused. Queries and hints are how programs probe, so they may fail. */
@@ -53,11 +51,7 @@ static enum cw_verdict check_refusal(const struct cw_check *check)
     if ((!changes_memory && !op->refusal.is_finding) || op->refusal.may_be_probe ||
         (op->outcome != CW_BAD_ARGUMENT && op->outcome != CW_REFUSED))
         return CW_CLEAN;
-    cw_finding_set(check->finding, CW_RULE_API_FAILURE, "CUDA refused %s with %s", check->call,
-                   op->refusal.status_name);
-    if (op->refusal.hint)
-        cw_finding_add(check->finding, 0, "%s", op->refusal.hint);
-    add_size(check);
+    note_refusal(check);
     return CW_GUILTY;
 }
 
@@ -65,21 +59,12 @@ static enum cw_verdict check_op(const struct cw_check *check)
 {
     const struct cw_op *op = check->op;
     if (op->refusal.defect && op->outcome == CW_BAD_ARGUMENT) {
-        cw_finding_set(check->finding, op->refusal.defect_rule, "%s %s", check->call,
-                       op->refusal.defect);
+        cw_finding_start(check->finding, op->refusal.defect);
         return CW_GUILTY;
     }
     enum cw_verdict verdict =
         op->refusal.defect && op->outcome == CW_PENDING ? CW_CLEAN : check_by_kind(check);
     return verdict == CW_CLEAN ? check_refusal(check) : verdict;
-}
-
-static void add_part(const struct cw_op *op, struct cw_finding *finding)
-{
-    if (op->in_graph && op->item && !(cw_op_is_move(op) && op->move.conflict))
-        cw_finding_add(finding, 0, "This is about a node of the graph that is launched.");
-    else if (op->item && !op->in_graph)
-        cw_finding_add(finding, 0, "This is about index %s of the batch.", CW_NUMBER(op->item - 1));
 }
 
 /* One mistake gives one finding, so what will follow from this one is excused. */
@@ -95,15 +80,15 @@ static void expect_consequences(struct cw_model *model, struct cw_op *op, enum c
 enum cw_verdict cw_model_check(struct cw_model *model, struct cw_op *op, struct cw_finding *finding,
                                struct cw_question *question)
 {
-    struct cw_check check = {model, op, cw_call_name(op->call), finding, question};
+    struct cw_check check = {model, op, finding, question};
     finding->call = op->call;
     finding->stack = op->stack;
     finding->range = op->range;
     if (op->excused || op->outcome == CW_UNLOADING || op->outcome == CW_CONTEXT_LOST)
         return CW_CLEAN;
     enum cw_verdict verdict = check_op(&check);
-    if (verdict == CW_GUILTY || verdict == CW_SUSPECT)
-        add_part(op, finding);
+    finding->item = op->item;
+    finding->in_graph = op->in_graph;
     if (verdict == CW_GUILTY)
         expect_consequences(model, op, finding->rule);
     return verdict;

@@ -176,11 +176,10 @@ struct cw_order_op {
 /* What it means if CUDA refuses the call. */
 struct cw_refusal {
     const char *status_name;
-    const char *hint;   /* what CUDA's status usually means */
-    const char *defect; /* a mistake that only the hook can see, such as an unknown kind */
-    enum cw_rule defect_rule;
-    bool is_finding;   /* though the op's kind changes no memory */
-    bool may_be_probe; /* programs try the call to see whether it works */
+    const char *hint;       /* what CUDA's status usually means */
+    enum cw_mistake defect; /* one that only the hook can see, such as an unknown kind */
+    bool is_finding;        /* though the op's kind changes no memory */
+    bool may_be_probe;      /* programs try the call to see whether it works */
 };
 
 struct cw_op {

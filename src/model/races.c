@@ -1,7 +1,5 @@
 /* Copies, fills and frees that nothing orders: stream-race and stream-order. */
-#include <inttypes.h>
 
-#include "model/describe.h"
 #include "model/hazards.h"
 #include "model/internal.h"
 
@@ -17,13 +15,6 @@ static bool is_unordered(const struct cw_model *model, struct cw_moment earlier,
            !cw_order_is_known_elsewhere(&model->order, earlier);
 }
 
-static void doubt(struct cw_finding *finding)
-{
-    finding->severity = CW_WARNING;
-    cw_finding_add(finding, 0,
-                   "A kernel or an outside wait may order the two in a way that cannot be seen.");
-}
-
 /* One missing wait is one finding, so from here on it is taken to be there. */
 static void report(struct cw_model *model, const struct cw_op *op, struct cw_moment earlier,
                    bool held, const struct cw_block *block, struct cw_finding *finding,
@@ -33,69 +24,33 @@ static void report(struct cw_model *model, const struct cw_op *op, struct cw_mom
     finding->stack = op->stack;
     finding->range = op->range;
     if (held || cw_order_may_be_unseen(&model->order, earlier, op->lane))
-        doubt(finding);
-    cw_describe_block(finding, NULL, block);
+        cw_finding_doubt(finding);
+    cw_finding_locate(finding, finding->address ? finding->address : block->address, block);
     observer->found(observer->data, finding);
     if (op->lane != CW_NO_LANE)
         cw_order_assume(&model->order, op->lane, earlier.lane);
 }
 
-static void add_item(struct cw_finding *finding, const char *title, const struct cw_op *op)
+static struct cw_item_facts item_facts(const struct cw_op *op)
 {
-    if (op->kind == CW_OP_COPY)
-        cw_finding_add(finding, 0, "%s copies %s from 0x%" PRIx64 " to 0x%" PRIx64 ".", title,
-                       CW_EXTENT(op->move.extent), op->move.from.region.address,
-                       op->move.to.region.address);
-    else
-        cw_finding_add(finding, 0, "%s fills %s at 0x%" PRIx64 ".", title,
-                       CW_EXTENT(op->move.extent), op->move.to.region.address);
+    return (struct cw_item_facts){op->move.extent, op->move.to.region.address,
+                                  op->move.from.region.address, op->kind == CW_OP_FILL};
 }
 
 enum cw_verdict cw_check_conflict(const struct cw_check *check, const struct cw_move *move)
 {
     const struct cw_op *op = check->op, *first = op->move.conflict;
-    cw_finding_set(check->finding, CW_RULE_STREAM_RACE,
-                   "%s runs two %s in no fixed order, and one writes bytes that the other uses",
-                   check->call, op->in_graph ? "nodes" : "copies");
-    add_item(check->finding, "The first", first);
-    add_item(check->finding, "The second", op);
-    if (op->in_graph)
-        cw_finding_add(check->finding, 0,
-                       "The graph has no path between the two nodes. Add an edge; in a capture, "
-                       "have one stream wait for an event of the other.");
-    else
-        cw_finding_add(check->finding, 0,
-                       "The first is at index %s. Copies that depend on each other need a batch "
-                       "each.",
-                       CW_NUMBER(first->item - 1));
+    CW_FOUND_AT(check->finding, move->sides, items_race, item_facts(first), item_facts(op),
+                first->item, cw_facts_of(move->side_count > 1 ? move->sides[1].block : NULL));
     if (op->move.among_kernels)
-        doubt(check->finding);
-    for (int i = 0; i < move->side_count; i++) {
-        if (move->sides[i].block)
-            cw_describe_block(check->finding,
-                              i ? "The second's source" : "The second's destination",
-                              move->sides[i].block);
-    }
+        cw_finding_doubt(check->finding);
     return CW_GUILTY;
 }
 
-static const char *verb(bool writes)
+static struct cw_access_facts access_facts(const struct cw_access *access)
 {
-    return writes ? "writes" : "reads";
-}
-
-static void add_other(struct cw_finding *finding, const struct cw_access *other)
-{
-    cw_finding_add(finding, other->stack, "The other call: %s %s %s on %s",
-                   cw_call_name(other->call), verb(other->writes), CW_EXTENT(other->span.extent),
-                   CW_STREAM(other->stream));
-}
-
-static void add_remedy(struct cw_finding *finding)
-{
-    cw_finding_add(finding, 0,
-                   "Record an event after the first and have the second's stream wait for it, or "
-                   "synchronise in between.");
+    return (struct cw_access_facts){access->span.extent, access->stream, access->stack,
+                                    access->call, access->writes};
 }
 
 static bool used_before_allocated(struct cw_model *model, const struct cw_op *op,
@@ -103,11 +58,8 @@ static bool used_before_allocated(struct cw_model *model, const struct cw_op *op
 {
     if (!is_unordered(model, block->born, op->lane))
         return false;
-    struct cw_finding finding;
-    cw_finding_set(&finding, CW_RULE_STREAM_ORDER,
-                   "%s on %s is not ordered after the allocation of its block on %s",
-                   cw_call_name(op->call), CW_STREAM(op->stream), CW_STREAM(block->stream));
-    add_remedy(&finding);
+    struct cw_finding finding = {0};
+    CW_FOUND(&finding, used_before_allocation, op->stream, block->stream);
     report(model, op, block->born, false, block, &finding, observer);
     return true;
 }
@@ -135,16 +87,8 @@ static bool races(struct cw_model *model, const struct cw_op *op,
     const struct cw_access *other = unordered_access(model, resolved->block, op->lane, resolved);
     if (!other)
         return false;
-    struct cw_finding finding;
-    cw_finding_set(&finding, CW_RULE_STREAM_RACE, "%s on %s %s bytes that %s may still be %s",
-                   cw_call_name(op->call), CW_STREAM(op->stream), verb(resolved->writes),
-                   cw_call_name(other->call), other->writes ? "writing" : "reading");
-    add_other(&finding, other);
-    if ((other->stream == CW_STREAM_LEGACY) != (op->stream == CW_STREAM_LEGACY))
-        cw_finding_add(&finding, 0,
-                       "The default stream is not ordered against non-blocking streams, and fills "
-                       "and device-to-device copies return before they are done.");
-    add_remedy(&finding);
+    struct cw_finding finding = {0};
+    CW_FOUND_AT(&finding, resolved, streams_race, op->stream, access_facts(other));
     /* What holds the other call back may be waiting for this one. */
     report(model, op, other->moment, other->held, resolved->block, &finding, observer);
     return true;
@@ -329,19 +273,8 @@ void cw_order_free(struct cw_model *model, const struct cw_op *op, struct cw_blo
     const struct cw_access *use = unordered_access(model, block, op->lane, NULL);
     if (!use)
         return;
-    struct cw_finding finding;
-    if (op->lane == CW_NO_LANE)
-        cw_finding_set(
-            &finding, CW_RULE_STREAM_ORDER,
-            "%s, which waits for nothing on a pool block, frees one that %s may still be "
-            "using",
-            cw_call_name(op->call), cw_call_name(use->call));
-    else
-        cw_finding_set(&finding, CW_RULE_STREAM_ORDER,
-                       "%s on %s frees a block that %s may still be using", cw_call_name(op->call),
-                       CW_STREAM(op->stream), cw_call_name(use->call));
-    add_other(&finding, use);
-    add_remedy(&finding);
+    struct cw_finding finding = {0};
+    CW_FOUND(&finding, freed_in_use, op->stream, op->lane != CW_NO_LANE, access_facts(use));
     /* A launch is one point here, so a kernel before its copy may really come after, and signal. */
     report(model, op, use->moment, use->held && use->in_graph, block, &finding, observer);
 }

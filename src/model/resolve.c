@@ -1,10 +1,5 @@
 #include "model/internal.h"
 
-bool cw_is_array(const struct cw_block *block)
-{
-    return block->kind == CW_MEMORY_ARRAY || block->kind == CW_MEMORY_ARRAY_VIEW;
-}
-
 static uint64_t saturating_product(uint64_t a, uint64_t b)
 {
     uint64_t product;
@@ -14,7 +9,8 @@ static uint64_t saturating_product(uint64_t a, uint64_t b)
 static uint32_t element_bytes(const struct cw_resolved *resolved)
 {
     const struct cw_block *block = resolved->block;
-    return block && cw_is_array(block) && block->shape ? block->shape->element_bytes : 0;
+    return block && cw_memory_is_array(block->kind) && block->shape ? block->shape->element_bytes
+                                                                    : 0;
 }
 
 static void find_block(const struct cw_model *model, struct cw_resolved *resolved)
@@ -69,9 +65,9 @@ void cw_resolve(const struct cw_model *model, struct cw_op *op, struct cw_move *
     for (int i = 0; i < move->side_count; i++) {
         struct cw_resolved *resolved = &move->sides[i];
         resolved->side = i ? &op->move.from : &op->move.to;
-        resolved->role = i ? "source" : "destination";
+        resolved->role = i ? CW_AS_SOURCE : CW_AS_DESTINATION;
         if (op->kind == CW_OP_USE)
-            resolved->role = "range";
+            resolved->role = CW_AS_RANGE;
         resolved->region = resolved->side->region;
         resolved->writes = !i;
         resolved->has_span = false;
@@ -129,4 +125,18 @@ enum cw_side_kind cw_resolved_kind(const struct cw_resolved *resolved)
     default:
         return CW_SIDE_PAGEABLE;
     }
+}
+
+void cw_finding_at_side(struct cw_finding *finding, const struct cw_resolved *resolved)
+{
+    finding->side = resolved->role;
+    cw_finding_locate(finding, resolved->region.address, resolved->block);
+}
+
+void cw_found_near(struct cw_finding *finding, enum cw_mistake mistake,
+                   const struct cw_resolved *resolved, const struct cw_block *block)
+{
+    cw_finding_start(finding, mistake);
+    finding->side = resolved->role;
+    cw_finding_locate(finding, cw_first_byte(resolved), block);
 }

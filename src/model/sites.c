@@ -1,10 +1,7 @@
 #include "model/sites.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "model/words.h"
 
 enum {
     RISES_MIN = 16
@@ -84,23 +81,7 @@ static void place(struct cw_finding *finding, const struct cw_site *site, struct
     finding->call = site->holding.call;
     finding->stack = site->holding.stack;
     finding->range = site->range;
-    finding->bytes = amount.bytes;
-    finding->blocks = amount.count;
-}
-
-static void add_retainer(struct cw_finding *finding, const struct cw_site *site)
-{
-    if (site->retainer) {
-        finding->stack = site->retainer;
-        finding->range = 0;
-        cw_finding_add(finding, site->holding.stack,
-                       "The cache hands out memory piece by piece. It took more from CUDA");
-    } else if (site->in_cache && site->holding.kind != CW_MEMORY_POOL) {
-        cw_finding_add(
-            finding, 0,
-            "If the library caches its memory, this is where the cache ran short, and "
-            "what is kept may be made elsewhere. With the cache off, the place is exact.");
-    }
+    finding->held = amount;
 }
 
 bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
@@ -111,50 +92,31 @@ bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
     bool holds_memory = cw_memory_account(kind) != CW_ACCOUNT_UNCOUNTED || kind == CW_MEMORY_PIECE;
     if (!holds_memory || !keeps_rising(rise, progress))
         return false;
-    if (site->retainer)
-        cw_finding_set(finding, CW_RULE_GROWTH,
-                       "what is made here is kept, so a cache kept rising, from %s to %s",
-                       CW_SIZE(rise->first_bytes), CW_SIZE(rise->high.bytes));
-    else
-        cw_finding_set(finding, CW_RULE_GROWTH, "what this %s holds kept rising, from %s to %s",
-                       cw_call_name(site->holding.call), CW_SIZE(rise->first_bytes),
-                       CW_SIZE(rise->high.bytes));
+    CW_FOUND(finding, growth, kind, rise->first_bytes, rise->count, site->in_cache, site->retainer,
+             site->holding.stack);
     place(finding, site, rise->high);
-    cw_finding_add(finding, 0,
-                   "It reached a new high %s, up to %s, and was still rising when the work ended. "
-                   "A longer run would need more.",
-                   CW_COUNT(rise->count, "time"), CW_COUNT(rise->high.count, cw_memory_noun(kind)));
-    add_retainer(finding, site);
+    if (site->retainer) {
+        finding->stack = site->retainer;
+        finding->range = 0;
+    }
     return true;
 }
 
-static bool describe_leak(const struct cw_site *site, struct cw_tally leaked,
-                          struct cw_finding *finding)
+static bool find_leak(const struct cw_site *site, struct cw_tally leaked,
+                      struct cw_finding *finding)
 {
     const struct cw_holding *holding = &site->holding;
     if (!leaked.count || !cw_memory_can_leak(holding->kind))
         return false;
-    const char *noun = cw_memory_noun(holding->kind), *call = cw_call_name(holding->call);
-    const char *verb = leaked.count == 1 ? "was" : "were";
-    if (leaked.bytes)
-        cw_finding_set(finding, CW_RULE_LEAK, "%s (%s) from %s %s never freed",
-                       CW_COUNT(leaked.count, noun), CW_BYTES(leaked.bytes), call, verb);
-    else
-        cw_finding_set(finding, CW_RULE_LEAK, "%s from %s %s never destroyed",
-                       CW_COUNT(leaked.count, noun), call, verb);
+    CW_FOUND(finding, leak, .kind = holding->kind, .taken_back = site->lost.count);
     place(finding, site, leaked);
-    if (site->lost.count)
-        cw_finding_add(finding, 0,
-                       "A device reset or the end of the context took back %s that the program "
-                       "still held.",
-                       CW_COUNT(site->lost.count, noun));
     return true;
 }
 
 bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding)
 {
     const struct cw_tally *live = &site->holding.live;
-    return describe_leak(
+    return find_leak(
         site,
         (struct cw_tally){
             live->count + site->lost.count - site->excused.count - site->reachable.count,
@@ -164,15 +126,10 @@ bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding)
 
 bool cw_site_reachable(const struct cw_site *site, struct cw_finding *finding)
 {
-    if (!describe_leak(site, site->reachable, finding))
+    if (!find_leak(site, site->reachable, finding))
         return false;
     finding->severity = CW_WARNING;
-    size_t used = strlen(finding->message);
-    snprintf(finding->message + used, sizeof finding->message - used, ", and %s still reachable",
-             site->reachable.count == 1 ? "is" : "are");
-    cw_finding_add(finding, 0,
-                   "The program's globals lead there, so this may be kept on purpose. "
-                   "`--severity leak=error` makes it an error.");
+    finding->leak.reachable = true;
     return true;
 }
 

@@ -12,6 +12,7 @@
 #include "process/process.h"
 #include "recording/tracing.h"
 #include "report/symbols.h"
+#include "report/wording/wording.h"
 #include "stacks/stacks.h"
 
 static struct cw_reporter *reporter;
@@ -89,11 +90,13 @@ void cw_findings_start(const char *problem)
 
 static void trace(const struct cw_finding *finding, enum cw_severity severity)
 {
+    char message[CW_TEXT_MAX];
+    cw_word_headline(finding, message);
     cw_lock();
     const struct cw_tracer *tracer = cw_tracer();
     if (tracer)
         tracer->finding(cw_rule_id(finding->rule), cw_severity_name(severity),
-                        cw_call_name(finding->call), finding->message);
+                        cw_call_name(finding->call), message);
     cw_unlock();
 }
 

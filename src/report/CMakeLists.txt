@@ -5,7 +5,7 @@ find_file(CUWARDEN_JANSSON_LICENCE copyright PATHS /usr/share/doc/libjansson-dev
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 
 # What runs inside the user's program: libc and jansson only.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c wording/*.c)
 add_library(cw_reporter STATIC ${sources})
 target_link_libraries(cw_reporter PUBLIC cw_model ${CUWARDEN_JANSSON} Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(cw_reporter SYSTEM PUBLIC ${JANSSON_INCLUDE_DIRS})

@@ -58,6 +58,25 @@ static void close_binary(struct cw_binary *binary)
     library->close(binary);
 }
 
+struct demangling {
+    const char *symbol;
+    char *name;
+};
+
+static void run_demangle(void *data)
+{
+    struct demangling *demangling = data;
+    demangling->name = library->demangle(demangling->symbol);
+}
+
+char *cw_demangle(const char *symbol)
+{
+    struct demangling demangling = {symbol, NULL};
+    if (cw_debuginfo_load())
+        cw_on_spare_stack(run_demangle, &demangling);
+    return demangling.name;
+}
+
 /* libdwarf exports libdw's names with other arguments, and libdw's own calls would go to those. */
 static bool has_namesake(void *handle)
 {
@@ -81,7 +100,7 @@ static void load(void *unused)
 
 const struct cw_debuginfo *cw_debuginfo_load(void)
 {
-    static const struct cw_debuginfo table = {open_binary, locate, close_binary};
+    static const struct cw_debuginfo table = {open_binary, locate, close_binary, cw_demangle};
     static atomic_bool tried;
     if (!tried) {
         int saved_errno = errno;

@@ -1,4 +1,5 @@
 #include "report/records.h"
+#include "report/wording/wording.h"
 
 #include <stdlib.h>
 
@@ -8,11 +9,16 @@ void cw_set_stack(json_t *object, const struct cw_frames *frames)
     json_object_set_new(object, "site", cw_frame_json(frames ? frames->site : NULL));
 }
 
-static void set_stack_by_id(json_t *object, uint32_t id, struct cw_symbols *symbols,
-                            const struct cw_reporter_config *config)
+struct stacks {
+    struct cw_symbols *symbols;
+    const struct cw_reporter_config *config;
+};
+
+static void set_stack_by_id(json_t *object, uint32_t id, void *data)
 {
-    const struct cw_stack *stack = id && config->stack ? config->stack(id) : NULL;
-    struct cw_frames *frames = stack ? cw_symbols_frames(symbols, stack) : NULL;
+    const struct stacks *stacks = data;
+    const struct cw_stack *stack = id && stacks->config->stack ? stacks->config->stack(id) : NULL;
+    struct cw_frames *frames = stack ? cw_symbols_frames(stacks->symbols, stack) : NULL;
     cw_set_stack(object, frames);
     free(frames);
 }
@@ -20,22 +26,15 @@ static void set_stack_by_id(json_t *object, uint32_t id, struct cw_symbols *symb
 json_t *cw_finding_json(const struct cw_finding *finding, struct cw_symbols *symbols,
                         const struct cw_reporter_config *config)
 {
-    json_t *json = json_object(), *details = json_array();
+    struct stacks stacks = {symbols, config};
+    json_t *json = json_object();
     cw_set_text(json, "rule", cw_rule_id(finding->rule));
     cw_set_text(json, "severity", cw_severity_name(finding->severity));
-    cw_set_text(json, "message", finding->message);
     cw_set_text(json, "call", cw_call_name(finding->call));
+    cw_word_finding(finding, json, set_stack_by_id, &stacks);
     if (finding->range && config->range_name)
         cw_set_text(json, "range", config->range_name(finding->range));
-    set_stack_by_id(json, finding->stack, symbols, config);
-    for (unsigned i = 0; i < finding->detail_count; i++) {
-        json_t *detail = json_object();
-        cw_set_text(detail, "text", finding->details[i].text);
-        if (finding->details[i].stack)
-            set_stack_by_id(detail, finding->details[i].stack, symbols, config);
-        json_array_append_new(details, detail);
-    }
-    json_object_set_new(json, "details", details);
+    set_stack_by_id(json, finding->stack, &stacks);
     return json;
 }
 

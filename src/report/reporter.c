@@ -6,23 +6,24 @@
 #include <string.h>
 
 #include "report/reporter_state.h"
+#include "report/wording/wording.h"
 
 enum {
     PRINTED_MAX = 100, /* while the rest can be read in the report */
     NOTES_MAX = 1000
 };
 
-struct cw_visit cw_visit_begin(void)
+struct cw_reporter_entry cw_reporter_entry_begin(void)
 {
-    struct cw_visit visit = {errno, 0};
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit.cancel_state);
-    return visit;
+    struct cw_reporter_entry entry = {errno, 0};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &entry.cancel_state);
+    return entry;
 }
 
-void cw_visit_end(const struct cw_visit *visit)
+void cw_reporter_entry_end(const struct cw_reporter_entry *entry)
 {
-    pthread_setcancelstate(visit->cancel_state, NULL);
-    errno = visit->saved_errno;
+    pthread_setcancelstate(entry->cancel_state, NULL);
+    errno = entry->saved_errno;
 }
 
 static void note_from_symbols(void *reporter, const char *text)
@@ -33,7 +34,7 @@ static void note_from_symbols(void *reporter, const char *text)
 struct cw_reporter *cw_reporter_open(const struct cw_reporter_config *config, char *error,
                                      size_t error_size)
 {
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     struct cw_reporter *reporter = calloc(1, sizeof *reporter);
     if (!reporter) {
         snprintf(error, error_size, "out of memory");
@@ -66,11 +67,11 @@ void cw_reporter_close(struct cw_reporter *reporter)
 {
     if (!reporter)
         return;
-    CW_VISIT;
-    struct cw_mistake *mistake = reporter->mistakes;
+    CW_ENTER_REPORTER;
+    struct cw_reported *mistake = reporter->mistakes;
     HASH_CLEAR(hh, reporter->mistakes);
     HASH_CLEAR(by_id, reporter->mistakes_by_id);
-    for (struct cw_mistake *next; mistake; mistake = next) {
+    for (struct cw_reported *next; mistake; mistake = next) {
         next = mistake->hh.next;
         json_decref(mistake->unfinished);
         free(mistake);
@@ -115,13 +116,13 @@ void cw_reporter_record(struct cw_reporter *reporter, const char *type, json_t *
 
 void cw_reporter_begin(struct cw_reporter *reporter)
 {
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     cw_reporter_record(reporter, NULL, NULL);
 }
 
 void cw_reporter_note(struct cw_reporter *reporter, const char *text, bool is_gap)
 {
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     json_t *note = json_pack("{so sb}", "text", cw_json_text(text), "gap", is_gap);
     const char *valid = cw_text_at(note, "text");
     if (json_object_get(reporter->notes, valid) ||
@@ -135,7 +136,7 @@ void cw_reporter_note(struct cw_reporter *reporter, const char *text, bool is_ga
     cw_reporter_record(reporter, "note", note);
 }
 
-void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object)
+void cw_reported_set_counts(const struct cw_reported *mistake, json_t *object)
 {
     cw_set_number(object, "id", mistake->receipt.id);
     cw_set_number(object, "count", mistake->count);
@@ -145,17 +146,20 @@ void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object)
     }
 }
 
-static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_finding *finding,
-                                bool held)
+static struct cw_reported *count(struct cw_reporter *reporter, const struct cw_finding *finding,
+                                 bool held)
 {
     bool by_words = !finding->stack || cw_rule_has(finding->rule, CW_GOES_BY_WORDS);
-    struct cw_mistake fresh = {
+    char message[CW_TEXT_MAX] = "";
+    if (by_words)
+        cw_word_headline(finding, message);
+    struct cw_reported fresh = {
         .key = {finding->rule, finding->severity, finding->call, finding->stack,
-                by_words ? cw_hash(finding->message, strlen(finding->message)) : 0,
-                by_words ? finding->range : 0, held},
+                by_words ? cw_hash(message, strlen(message)) : 0, by_words ? finding->range : 0,
+                held},
         .receipt = {HASH_COUNT(reporter->mistakes) + 1, true, true, finding->severity},
     };
-    struct cw_mistake *mistake;
+    struct cw_reported *mistake;
     HASH_FIND(hh, reporter->mistakes, &fresh.key, sizeof fresh.key, mistake);
     if (mistake) {
         mistake->receipt.first = !mistake->count;
@@ -168,24 +172,25 @@ static struct cw_mistake *count(struct cw_reporter *reporter, const struct cw_fi
     }
     mistake->count++;
     /* Leaks add up; a growth states its latest size. */
-    mistake->bytes = finding->bytes + (cw_rule_has(finding->rule, CW_IS_LEAK) ? mistake->bytes : 0);
+    mistake->bytes =
+        finding->held.bytes + (cw_rule_has(finding->rule, CW_IS_LEAK) ? mistake->bytes : 0);
     mistake->blocks =
-        finding->blocks + (cw_rule_has(finding->rule, CW_IS_LEAK) ? mistake->blocks : 0);
+        finding->held.count + (cw_rule_has(finding->rule, CW_IS_LEAK) ? mistake->blocks : 0);
     return mistake;
 }
 
-static struct cw_mistake *find(struct cw_reporter *reporter, uint32_t id)
+static struct cw_reported *find(struct cw_reporter *reporter, uint32_t id)
 {
-    struct cw_mistake *mistake;
+    struct cw_reported *mistake;
     HASH_FIND(by_id, reporter->mistakes_by_id, &id, sizeof id, mistake);
     return mistake;
 }
 
-static json_t *describe(struct cw_reporter *reporter, struct cw_mistake *mistake,
+static json_t *describe(struct cw_reporter *reporter, struct cw_reported *mistake,
                         const struct cw_finding *finding)
 {
     json_t *json = cw_finding_json(finding, reporter->symbols, &reporter->config);
-    cw_mistake_set_counts(mistake, json);
+    cw_reported_set_counts(mistake, json);
     cw_filter_apply(&reporter->filter, json);
     mistake->receipt.counts = !cw_finding_is_muted(json);
     if (json)
@@ -214,10 +219,10 @@ static bool print_start(struct cw_reporter *reporter, json_t *finding)
 struct cw_receipt cw_reporter_finding(struct cw_reporter *reporter,
                                       const struct cw_finding *finding)
 {
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     if (cw_rule_has(finding->rule, CW_IS_LEAK) && cw_reporter_exact_owner(reporter, finding->stack))
         return (struct cw_receipt){.severity = finding->severity};
-    struct cw_mistake *mistake = count(reporter, finding, false);
+    struct cw_reported *mistake = count(reporter, finding, false);
     if (!mistake) {
         reporter->journal.lines++; /* leaves a gap, so that the run does not pass as clean */
         return (struct cw_receipt){0, false, true, finding->severity};
@@ -233,8 +238,8 @@ struct cw_receipt cw_reporter_finding(struct cw_reporter *reporter,
 
 void cw_reporter_status(struct cw_reporter *reporter, uint32_t id, int status, const char *name)
 {
-    CW_VISIT;
-    struct cw_mistake *mistake = find(reporter, id);
+    CW_ENTER_REPORTER;
+    struct cw_reported *mistake = find(reporter, id);
     if (!mistake || mistake->answered)
         return;
     mistake->answered = true;
@@ -257,8 +262,8 @@ void cw_reporter_status(struct cw_reporter *reporter, uint32_t id, int status, c
 
 uint32_t cw_reporter_hold(struct cw_reporter *reporter, const struct cw_finding *finding)
 {
-    CW_VISIT;
-    struct cw_mistake *mistake = count(reporter, finding, true);
+    CW_ENTER_REPORTER;
+    struct cw_reported *mistake = count(reporter, finding, true);
     if (!mistake)
         return 0;
     if (mistake->receipt.first) {
@@ -272,8 +277,8 @@ uint32_t cw_reporter_hold(struct cw_reporter *reporter, const struct cw_finding 
 
 void cw_reporter_withdraw(struct cw_reporter *reporter, uint32_t id)
 {
-    CW_VISIT;
-    struct cw_mistake *mistake = find(reporter, id);
+    CW_ENTER_REPORTER;
+    struct cw_reported *mistake = find(reporter, id);
     if (mistake && mistake->key.held && mistake->count) {
         mistake->count = 0;
         cw_reporter_record(reporter, "count",

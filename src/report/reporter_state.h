@@ -8,7 +8,7 @@
 #include "report/records.h"
 
 /* One mistake at one place. */
-struct cw_mistake {
+struct cw_reported {
     struct {
         uint32_t rule, severity, call, stack, message, range;
         uint32_t held; /* apart from the same finding once it is certain */
@@ -34,21 +34,22 @@ struct cw_reporter {
     struct cw_symbols *symbols;
     struct cw_console console;
     struct cw_journal journal;
-    struct cw_mistake *mistakes, *mistakes_by_id;
+    struct cw_reported *mistakes, *mistakes_by_id;
     struct cw_stack_owner *owners;
     json_t *notes;
     unsigned printed;
 };
 
 /* Brackets each entry point: the program keeps its errno, and is not cancelled in our writes. */
-struct cw_visit {
+struct cw_reporter_entry {
     int saved_errno, cancel_state;
 };
-struct cw_visit cw_visit_begin(void);
-void cw_visit_end(const struct cw_visit *visit);
-#define CW_VISIT \
-    __attribute__((cleanup(cw_visit_end), unused)) struct cw_visit visit = cw_visit_begin()
+struct cw_reporter_entry cw_reporter_entry_begin(void);
+void cw_reporter_entry_end(const struct cw_reporter_entry *entry);
+#define CW_ENTER_REPORTER                                                                    \
+    __attribute__((cleanup(cw_reporter_entry_end), unused)) struct cw_reporter_entry entry = \
+        cw_reporter_entry_begin()
 
 /* Takes the record over. */
 void cw_reporter_record(struct cw_reporter *reporter, const char *type, json_t *record);
-void cw_mistake_set_counts(const struct cw_mistake *mistake, json_t *object);
+void cw_reported_set_counts(const struct cw_reported *mistake, json_t *object);

@@ -34,13 +34,13 @@ static const char *owner_of(struct cw_reporter *reporter, uint32_t id, bool with
 
 const char *cw_reporter_owner(struct cw_reporter *reporter, uint32_t stack)
 {
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     return owner_of(reporter, stack, false);
 }
 
 const char *cw_reporter_exact_owner(struct cw_reporter *reporter, uint32_t stack)
 {
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     return owner_of(reporter, stack, true);
 }
 
@@ -61,11 +61,11 @@ static json_t *account(struct cw_reporter *reporter, const struct cw_snapshot *s
             cw_add_to_library(libraries, owner, holding->live.bytes, holding->live.count);
     }
     json_object_set_new(summary, "libraries", libraries);
-    for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
+    for (const struct cw_reported *mistake = reporter->mistakes; mistake;
          mistake = mistake->hh.next) {
         if (mistake->count > 1) {
             json_t *json = json_object();
-            cw_mistake_set_counts(mistake, json);
+            cw_reported_set_counts(mistake, json);
             json_array_append_new(counts, json);
         }
     }
@@ -90,7 +90,7 @@ static json_t *holding_json(struct cw_reporter *reporter, const struct cw_holdin
 
 void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot *snapshot)
 {
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     if (!reporter->journal.folder || !reporter->journal.lines)
         return;
     json_t *status = account(reporter, snapshot), *holdings = json_array();
@@ -104,7 +104,7 @@ void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot
 
 static void print_held(struct cw_reporter *reporter)
 {
-    for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
+    for (const struct cw_reported *mistake = reporter->mistakes; mistake;
          mistake = mistake->hh.next) {
         bool stands = mistake->key.held && mistake->count && mistake->receipt.counts;
         const struct cw_text *text = stands ? cw_console_start(&reporter->console) : NULL;
@@ -121,7 +121,7 @@ static void print_held(struct cw_reporter *reporter)
 
 static void count_mistakes(const struct cw_reporter *reporter, json_t *summary)
 {
-    for (const struct cw_mistake *mistake = reporter->mistakes; mistake;
+    for (const struct cw_reported *mistake = reporter->mistakes; mistake;
          mistake = mistake->hh.next) {
         const struct cw_receipt *receipt = &mistake->receipt;
         const char *total = receipt->severity == CW_ERROR ? "errors" : "warnings";
@@ -166,7 +166,7 @@ uint64_t cw_reporter_finish(struct cw_reporter *reporter, const struct cw_snapsh
         [CW_ENDED_ABRUPTLY] = "abrupt",
         [CW_ENDED_CONTEXT_LOST] = "context-lost",
     };
-    CW_VISIT;
+    CW_ENTER_REPORTER;
     if (!reporter->journal.lines)
         return 0;
     json_t *end = account(reporter, snapshot),

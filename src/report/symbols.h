@@ -67,3 +67,5 @@ json_t *cw_frames_json(const struct cw_frames *frames);
  * it. It takes the loader's lock, so call it once before taking a lock that constructors may want.
  */
 const struct cw_debuginfo *cw_debuginfo_load(void);
+/* With that library. For free(); NULL if it is no C++ symbol. */
+char *cw_demangle(const char *symbol);

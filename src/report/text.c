@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "model/memory.h"
-#include "model/words.h"
 #include "report/origins.h"
 #include "report/patterns.h"
+#include "report/words.h"
 
 enum {
     STACK_LINES = 10,

@@ -93,7 +93,10 @@ static const struct cw_finding *finding_of(enum cw_rule rule, uint32_t stack)
 {
     static struct cw_finding finding;
     finding.stack = stack;
-    cw_finding_set(&finding, rule, "words");
+    CW_FOUND(&finding, null_pointer, 0);
+    finding.call = CW_CALL_cudaFree;
+    finding.rule = rule;
+    finding.severity = cw_rule_severity(rule);
     return &finding;
 }
 
@@ -112,7 +115,7 @@ static void a_repeat_is_only_counted(void **state)
 
     assert_string_equal(
         read_file("stderr"),
-        "cuwarden: error: double-free: words\n"
+        "cuwarden: error: double-free: cudaFree is given a null pointer\n"
         "    at load /home/a.py:3\n"
         "  CUDA returned cudaErrorInvalidValue.  More: cuwarden explain double-free\n");
     assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);

@@ -1,10 +1,8 @@
 /* Lists each launch with the blocks that its arguments point into, and reports those that are
  * freed.
  */
-#include <inttypes.h>
 
 #include "checks/zones/chunks.h"
-#include "model/describe.h"
 #include "process/checker.h"
 #include "process/findings.h"
 #include "process/host_memory.h"
@@ -13,7 +11,7 @@ static struct cw_registry *const registry = &cw_process.model.registry;
 
 /* An argument that points into a block which the program has freed. */
 struct stale {
-    struct cw_block block;
+    struct cw_block_facts block;
     struct cw_pointer pointer;
     bool certain; /* or else its address may have a new owner that was not seen */
 };
@@ -25,8 +23,7 @@ static void note_stale(struct cw_launch *launch, const struct cw_pointer *pointe
         launch->stale = pointer->address;
     if (pointer->in_struct || stale->pointer.address)
         return;
-    *stale = (struct stale){*block, *pointer, certain};
-    stale->block.shape = NULL;
+    *stale = (struct stale){cw_facts_of(block), *pointer, certain};
 }
 
 /* Returns false if the launch has it already. */
@@ -132,13 +129,10 @@ static bool is_ownerless(const struct stale *stale)
 static void report(const struct cw_launch_ref *ref, uint32_t range, const struct stale *stale)
 {
     struct cw_finding finding = {.call = ref->call, .stack = ref->stack, .range = range};
-    cw_finding_set(&finding, CW_RULE_USE_AFTER_FREE, "kernel %s is given %s that %s",
-                   CW_KERNEL_NAME(ref->kernel), CW_A(cw_memory_noun(stale->block.kind)),
-                   stale->block.flags & CW_BLOCK_LOST ? "is gone with its context" : "was freed");
-    cw_finding_add(&finding, 0, "Its argument %" PRIu32 " is 0x%" PRIx64 ", at offset %s.",
-                   stale->pointer.argument + 1, stale->pointer.address,
-                   CW_NUMBER(stale->pointer.address - stale->block.address));
-    cw_describe_block(&finding, NULL, &stale->block);
+    CW_FOUND(&finding, freed_argument, stale->pointer.argument);
+    finding.kernel = ref->kernel->symbol;
+    finding.address = stale->pointer.address;
+    finding.block = stale->block;
     cw_lock();
     struct cw_launch *launch = cw_launch_at(ref->number);
     if (launch)

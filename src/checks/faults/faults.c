@@ -1,7 +1,6 @@
 /* A status that kills a context. CUDA says only that some kernel faulted; where launches are
  * listed, those that had not finished say which. */
 #include "checks/zones/chunks.h"
-#include "model/describe.h"
 #include "process/checker.h"
 #include "process/findings.h"
 
@@ -10,42 +9,31 @@ enum {
 };
 
 struct inquiry {
-    struct cw_launch candidates[CANDIDATES_MAX]; /* the earliest first */
-    unsigned count;
-    bool more, explained;
-    /* Of the first candidate. */
-    struct cw_block given[CW_GIVEN_KEPT];
-    unsigned given_count;
-    /* Of any. */
-    struct cw_block stale;
-    const struct cw_kernel *stale_in;
+    struct cw_launch first; /* the earliest candidate */
+    struct cw_mistake_fault_in_launch found;
+    bool explained;
 };
-
-static bool copy_block(uint64_t address, struct cw_block *copy)
-{
-    const struct cw_block *block = cw_block_around(address);
-    if (block) {
-        *copy = *block;
-        copy->shape = NULL;
-    }
-    return block;
-}
 
 static void add_candidate(struct inquiry *inquiry, const struct cw_launch *launch)
 {
+    struct cw_mistake_fault_in_launch *found = &inquiry->found;
+    struct cw_candidates *candidates = &found->candidates;
+    const char *kernel = launch->ref.kernel->symbol;
     inquiry->explained |= launch->reported;
-    if (launch->stale && !inquiry->stale_in && copy_block(launch->stale, &inquiry->stale) &&
-        inquiry->stale.life == CW_FREED)
-        inquiry->stale_in = launch->ref.kernel;
-    for (unsigned i = 0; i < inquiry->count; i++) {
-        const struct cw_launch_ref *known = &inquiry->candidates[i].ref;
-        if (known->kernel == launch->ref.kernel && known->stack == launch->ref.stack)
+    if (launch->stale && !found->stale_in) {
+        found->stale = cw_facts_of(cw_block_around(launch->stale));
+        found->stale_in = found->stale.freed ? kernel : NULL;
+    }
+    for (unsigned i = 0; i < candidates->count; i++) {
+        if (candidates->list[i].kernel == kernel && candidates->list[i].stack == launch->ref.stack)
             return;
     }
-    if (inquiry->count < CANDIDATES_MAX)
-        inquiry->candidates[inquiry->count++] = *launch;
+    if (!candidates->count)
+        inquiry->first = *launch;
+    if (candidates->count < CANDIDATES_MAX)
+        cw_candidates_add(candidates, kernel, launch->ref.stack);
     else
-        inquiry->more = true;
+        candidates->more = true;
 }
 
 static bool may_be_on(const struct cw_launch *launch, uint64_t devices)
@@ -67,7 +55,7 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
             continue;
         if (!launch->moment.tick) {
             /* The launch that was told of the fault, which is its own only if it blocked. */
-            if (!inquiry->count)
+            if (!inquiry->found.candidates.count)
                 add_candidate(inquiry, launch);
             continue;
         }
@@ -77,88 +65,40 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
         if (*stop == launch->mark)
             add_candidate(inquiry, launch);
     }
-    const struct cw_launch *launch = inquiry->candidates;
-    for (unsigned i = 0; i < launch->given_count && i < CW_GIVEN_KEPT; i++)
-        inquiry->given_count += copy_block(launch->given[i], &inquiry->given[inquiry->given_count]);
-}
-
-static void describe_one(struct cw_finding *finding, const struct inquiry *inquiry)
-{
-    for (unsigned i = 0; i < inquiry->given_count; i++)
-        cw_describe_block(finding, i ? "And" : "It was given", &inquiry->given[i]);
-    if (inquiry->candidates->given_count > CW_GIVEN_KEPT)
-        cw_finding_add(finding, 0, "It was given more blocks as well.");
-    else if (!inquiry->given_count)
-        cw_finding_add(finding, 0,
-                       "None of its arguments points into a live block: look for a null pointer, "
-                       "or one to the host's memory.");
-}
-
-static void describe_several(struct cw_finding *finding, const struct inquiry *inquiry)
-{
-    for (unsigned i = 0; i < inquiry->count; i++)
-        cw_finding_add(finding, inquiry->candidates[i].ref.stack, "%s kernel %s, launched",
-                       i ? "Or" : "It may be", CW_KERNEL_NAME(inquiry->candidates[i].ref.kernel));
-    cw_finding_add(finding, 0, "%sTo name the one kernel, %s.",
-                   inquiry->more ? "Later launches had not finished either. " : "",
-                   inquiry->candidates->mark
-                       ? "set CUDA_LAUNCH_BLOCKING=1 and launch without graphs"
-                       : "use --guard-pages or --check-each-launch");
-}
-
-static void add_cause(struct cw_finding *finding, int status)
-{
-    const char *cause = NULL;
-    cw_classify(status, &cause);
-    if (cause)
-        cw_finding_add(finding, 0, "%s", cause);
-}
-
-static void describe(struct cw_finding *finding, const struct inquiry *inquiry, int status)
-{
-    const struct cw_launch_ref *first = &inquiry->candidates->ref;
-    bool one = inquiry->count == 1, illegal = status == CUDA_ERROR_ILLEGAL_ADDRESS;
-    finding->call = first->call;
-    finding->stack = first->stack;
-    cw_finding_set(finding, illegal ? CW_RULE_KERNEL_OVERFLOW : CW_RULE_KERNEL_FAULT,
-                   "%s%s %s%s, and the context is lost", one ? "kernel " : "a kernel",
-                   one ? CW_KERNEL_NAME(first->kernel) : "",
-                   illegal ? "read or wrote outside its memory" : "failed with ",
-                   illegal ? "" : cw_status_name(status, true));
-    if (!illegal)
-        add_cause(finding, status);
-    if (one)
-        describe_one(finding, inquiry);
-    else
-        describe_several(finding, inquiry);
-    if (!inquiry->stale_in)
-        return;
-    cw_finding_add(finding, 0,
-                   "A struct argument of kernel %s holds a pointer to a freed block. That is the "
-                   "cause if the kernel uses it.",
-                   CW_KERNEL_NAME(inquiry->stale_in));
-    cw_describe_block(finding, "The freed block", &inquiry->stale);
+    struct cw_mistake_fault_in_launch *found = &inquiry->found;
+    for (unsigned i = 0; i < inquiry->first.given_count && i < CW_GIVEN_KEPT; i++) {
+        found->given[found->given_count] = cw_facts_of(cw_block_around(inquiry->first.given[i]));
+        found->given_count += found->given[found->given_count].known;
+    }
+    found->given_more = inquiry->first.given_count > CW_GIVEN_KEPT;
+    found->marked = inquiry->first.mark;
 }
 
 /* `op` is the call that was told, or NULL if the program made none. */
-static void describe_unnamed(struct cw_finding *finding, const struct cw_op *op, int status)
+static struct cw_finding finding_of(const struct inquiry *inquiry, int status,
+                                    const struct cw_op *op)
 {
-    if (op) {
-        *finding = (struct cw_finding){.call = op->call, .stack = op->stack, .range = op->range};
-        cw_finding_set(finding, CW_RULE_KERNEL_FAULT,
-                       "%s returns %s: earlier work on the device failed, and the context is lost",
-                       cw_call_name(op->call), op->refusal.status_name);
-    } else {
-        cw_finding_set(finding, CW_RULE_KERNEL_FAULT,
-                       "work on the device failed with %s, and the program never asked",
-                       cw_status_name(status, true));
+    struct cw_finding finding = {0};
+    const char *cause = NULL;
+    cw_classify(status, &cause);
+    unsigned candidates = inquiry->found.candidates.count;
+    if (!candidates) {
+        if (op)
+            finding = (struct cw_finding){.call = op->call, .stack = op->stack, .range = op->range};
+        CW_FOUND(&finding, fault, op ? op->refusal.status_name : cw_status_name(status, true),
+                 cause, cw_process.options.strict);
+        return finding;
     }
-    add_cause(finding, status);
-    if (!cw_process.options.strict)
-        cw_finding_add(finding, 0,
-                       "The cause is usually a kernel launched before%s. `cuwarden run "
-                       "--guard-pages` can name it.",
-                       op ? " this call" : " the end");
+    const struct cw_launch_ref *first = &inquiry->first.ref;
+    finding = (struct cw_finding){.call = first->call, .stack = first->stack};
+    cw_finding_start(&finding, CW_MISTAKE_fault_in_launch);
+    finding.fault_in_launch = inquiry->found;
+    finding.fault_in_launch.status = cw_status_name(status, true);
+    finding.fault_in_launch.cause = cause;
+    finding.kernel = candidates == 1 ? first->kernel->symbol : NULL;
+    if (status != CUDA_ERROR_ILLEGAL_ADDRESS)
+        finding.rule = CW_RULE_KERNEL_FAULT;
+    return finding;
 }
 
 /* Reports a fault on these devices, unless it is known already or an earlier finding explains it.
@@ -166,7 +106,7 @@ static void describe_unnamed(struct cw_finding *finding, const struct cw_op *op,
 static void lose(uint64_t devices, int status, const struct cw_op *op)
 {
     struct cw_model *model = &cw_process.model;
-    struct inquiry inquiry = {.count = 0};
+    struct inquiry inquiry = {0};
     cw_lock();
     devices &= ~model->lost_devices;
     model->lost_devices |= devices;
@@ -174,13 +114,9 @@ static void lose(uint64_t devices, int status, const struct cw_op *op)
         gather(&inquiry, devices);
     bool stray = model->fault_explained || (op && cw_op_is_move(op) && op->move.stray);
     cw_unlock();
-    if (!devices || inquiry.explained || (stray && !inquiry.count))
+    if (!devices || inquiry.explained || (stray && !inquiry.found.candidates.count))
         return;
-    struct cw_finding finding = {0};
-    if (inquiry.count)
-        describe(&finding, &inquiry, status);
-    else
-        describe_unnamed(&finding, op, status);
+    struct cw_finding finding = finding_of(&inquiry, status, op);
     cw_finding_answered(cw_finding_tell(&finding), op ? status : 0,
                         op ? op->refusal.status_name : NULL);
 }

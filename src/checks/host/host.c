@@ -2,13 +2,11 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #include "annotations/ranges.h"
 #include "checks/host/sources.h"
-#include "model/describe.h"
 #include "process/findings.h"
 #include "shim/heap.h"
 #include "stacks/stacks.h"
@@ -36,7 +34,7 @@ static struct registration *overlapping(uint64_t first, uint64_t end)
     return registration;
 }
 
-static void report_released(uint64_t address, const char *verb, uint64_t bytes)
+static void report_released(uint64_t address, bool unmapped, uint64_t bytes)
 {
     struct cw_finding finding = {.stack = cw_stack_capture(), .range = cw_current_range()};
     cw_lock();
@@ -45,13 +43,8 @@ static void report_released(uint64_t address, const char *verb, uint64_t bytes)
     bool found = block && block->life == CW_LIVE && !cw_model_is_lost(model, block->device);
     if (found) {
         finding.call = block->call;
-        cw_finding_set(&finding, CW_RULE_FREED_WHILE_REGISTERED,
-                       "%s of host memory are %s while CUDA still has them registered",
-                       CW_BYTES(bytes), verb);
-        cw_finding_add(&finding, 0, "Call %s first.",
-                       cw_call_layer(block->call) == CW_LAYER_DRIVER ? "cuMemHostUnregister"
-                                                                     : "cudaHostUnregister");
-        cw_describe_block(&finding, NULL, block);
+        CW_FOUND(&finding, released_while_registered, bytes, unmapped);
+        cw_finding_locate(&finding, address, block);
         cw_blame(model, block);
     }
     cw_unlock();
@@ -71,7 +64,7 @@ static void on_release(uint64_t first, uint64_t bytes, bool unmaps)
     if (!registration)
         return;
     cw_sources_forget(registration->first, registration->end);
-    report_released(registration->first, unmaps ? "unmapped" : "freed", bytes);
+    report_released(registration->first, unmaps, bytes);
     free(registration);
 }
 
@@ -92,49 +85,33 @@ static const struct cw_heap *connect_once(void)
     return found;
 }
 
-static void describe_buffer(const struct cw_heap_block *buffer, struct cw_finding *finding)
-{
-    if (buffer->state == CW_HEAP_UNMAPPED) {
-        cw_finding_add(finding, cw_stack_of_caller(buffer->freer),
-                       "%s at 0x%" PRIx64 " were unmapped", CW_BYTES(buffer->bytes),
-                       buffer->address);
-        return;
-    }
-    cw_finding_add(finding, cw_stack_of_caller(buffer->allocator),
-                   "The buffer: %s at 0x%" PRIx64 ", from the heap", CW_BYTES(buffer->bytes),
-                   buffer->address);
-    if (buffer->freer)
-        cw_finding_add(finding, cw_stack_of_caller(buffer->freer), "It was freed");
-}
-
 /* `slack` is how far past the end the call may reach without harm. */
-static bool check_range(const char *call, const char *verb, const struct cw_span *span,
-                        uint64_t slack, struct cw_finding *finding)
+static bool check_range(enum cw_side_role role, const struct cw_span *span, uint64_t slack,
+                        struct cw_finding *finding)
 {
     const struct cw_heap *known = connect_once();
-    struct cw_heap_block buffer;
-    if (!known || !known->find_misuse(span->first, span->end - slack, &buffer))
+    struct cw_heap_block found;
+    if (!known || !known->find_misuse(span->first, span->end - slack, &found))
         return false;
-    uint64_t end = buffer.address + buffer.bytes;
-    if (buffer.state != CW_HEAP_LIVE) {
-        cw_finding_set(finding, CW_RULE_USE_AFTER_FREE, "%s %s a host buffer that was %s", call,
-                       verb, buffer.state == CW_HEAP_FREED ? "freed" : "unmapped");
-    } else {
-        cw_finding_set(finding, CW_RULE_HOST_OVERFLOW, "%s %s %s past the end of a host buffer",
-                       call, verb, CW_BYTES(span->end - end));
-        cw_finding_add(finding, 0, "It takes %s from offset %s, which leaves %s.",
-                       CW_EXTENT(span->extent), CW_NUMBER(span->first - buffer.address),
-                       CW_NUMBER(end > span->first ? end - span->first : 0));
-    }
-    describe_buffer(&buffer, finding);
+    bool unmapped = found.state == CW_HEAP_UNMAPPED;
+    struct cw_buffer_facts buffer = {found.address,
+                                     found.bytes,
+                                     unmapped ? 0 : cw_stack_of_caller(found.allocator),
+                                     found.freer ? cw_stack_of_caller(found.freer) : 0,
+                                     found.freer,
+                                     unmapped};
+    if (found.state == CW_HEAP_LIVE)
+        CW_FOUND(finding, host_overrun, *span, buffer);
+    else
+        CW_FOUND(finding, freed_host_buffer, buffer);
+    finding->side = role;
+    finding->address = span->first;
     return true;
 }
 
-bool cw_host_check(const struct cw_op *op, const struct cw_resolved *side,
-                   struct cw_finding *finding)
+bool cw_host_check(const struct cw_resolved *side, struct cw_finding *finding)
 {
-    return check_range(cw_call_name(op->call), side->writes ? "writes" : "reads", &side->span, 0,
-                       finding);
+    return check_range(side->role, &side->span, 0, finding);
 }
 
 /* Programs round what they register to whole pages, which then hold other buffers too. */
@@ -147,8 +124,7 @@ void cw_host_before_registering(struct cw_step *step)
     bool rounded = op->address % PAGE == 0 && op->bytes % PAGE == 0;
     if (step->state.verdict != CW_CLEAN || end <= op->address || rounded)
         return;
-    if (check_range(cw_call_name(op->call), "registers", &span,
-                    op->bytes > PAGE ? PAGE : op->bytes - 1, &finding))
+    if (check_range(CW_AS_RANGE, &span, op->bytes > PAGE ? PAGE : op->bytes - 1, &finding))
         cw_convict(step, &finding);
 }
 

@@ -5,8 +5,7 @@
 #include "process/checker.h"
 
 /* These are called with no lock held. The first returns whether `finding` is set. */
-bool cw_host_check(const struct cw_op *op, const struct cw_resolved *side,
-                   struct cw_finding *finding);
+bool cw_host_check(const struct cw_resolved *side, struct cw_finding *finding);
 void cw_host_before_registering(struct cw_step *step);
 void cw_host_after(const struct cw_op *op);
 /* The program has asked for the device's pointer to a registered range. */

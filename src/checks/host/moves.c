@@ -4,7 +4,6 @@
 #include "checks/host/sources.h"
 #include "checks/host/unwritten.h"
 #include "checks/zones/chunks.h"
-#include "model/describe.h"
 #include "model/internal.h"
 
 static bool is_in_memory(const struct cw_resolved *side)
@@ -31,20 +30,15 @@ static bool would_be_refused(const struct cw_chunk *chunk, const struct cw_span 
 }
 
 /* The driver owns the zones and the quarantine, so the model takes them for memory it missed. */
-static bool starts_outside(const struct cw_op *op, const struct cw_resolved *side,
-                           const struct cw_chunk *chunk, struct cw_finding *finding)
+static bool starts_outside(const struct cw_resolved *side, const struct cw_chunk *chunk,
+                           struct cw_finding *finding)
 {
-    const struct cw_block *block = chunk->block;
-    const char *call = cw_call_name(op->call);
     if (cw_chunk_owns(chunk, side->span.first))
         return false;
-    if (chunk->state != CW_CHUNK_HELD) {
-        cw_describe_start_outside(finding, call, side, block);
-        return true;
-    }
-    cw_finding_set(finding, CW_RULE_USE_AFTER_FREE, "the %s of %s is %s that was freed", side->role,
-                   call, CW_A(cw_memory_noun(block->kind)));
-    cw_describe_block(finding, NULL, block);
+    cw_found_near(finding,
+                  chunk->state == CW_CHUNK_HELD ? CW_MISTAKE_quarantined_side
+                                                : CW_MISTAKE_starts_outside,
+                  side, chunk->block);
     return true;
 }
 
@@ -75,7 +69,7 @@ static void review_side(const struct cw_op *op, const struct cw_move *move, int 
         cw_unwritten_forgive(unmeasured);
     if (!chunk)
         return;
-    review->found = review->found || starts_outside(op, side, chunk, &review->finding);
+    review->found = review->found || starts_outside(side, chunk, &review->finding);
     bool refused = would_be_refused(chunk, &side->span);
     /* CUDA looks at a copy as it enters a graph, and at a fill never. */
     review->refused |= refused && (review->captured ? op->kind != CW_OP_FILL : !op->in_graph);
@@ -86,7 +80,7 @@ static void review_side(const struct cw_op *op, const struct cw_move *move, int 
     if (side->writes)
         cw_unwritten_write(chunk, &side->span);
     else if (!review->captured && !op->in_graph && !review->found && is_download(op, move))
-        review->found = cw_unwritten_read(chunk, op, &side->span, &review->finding);
+        review->found = cw_unwritten_read(chunk, &side->span, &review->finding);
 }
 
 bool cw_move_before(struct cw_step *step, bool captured)
@@ -96,6 +90,9 @@ bool cw_move_before(struct cw_step *step, bool captured)
     struct review review;
     review.found = review.refused = false;
     review.captured = captured;
+    review.finding.call = op->call;
+    review.finding.stack = op->stack;
+    review.finding.range = op->range;
     if (op->excused)
         return false;
     cw_lock();
@@ -112,11 +109,8 @@ bool cw_move_before(struct cw_step *step, bool captured)
     if (cw_step_is_judged(step) || (captured && !review.refused))
         return review.refused;
     for (int i = 0; i < move.side_count && !review.found; i++)
-        review.found = review.on_host[i] && cw_host_check(op, &move.sides[i], &review.finding);
-    if (review.found) {
-        review.finding.call = op->call;
-        review.finding.stack = op->stack;
+        review.found = review.on_host[i] && cw_host_check(&move.sides[i], &review.finding);
+    if (review.found)
         cw_convict(step, &review.finding);
-    }
     return review.refused;
 }

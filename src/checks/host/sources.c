@@ -7,7 +7,6 @@
 
 #include "checks/host/host.h"
 #include "checks/zones/chunks.h"
-#include "model/describe.h"
 #include "model/internal.h"
 #include "process/findings.h"
 #include "process/time_share.h"
@@ -208,19 +207,10 @@ static void describe(const struct watch *watch, const struct cw_block *block, bo
 {
     *finding =
         (struct cw_finding){.call = watch->call, .stack = watch->stack, .range = watch->range};
-    cw_finding_set(finding, CW_RULE_HOST_BUFFER_RACE, "the CPU changed the source of %s %s",
-                   cw_call_name(watch->call),
-                   pending ? "while the copy was still pending" : "without waiting for the copy");
-    cw_finding_add(finding, 0,
-                   "The copy takes %s from offset %s, on %s. It reads them when the stream gets to "
-                   "it, not when the call returns%s",
-                   CW_EXTENT(watch->span.extent), CW_NUMBER(watch->span.first - block->address),
-                   CW_STREAM(watch->stream),
-                   pending ? "." : "; whether that came first this time cannot be told.");
     const struct cw_op *now = cw_thread.outer ? &cw_thread.outer->op : NULL;
-    if (now)
-        cw_finding_add(finding, now->stack, "The change came before %s", cw_call_name(now->call));
-    cw_describe_block(finding, NULL, block);
+    CW_FOUND(finding, source_changed, watch->span.extent, watch->stream, pending,
+             now ? now->call : CW_CALL_NONE, now ? now->stack : 0);
+    cw_finding_locate(finding, watch->span.first, block);
     if (!pending)
         finding->severity = CW_WARNING;
 }

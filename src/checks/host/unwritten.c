@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "device/launches.h"
-#include "model/describe.h"
 
 enum {
     PADDING_MAX = 127 /* a gap of this size may be a struct's padding */
@@ -95,21 +94,7 @@ static bool is_more_than_padding(const struct cw_chunk *chunk, const struct cw_s
            cw_spans_overlap(span, &run);
 }
 
-static void describe(const struct cw_chunk *chunk, const struct cw_op *op, struct cw_interval gap,
-                     struct cw_finding *finding)
-{
-    uint64_t address = chunk->address;
-    cw_finding_set(finding, CW_RULE_UNINITIALIZED_READ, "%s downloads %s that nothing has written",
-                   cw_call_name(op->call), CW_BYTES(gap.end - gap.first));
-    cw_finding_add(finding, 0,
-                   "They are at offsets %s to %s. No copy or fill has reached %s, and no kernel "
-                   "has run since it was allocated.",
-                   CW_NUMBER(gap.first - address), CW_NUMBER(gap.end - 1 - address),
-                   chunk->written.count ? "that part of the block" : "the block");
-    cw_describe_block(finding, NULL, chunk->block);
-}
-
-bool cw_unwritten_read(struct cw_chunk *chunk, const struct cw_op *op, const struct cw_span *span,
+bool cw_unwritten_read(struct cw_chunk *chunk, const struct cw_span *span,
                        struct cw_finding *finding)
 {
     const struct cw_written *written = &chunk->written;
@@ -120,7 +105,8 @@ bool cw_unwritten_read(struct cw_chunk *chunk, const struct cw_op *op, const str
         if (i < written->count && written->list[i].first < gap.end)
             gap.end = written->list[i].first;
         if (is_more_than_padding(chunk, span, gap)) {
-            describe(chunk, op, gap, finding);
+            CW_FOUND(finding, unwritten_download, gap.end - gap.first, written->count);
+            cw_finding_locate(finding, gap.first, chunk->block);
             return true;
         }
     }

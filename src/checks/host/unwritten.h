@@ -13,5 +13,5 @@ void cw_unwritten_forgive(struct cw_chunk *chunk);
 void cw_unwritten_forgive_all(void);
 
 /* Returns whether `finding` is set. */
-bool cw_unwritten_read(struct cw_chunk *chunk, const struct cw_op *op, const struct cw_span *span,
+bool cw_unwritten_read(struct cw_chunk *chunk, const struct cw_span *span,
                        struct cw_finding *finding);

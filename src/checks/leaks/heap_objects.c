@@ -1,7 +1,6 @@
 /* Each object has its size in the word before it, and the next one follows directly. */
 #include "checks/leaks/heap_objects.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

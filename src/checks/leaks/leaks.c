@@ -20,14 +20,6 @@ static int larger_first(const struct cw_site *a, const struct cw_site *b)
     return (first < second) - (first > second);
 }
 
-static void doubt_leak(struct cw_finding *finding)
-{
-    finding->severity = CW_WARNING;
-    cw_finding_add(finding, 0,
-                   "The program has destructor functions, and a free inside one cannot be seen "
-                   "through a static runtime. Link with -cudart shared to be certain.");
-}
-
 /* CUDA refuses every free on such a device. */
 static void excuse_if_lost(struct cw_block *block, void *unused)
 {
@@ -39,11 +31,11 @@ static void excuse_if_lost(struct cw_block *block, void *unused)
 /* The reporter drops what is a library's own; a cache's growth is still the program's doing. */
 static void judge_site(const struct cw_site *site, struct cw_deferred **found)
 {
-    struct cw_finding finding;
+    struct cw_finding finding = {0};
     bool leaks = !site->in_cache && cw_site_leak(site, &finding);
     if (leaks && finding.severity == CW_ERROR && !site->lost.count &&
         cw_stack_has_module(site->holding.stack, cw_module_frees_unseen))
-        doubt_leak(&finding);
+        cw_finding_doubt(&finding);
     if (leaks)
         cw_defer(found, &finding);
     if (cw_site_reachable(site, &finding))

@@ -4,21 +4,17 @@
 
 #include "annotations/scopes.h"
 #include "driver/queries.h"
-#include "model/words.h"
 #include "process/checker.h"
 #include "process/findings.h"
 #include "process/process.h"
 
 enum {
-    SITES_SHOWN = 5,
-    LIBRARIES_SHOWN = 3,
     /* A cache that frees and retries at every step would fill the journal. */
     JOURNALLED_MAX = 64
 };
 
 struct failure {
     struct cw_finding finding;
-    enum cw_account account;
     uint32_t held;
     int status;
     const char *status_name;
@@ -28,97 +24,52 @@ struct failure {
 static _Atomic(struct failure *) pending;
 static atomic_uint failures;
 
-struct share {
-    const char *owner;
-    uint64_t bytes;
-};
-
-static void add_libraries(struct cw_finding *finding, const struct cw_holding *holdings,
-                          size_t count, enum cw_account account)
+static void add_holding(struct cw_mistake_out_of_memory *found, const struct cw_holding *holding)
 {
-    struct share shares[LIBRARIES_SHOWN] = {0};
-    for (size_t i = 0; i < count; i++) {
-        const char *owner =
-            cw_memory_account(holdings[i].kind) == account ? cw_owner(holdings[i].stack) : NULL;
-        for (struct share *share = shares; owner && share < shares + LIBRARIES_SHOWN; share++) {
-            if (!share->owner || !strcmp(share->owner, owner)) {
-                *share = (struct share){owner, share->bytes + holdings[i].live.bytes};
-                break;
-            }
+    if (found->site_count < CW_SITES_NAMED)
+        found->sites[found->site_count++] = *holding;
+    const char *owner = cw_owner(holding->stack);
+    for (int i = 0; owner && i < CW_LIBRARIES_NAMED; i++) {
+        struct cw_share *share = &found->libraries[i];
+        if (!share->owner || !strcmp(share->owner, owner)) {
+            *share = (struct cw_share){owner, share->bytes + holding->live.bytes};
+            break;
         }
     }
-    for (const struct share *share = shares; share < shares + LIBRARIES_SHOWN && share->owner;
-         share++)
-        cw_finding_add(finding, 0, "%s holds %s of that.", share->owner, CW_SIZE(share->bytes));
 }
-
-static void add_sites(struct cw_finding *finding, const struct cw_holding *holdings, size_t count,
-                      enum cw_account account)
-{
-    for (size_t i = 0, shown = 0; i < count && shown < SITES_SHOWN; i++) {
-        const struct cw_holding *holding = &holdings[i];
-        if (cw_memory_account(holding->kind) != account)
-            continue;
-        shown++;
-        cw_finding_add(finding, holding->stack, "Live: %s in %s from %s",
-                       CW_SIZE(holding->live.bytes),
-                       CW_COUNT(holding->live.count, cw_memory_noun(holding->kind)),
-                       cw_call_name(holding->call));
-    }
-}
-
-struct device_tally {
-    int device;
-    uint64_t bytes;
-};
 
 static void add_if_on_device(struct cw_block *block, void *data)
 {
-    struct device_tally *tally = data;
-    if (block->device == tally->device && cw_memory_account(block->kind) == CW_ACCOUNT_DEVICE)
-        tally->bytes += block->bytes;
-}
-
-static void add_device(struct cw_finding *finding)
-{
-    uint64_t available, total;
-    struct device_tally seen = {cw_current_device(), 0};
-    if (!cw_device_memory(&available, &total))
-        return;
-    cw_lock();
-    cw_registry_each(&cw_process.model.registry, add_if_on_device, &seen);
-    cw_unlock();
-    uint64_t used = total - available;
-    cw_finding_add(finding, 0,
-                   "Device %d has %s free of %s. Of what is used, %s is not in this process's "
-                   "blocks: contexts, code, pools' reserves, rounding, and other processes.",
-                   seen.device, CW_SIZE(available), CW_SIZE(total),
-                   CW_SIZE(used > seen.bytes ? used - seen.bytes : 0));
+    struct cw_mistake_out_of_memory *found = data;
+    if (block->device == found->device.number &&
+        cw_memory_account(block->kind) == CW_ACCOUNT_DEVICE)
+        found->device.in_blocks += block->bytes;
 }
 
 static void explain(struct failure *failure, const struct cw_op *op)
 {
-    static const char *const accounts[] = {"device", "managed", "pinned"};
     struct cw_finding *finding = &failure->finding;
-    uint64_t bytes = op->bytes;
-    size_t count;
+    struct cw_mistake_out_of_memory *found = &finding->out_of_memory;
     *finding = (struct cw_finding){.call = op->call, .stack = op->stack, .range = op->range};
-    cw_finding_set(finding, CW_RULE_API_FAILURE, "%s runs out of memory asking for %s (%s)",
-                   cw_call_name(op->call), CW_SIZE(bytes), CW_BYTES(bytes));
-    if (failure->account == CW_ACCOUNT_UNCOUNTED)
+    CW_FOUND(finding, out_of_memory, .bytes = op->bytes, .account = cw_memory_account(op->memory));
+    if (found->account == CW_ACCOUNT_UNCOUNTED)
         return;
-    if (failure->account == CW_ACCOUNT_DEVICE)
-        add_device(finding);
+    found->device.number = cw_current_device();
+    if (found->account != CW_ACCOUNT_DEVICE ||
+        !cw_device_memory(&found->device.available, &found->device.total))
+        found->device.total = 0;
+    size_t count;
     cw_lock();
-    uint64_t live = cw_process.model.totals.live_bytes[failure->account];
+    if (found->device.total)
+        cw_registry_each(&cw_process.model.registry, add_if_on_device, found);
+    found->live_bytes = cw_process.model.totals.live_bytes[found->account];
     struct cw_holding *holdings = cw_sites_holdings(cw_process.model.sites, &count);
     cw_unlock();
-    cw_finding_add(finding, 0, "The process holds %s of %s memory.", CW_SIZE(live),
-                   accounts[failure->account]);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         failure->after_successes |= holdings[i].stack == op->stack;
-    add_libraries(finding, holdings, count, failure->account);
-    add_sites(finding, holdings, count, failure->account);
+        if (cw_memory_account(holdings[i].kind) == found->account)
+            add_holding(found, &holdings[i]);
+    }
     free(holdings);
 }
 
@@ -136,7 +87,6 @@ static void failed(const struct cw_op *op, int status)
     struct failure *failure = calloc(1, sizeof *failure);
     if (!failure)
         return;
-    failure->account = cw_memory_account(op->memory);
     failure->status = status;
     failure->status_name = op->refusal.status_name;
     explain(failure, op);

@@ -11,7 +11,6 @@
 #include "process/process.h"
 
 enum {
-    CW_SUSPECTS_MAX = 6,
     CW_WRITTEN_MAX = 8
 };
 

@@ -16,8 +16,8 @@
 #include "checks/host/unwritten.h"
 #include "checks/zones/chunks.h"
 #include "checks/zones/replacements.h"
-#include "model/describe.h"
 #include "process/findings.h"
+#include "report/words.h"
 
 _Static_assert(sizeof(CUmemPoolPtrExportData) == sizeof(CUipcMemHandle), "handles differ in size");
 

@@ -4,8 +4,8 @@
 #include <utlist.h>
 
 #include "checks/zones/replacements.h"
-#include "model/words.h"
 #include "process/findings.h"
+#include "report/words.h"
 
 enum {
     DEVICES_MAX = 64,

@@ -7,9 +7,9 @@
 
 #include "checks/zones/checks.h"
 #include "device/launches.h"
-#include "model/words.h"
 #include "process/findings.h"
 #include "process/time_share.h"
+#include "report/words.h"
 
 /* The host waits only for cuwarden's own stream, and even so never for long: the hardware may have
  * queued that behind a kernel which is waiting for the host. */

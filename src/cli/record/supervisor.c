@@ -10,7 +10,7 @@
 #include "cli/record/lttng_daemon.h"
 #include "cli/record/lttng_session.h"
 #include "cli/system.h"
-#include "model/words.h"
+#include "report/words.h"
 
 enum {
     /* In milliseconds. */

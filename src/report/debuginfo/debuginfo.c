@@ -88,13 +88,16 @@ struct place {
     int line;
 };
 
+static char *demangle(const char *symbol)
+{
+    return symbol && !strncmp(symbol, "_Z", 2) ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+}
+
 static void report(const char *symbol, struct place place, cw_location_visitor *visit, void *data)
 {
     /* The compiler's .cold, .isra.0 and the like differ between builds of the same source. */
     char *plain = symbol ? strndup(symbol, strcspn(symbol, ".@")) : NULL;
-    int status;
-    char *demangled =
-        plain && !strncmp(plain, "_Z", 2) ? __cxa_demangle(plain, NULL, NULL, &status) : NULL;
+    char *demangled = demangle(plain);
     char *joined = NULL;
     bool has_line = place.file && place.line > 0;
     if (has_line && place.file[0] != '/' && place.folder && place.folder[0] == '/' &&
@@ -132,6 +135,6 @@ static void locate(struct cw_binary *binary, uint64_t address, cw_location_visit
 
 const struct cw_debuginfo *cuwarden_debuginfo(void)
 {
-    static const struct cw_debuginfo table = {open_binary, locate, close_binary};
+    static const struct cw_debuginfo table = {open_binary, locate, close_binary, demangle};
     return &table;
 }

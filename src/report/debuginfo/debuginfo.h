@@ -16,6 +16,8 @@ struct cw_debuginfo {
     void (*locate)(struct cw_binary *binary, uint64_t address, cw_location_visitor *visit,
                    void *data);
     void (*close)(struct cw_binary *binary);
+    /* For free(); NULL if it is no C++ symbol. */
+    char *(*demangle)(const char *symbol);
 };
 
 /* The one export of libcuwarden-symbols.so. */

@@ -2,13 +2,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/words.h"
 #include "report/formats/formats.h"
 #include "report/offline/budgets.h"
 #include "report/offline/journals.h"
 #include "report/offline/merge.h"
 #include "report/origins.h"
 #include "report/safe_io.h"
+#include "report/words.h"
 
 enum {
     CLOSING_FINDINGS = 10,

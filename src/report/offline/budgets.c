@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "model/memory.h"
-#include "model/words.h"
 #include "report/offline/merge.h"
 #include "report/patterns.h"
+#include "report/words.h"
 
 /* False if there is no such budget. The summary may be NULL. */
 static bool measure(const char *name, const json_t *summary, uint64_t *value)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "model/memory.h"
-#include "model/words.h"
 #include "report/patterns.h"
+#include "report/words.h"
 
 enum {
     VERSION = 1,

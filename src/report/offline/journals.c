@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "model/words.h"
 #include "report/journal.h"
 #include "report/offline/processes.h"
 #include "report/records.h"
+#include "report/words.h"
 
 json_t *cw_journals_new(void)
 {

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "model/words.h"
 #include "report/offline/identity.h"
 #include "report/offline/journals.h"
 #include "report/offline/names_file.h"
 #include "report/records.h"
+#include "report/words.h"
 
 enum {
     OUTLIER_PROCESSES_MIN = 3,

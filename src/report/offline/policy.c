@@ -1,8 +1,8 @@
 #include "report/offline/policy.h"
 
-#include "model/words.h"
 #include "report/offline/baseline.h"
 #include "report/offline/budgets.h"
+#include "report/words.h"
 
 const char *cw_policy_owner(const struct cw_policy *policy, const json_t *leak)
 {

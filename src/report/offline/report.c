@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "model/words.h"
 #include "report/journal.h"
 #include "report/offline/journals.h"
 #include "report/offline/merge.h"
 #include "report/offline/run_file.h"
 #include "report/offline/terminations.h"
 #include "report/records.h"
+#include "report/words.h"
 
 enum {
     SEARCH_DEPTH = 3,

@@ -1,4 +1,4 @@
-#include "model/words.h"
+#include "report/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>

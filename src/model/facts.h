@@ -1,0 +1,113 @@
+/* The parts that findings are made of. Each is a copy, so it lasts when the model has moved on. */
+#pragma once
+
+#include "model/region.h"
+#include "model/totals.h"
+#include <stddef.h>
+
+enum {
+    CW_CULPRITS_MAX = 6,
+    CW_SUSPECTS_MAX = 6,
+    CW_GIVEN_KEPT = 4, /* of the blocks that a launch's arguments point into */
+    CW_LIBRARIES_NAMED = 3,
+    CW_SITES_NAMED = 5
+};
+
+/* Which side of a call: a range is one that is neither read nor written. */
+enum cw_side_role {
+    CW_AS_RANGE,
+    CW_AS_DESTINATION,
+    CW_AS_SOURCE
+};
+
+struct cw_block_facts {
+    uint64_t address, bytes, pitch;
+    struct cw_extent extent; /* if it is shaped */
+    uint32_t element_bytes, stack, free_stack;
+    enum cw_call call, free_call;
+    enum cw_memory kind;
+    int device;
+    bool known, shaped, freed;
+    bool lost; /* it ended with its context */
+};
+
+struct cw_block;
+/* For NULL, `known` is false. */
+struct cw_block_facts cw_facts_of(const struct cw_block *block);
+
+/* A buffer of the host's heap, or a mapping. */
+struct cw_buffer_facts {
+    uint64_t address, bytes;
+    uint32_t stack, free_stack;
+    bool freed, unmapped;
+};
+
+/* An unfinished copy or fill. */
+struct cw_access_facts {
+    struct cw_extent extent;
+    uint64_t stream;
+    uint32_t stack;
+    enum cw_call call;
+    bool writes;
+};
+
+/* The launches that may be at fault. */
+struct cw_candidates {
+    struct {
+        const char *kernel;
+        uint32_t stack;
+    } list[CW_SUSPECTS_MAX];
+    unsigned count;
+    bool more;
+};
+
+static inline void cw_candidates_add(struct cw_candidates *candidates, const char *kernel,
+                                     uint32_t stack)
+{
+    candidates->list[candidates->count].kernel = kernel;
+    candidates->list[candidates->count++].stack = stack;
+}
+
+/* The changed bytes of one red zone, by their distance from the block: the nearest byte is at 0. */
+struct cw_corruption {
+    uint32_t nearest, reach;
+    bool through; /* to the zone's far edge */
+};
+
+/* The calls that break one assertion of a scope, by the first few stacks. */
+struct cw_offence {
+    struct cw_tally total;
+    size_t count;
+    struct cw_culprit {
+        uint32_t stack;
+        enum cw_call call;
+        struct cw_tally tally;
+    } culprits[CW_CULPRITS_MAX];
+};
+
+enum cw_deed {
+    CW_LEAKING,
+    CW_COPYING,
+    CW_ALLOCATING
+};
+
+/* Where a copy leaves an array. */
+enum cw_edge {
+    CW_LAST_BYTE,
+    CW_RIGHT_EDGE,
+    CW_BOTTOM_ROW,
+    CW_LAST_SLICE
+};
+
+enum cw_launch_limit {
+    CW_LIMIT_UNKNOWN,
+    CW_LIMIT_NO_BLOCKS,
+    CW_LIMIT_NO_THREADS,
+    CW_LIMIT_DEVICE_THREADS,
+    CW_LIMIT_KERNEL_THREADS,
+    CW_LIMIT_BLOCK_DIMENSION,
+    CW_LIMIT_GRID_DIMENSION,
+    CW_LIMIT_SHARED_MEMORY,
+    CW_LIMIT_CLUSTER,
+    CW_LIMIT_RESIDENCY
+};
