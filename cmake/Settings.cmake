@@ -16,7 +16,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${CUWARDEN_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 if(CUWARDEN_SANITIZE)
   add_compile_options(-fsanitize=${CUWARDEN_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+                      -fno-omit-frame-pointer -UNDEBUG)
   add_link_options(-fsanitize=${CUWARDEN_SANITIZE})
 endif()
 

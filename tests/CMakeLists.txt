@@ -20,7 +20,7 @@ function(cw_program_tests label)
     add_test(NAME ${folder}/${name} COMMAND ${CUWARDEN_PYTEST} -q -rs -p no:cacheprovider ${script})
     set_tests_properties(${folder}/${name} PROPERTIES
       LABELS ${label} TIMEOUT 1200 SKIP_REGULAR_EXPRESSION "(^|\n)[0-9]+ skipped in "
-      ENVIRONMENT "CUWARDEN_BUILD=${PROJECT_BINARY_DIR};CUWARDEN_NVCC=${CUWARDEN_NVCC}")
+      ENVIRONMENT "CUWARDEN_BUILD=${PROJECT_BINARY_DIR};CUWARDEN_NVCC=${CUWARDEN_NVCC};CUWARDEN_SANITIZE=${CUWARDEN_SANITIZE}")
   endforeach()
 endfunction()
 

@@ -22,6 +22,7 @@ STANDIN = BUILD / "cuwarden-standin"
 BIN = BUILD / "tests/bin"
 NVCC = Path(os.environ.get("CUWARDEN_NVCC") or shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
 CUDA = NVCC.resolve().parents[1]
+SANITIZERS = list(filter(None, os.environ.get("CUWARDEN_SANITIZE", "").split(",")))
 
 
 @functools.cache
@@ -47,6 +48,8 @@ needs_gpu = pytest.mark.skipif(not has_gpu(), reason="needs a GPU")
 def compile_program(source, *flags, runtime="shared"):
     """Builds a .c, .cpp or .cu file against the real toolkit, once for each content and flags."""
     source = Path(source)
+    # A sanitizer's runtime must come with the program, before the core that needs it.
+    flags += tuple(f"-Xcompiler=-fsanitize={name}" for name in SANITIZERS)
     inputs = [source, *sorted(source.parent.glob("*.h")), *sorted(ROOT.glob("include/*/*.h"))]
     key = b"".join(path.read_bytes() for path in inputs) + repr((flags, runtime)).encode()
     program = BUILD / "tests/programs" / hashlib.sha256(key).hexdigest()[:12] / source.stem

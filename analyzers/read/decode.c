@@ -18,7 +18,7 @@ struct step {
     size_t offset; /* in struct cw_trace_event */
 };
 
-struct layout {
+struct event_layout {
     bool ours;
     enum cw_event_type type;
     GArray *steps;    /* sorted by form, which keeps the branches of the decoding predictable */
@@ -94,7 +94,7 @@ static bool is_a(const bt_field_class *class, bt_field_class_type type)
 }
 
 /* False for a field that is not used, or not of the type that its name calls for. */
-static bool plan_step(struct layout *layout, const char *name, const bt_field_class *class,
+static bool plan_step(struct event_layout *layout, const char *name, const bt_field_class *class,
                       struct step *step)
 {
     if (strcmp(name, "call") == 0 && is_a(class, BT_FIELD_CLASS_TYPE_UNSIGNED_ENUMERATION)) {
@@ -123,10 +123,10 @@ static int by_form(const void *left, const void *right)
     return (int)((const struct step *)left)->form - (int)((const struct step *)right)->form;
 }
 
-static struct layout *plan(const bt_event_class *class)
+static struct event_layout *plan(const bt_event_class *class)
 {
     static const char provider[] = "cuwarden:";
-    struct layout *layout = g_new0(struct layout, 1);
+    struct event_layout *layout = g_new0(struct event_layout, 1);
     layout->steps = g_array_new(false, false, sizeof(struct step));
     layout->calls = g_ptr_array_new();
     const char *name = bt_event_class_get_name(class);
@@ -149,7 +149,7 @@ static struct layout *plan(const bt_event_class *class)
 
 static void free_layout(void *data)
 {
-    struct layout *layout = data;
+    struct event_layout *layout = data;
     g_array_unref(layout->steps);
     g_ptr_array_unref(layout->calls);
     g_free(layout);
@@ -177,7 +177,7 @@ static size_t read_array(const bt_field *field, uint64_t *values)
     return count;
 }
 
-static void take_step(struct cw_decoder *decoder, const struct layout *layout,
+static void take_step(struct cw_decoder *decoder, const struct event_layout *layout,
                       const struct step *step, const bt_field *field)
 {
     void *target = (char *)&decoder->event + step->offset;
@@ -212,7 +212,7 @@ static void take_step(struct cw_decoder *decoder, const struct layout *layout,
 struct cw_trace_event *cw_decode(struct cw_decoder *decoder, const bt_event *event)
 {
     const bt_event_class *class = bt_event_borrow_class_const(event);
-    struct layout *layout = g_hash_table_lookup(decoder->layouts, class);
+    struct event_layout *layout = g_hash_table_lookup(decoder->layouts, class);
     if (!layout) {
         layout = plan(class);
         g_hash_table_insert(decoder->layouts, (void *)class, layout);

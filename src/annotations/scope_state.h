@@ -5,7 +5,7 @@
 #include "model/model.h"
 
 /* A block that began in the scope, and that the program has not freed. */
-struct cw_newcomer {
+struct cw_scope_block {
     uint64_t serial, address, bytes;
     uint32_t stack;
     enum cw_call call;
@@ -19,7 +19,7 @@ struct cw_scope {
     uint32_t thread; /* 0 for all */
     unsigned flags;
     struct cw_offence copies, allocations;
-    struct cw_newcomer *newcomers;
+    struct cw_scope_block *new_blocks;
     struct {
         bool wanted, earned;
         uint32_t stack;

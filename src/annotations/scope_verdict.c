@@ -36,13 +36,13 @@ static bool accuse(const struct cw_scope *scope, const struct cw_offence *offenc
 
 /* Takes the blame for a block, so that the exit does not report it again. False if another finding
  * already explains it. */
-static bool claim(const struct cw_newcomer *newcomer)
+static bool claim(const struct cw_scope_block *begun)
 {
     struct cw_model *model = &cw_process.model;
     cw_lock();
     struct cw_block *block =
-        cw_registry_at(&model->registry, cw_memory_space(newcomer->kind), newcomer->address);
-    if (block && block->serial != newcomer->serial)
+        cw_registry_at(&model->registry, cw_memory_space(begun->kind), begun->address);
+    if (block && block->serial != begun->serial)
         block = NULL;
     bool leaked = !cw_model_is_lost(model, block ? block->device : CW_NO_DEVICE) &&
                   (!block || (!(block->flags & CW_BLOCK_BLAMED) && block->life != CW_FREEING));
@@ -60,7 +60,7 @@ static bool is_culprit(const struct cw_offence *offence, uint32_t stack)
 static struct cw_offence leaks_of(const struct cw_scope *scope)
 {
     struct cw_offence leaks = {0};
-    for (const struct cw_newcomer *block = scope->newcomers; block; block = block->hh.next) {
+    for (const struct cw_scope_block *block = scope->new_blocks; block; block = block->hh.next) {
         if ((is_culprit(&leaks, block->stack) || !cw_exact_owner(block->stack)) && claim(block))
             cw_offence_add(&leaks, block->stack, block->call, block->bytes);
     }

@@ -28,18 +28,18 @@ static bool covers_this_thread(const struct cw_scope *scope)
 
 static void add_newcomer(struct cw_scope *scope, const struct cw_op *op, uint64_t serial)
 {
-    struct cw_newcomer *block = malloc(sizeof *block);
+    struct cw_scope_block *block = malloc(sizeof *block);
     if (!block) {
         cw_process.model.out_of_memory = true;
         return;
     }
-    *block = (struct cw_newcomer){.serial = serial,
-                                  .address = op->address,
-                                  .bytes = op->bytes,
-                                  .stack = op->stack,
-                                  .call = op->call,
-                                  .kind = op->memory};
-    HASH_ADD(hh, scope->newcomers, serial, sizeof serial, block);
+    *block = (struct cw_scope_block){.serial = serial,
+                                     .address = op->address,
+                                     .bytes = op->bytes,
+                                     .stack = op->stack,
+                                     .call = op->call,
+                                     .kind = op->memory};
+    HASH_ADD(hh, scope->new_blocks, serial, sizeof serial, block);
 }
 
 static void see_block(struct cw_scope *scope, const struct cw_op *op, uint64_t serial)
@@ -54,10 +54,10 @@ static void see_block(struct cw_scope *scope, const struct cw_op *op, uint64_t s
 static void see_end(uint64_t serial)
 {
     for (struct cw_scope *scope = scopes; scope; scope = scope->next) {
-        struct cw_newcomer *block;
-        HASH_FIND(hh, scope->newcomers, &serial, sizeof serial, block);
+        struct cw_scope_block *block;
+        HASH_FIND(hh, scope->new_blocks, &serial, sizeof serial, block);
         if (block)
-            HASH_DEL(scope->newcomers, block);
+            HASH_DEL(scope->new_blocks, block);
         free(block);
     }
 }
@@ -156,10 +156,10 @@ void cw_scope_expect(uint64_t handle, const char *id)
 
 static void destroy(struct cw_scope *scope)
 {
-    struct cw_newcomer *block = scope->newcomers;
-    HASH_CLEAR(hh, scope->newcomers);
+    struct cw_scope_block *block = scope->new_blocks;
+    HASH_CLEAR(hh, scope->new_blocks);
     while (block) {
-        struct cw_newcomer *next = block->hh.next;
+        struct cw_scope_block *next = block->hh.next;
         free(block);
         block = next;
     }

@@ -16,7 +16,7 @@ enum {
 #define LOWEST_ADDRESS (UINT64_C(1) << 20)
 #define HIGHEST_ADDRESS (UINT64_C(1) << 57)
 
-struct entry {
+struct known_kernel {
     CUfunction handle;
     _Atomic(const struct cw_kernel *) kernel;
     atomic_uint generation;
@@ -24,11 +24,11 @@ struct entry {
 };
 
 static const struct cw_kernel unknown = {.symbol = "(no name)"};
-static struct entry *entries; /* under the model's lock */
+static struct known_kernel *entries; /* under the model's lock */
 static atomic_uint generation = 1;
 
 /* Entries are never freed, so these shortcuts to them are read with no lock. */
-static _Atomic(struct entry *) recent[RECENT];
+static _Atomic(struct known_kernel *) recent[RECENT];
 
 static CUresult parameter_of(CUfunction handle, bool is_function, size_t index, size_t *offset,
                              size_t *size)
@@ -80,7 +80,7 @@ static bool are_alike(const struct cw_kernel *a, const struct cw_kernel *b)
 
 static const struct cw_kernel *keep(CUfunction handle, struct cw_kernel *fresh, unsigned now)
 {
-    struct entry *entry;
+    struct known_kernel *entry;
     const struct cw_kernel *kernel = fresh;
     cw_lock();
     HASH_FIND_PTR(entries, &handle, entry);
@@ -100,9 +100,9 @@ static const struct cw_kernel *keep(CUfunction handle, struct cw_kernel *fresh, 
 }
 
 static const struct cw_kernel *look_up(CUfunction handle, unsigned now,
-                                       _Atomic(struct entry *) *shortcut)
+                                       _Atomic(struct known_kernel *) *shortcut)
 {
-    struct entry *entry;
+    struct known_kernel *entry;
     cw_lock();
     HASH_FIND_PTR(entries, &handle, entry);
     const struct cw_kernel *kernel = entry && entry->generation == now ? entry->kernel : NULL;
@@ -116,9 +116,9 @@ static const struct cw_kernel *look_up(CUfunction handle, unsigned now,
 
 const struct cw_kernel *cw_kernel_of(CUfunction handle)
 {
-    _Atomic(struct entry *) *shortcut =
+    _Atomic(struct known_kernel *) *shortcut =
         &recent[((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT];
-    const struct entry *entry = *shortcut;
+    const struct known_kernel *entry = *shortcut;
     unsigned now = generation;
     return entry && entry->handle == handle && entry->generation == now
                ? entry->kernel

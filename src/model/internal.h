@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/model.h"
-#include "report/words.h"
 
 /* A side, with what the registry knows of it and every unit turned into bytes. */
 struct cw_resolved {

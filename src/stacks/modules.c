@@ -166,7 +166,7 @@ static void add(const struct dl_phdr_info *library, uint64_t first, uint64_t end
     modules = module;
 }
 
-struct search {
+struct module_search {
     uint64_t address;
     bool past_cuwarden;
 };
@@ -175,7 +175,7 @@ struct search {
 static int add_if_around(struct dl_phdr_info *library, size_t size, void *data)
 {
     (void)size;
-    struct search *search = data;
+    struct module_search *search = data;
     uint64_t first, end, own = (uint64_t)&modules;
     measure(library, &first, &end);
     if (search->address < first || search->address >= end) {
@@ -192,7 +192,7 @@ const struct cw_module *cw_module_at(uint64_t address)
     const struct module *known = known_at(address);
     if (known)
         return &known->public;
-    dl_iterate_phdr(add_if_around, &(struct search){address, false});
+    dl_iterate_phdr(add_if_around, &(struct module_search){address, false});
     return (const struct cw_module *)known_at(address);
 }
 

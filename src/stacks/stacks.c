@@ -20,7 +20,7 @@ enum {
 
 /* Stacks are told apart by a 64-bit hash alone: with 2^18 of them, two collide once in 2^29 runs.
  */
-struct entry {
+struct known_stack {
     uint64_t hash;
     uint32_t id;
     struct cw_stack stack;
@@ -28,8 +28,8 @@ struct entry {
     struct cw_native_frame frames[];
 };
 
-static struct entry *by_hash;
-static _Atomic(struct entry *) by_id[CW_STACKS_MAX];
+static struct known_stack *by_hash;
+static _Atomic(struct known_stack *) by_id[CW_STACKS_MAX];
 static uint32_t last_id;
 
 /* The ids of stacks with script frames, by a hash of their raw frames. A word has the id in its low
@@ -39,7 +39,7 @@ static _Atomic uint64_t unloads;
 
 const struct cw_stack *cw_stack_get(uint32_t id)
 {
-    const struct entry *entry = by_id[id];
+    const struct known_stack *entry = by_id[id];
     return entry ? &entry->stack : NULL;
 }
 
@@ -53,10 +53,10 @@ bool cw_stack_has_module(uint32_t id, bool (*test)(const struct cw_module *))
     return false;
 }
 
-static struct entry *build(const struct cw_return *returns, size_t count, size_t script_count)
+static struct known_stack *build(const struct cw_return *returns, size_t count, size_t script_count)
 {
-    struct entry *entry = calloc(1, sizeof *entry + count * sizeof *entry->frames +
-                                        script_count * sizeof *entry->stack.script);
+    struct known_stack *entry = calloc(1, sizeof *entry + count * sizeof *entry->frames +
+                                              script_count * sizeof *entry->stack.script);
     if (!entry)
         return NULL;
     const struct cw_module *own = cw_module_at((uint64_t)&by_hash);
@@ -70,9 +70,9 @@ static struct entry *build(const struct cw_return *returns, size_t count, size_t
 }
 
 /* The id of the stack with this hash. If there is none, `fresh` becomes it, or the id is 0. */
-static uint32_t find_or_add(uint64_t hash, struct entry *fresh)
+static uint32_t find_or_add(uint64_t hash, struct known_stack *fresh)
 {
-    struct entry *entry;
+    struct known_stack *entry;
     cw_acquire(CW_LOCK_STACKS);
     HASH_FIND(hh, by_hash, &hash, sizeof hash, entry);
     if (!entry && last_id < (fresh->stack.script ? SCRIPTED_IDS : CW_STACKS_MAX - 1)) {
@@ -98,7 +98,7 @@ static void tell_once(atomic_bool *told, const char *what)
 static uint32_t add_native(const struct cw_return *returns, size_t count)
 {
     static atomic_bool told;
-    struct entry *fresh = build(returns, count, 0);
+    struct known_stack *fresh = build(returns, count, 0);
     if (!fresh)
         return 0;
     /* A program may open its interpreter after CUDA has started, or out of the global scope. */
@@ -113,7 +113,7 @@ static uint32_t add_native(const struct cw_return *returns, size_t count)
     return id;
 }
 
-static uint32_t native_id(struct cw_frames *frames)
+static uint32_t native_id(struct cw_addresses *frames)
 {
     uint32_t id = frames->stack;
     if (!id)
@@ -128,10 +128,10 @@ uint32_t cw_stack_of_caller(void *address)
 
 /* One line of a script is one stack, though the interpreter changes its own way there as it warms
  * up, and though the line may be compiled many times. */
-static uint32_t add_scripted(struct cw_frames *frames, const struct cw_python_stack *python)
+static uint32_t add_scripted(struct cw_addresses *frames, const struct cw_python_stack *python)
 {
     static atomic_bool told;
-    struct entry *fresh = build(frames->returns, frames->count, python->count);
+    struct known_stack *fresh = build(frames->returns, frames->count, python->count);
     if (!fresh)
         return 0;
     struct cw_stack *stack = &fresh->stack;
@@ -153,7 +153,7 @@ static uint32_t add_scripted(struct cw_frames *frames, const struct cw_python_st
     return native_id(frames);
 }
 
-static uint32_t scripted_id(struct cw_frames *frames, const struct cw_python_stack *python)
+static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_stack *python)
 {
     uint64_t key = XXH3_64bits_withSeed(python->frames, python->count * sizeof *python->frames,
                                         frames->hash + unloads);
@@ -176,7 +176,7 @@ __attribute__((noinline)) uint32_t cw_stack_capture(void)
         python.count = 0;
         if (had_python)
             cw_python_walk(&python);
-        struct cw_frames *frames = cw_unwind(__builtin_frame_address(0), python.count, &buffer);
+        struct cw_addresses *frames = cw_unwind(__builtin_frame_address(0), python.count, &buffer);
         uint32_t id = python.count ? scripted_id(frames, &python) : native_id(frames);
         if (had_python == cw_python_found)
             return id;

@@ -23,7 +23,7 @@ enum {
  * under the lock of stacks, are never emptied, and are read with no lock. */
 static struct slot {
     _Atomic uint64_t key;
-    _Atomic(struct cw_frames *) frames;
+    _Atomic(struct cw_addresses *) frames;
 } slots[SLOTS];
 static uint32_t kept;
 static _Atomic uint32_t generation;
@@ -44,12 +44,12 @@ static struct slot *slot_for(uint64_t key)
 
 /* A word is read only when all before it have matched, and so its frame is there. Returns NULL,
  * with the key that the frames belong under, if they are not known. */
-__attribute__((no_sanitize("address", "thread"))) static struct cw_frames *
+__attribute__((no_sanitize("address", "thread"))) static struct cw_addresses *
 search(const uint64_t *anchor, uint64_t *key)
 {
     for (uint32_t matched = 0;;) {
         const struct slot *slot = slot_for(*key);
-        struct cw_frames *frames = slot->key == *key ? slot->frames : NULL;
+        struct cw_addresses *frames = slot->key == *key ? slot->frames : NULL;
         if (!frames || frames->generation != generation)
             return NULL;
         while (matched < frames->count &&
@@ -65,7 +65,7 @@ search(const uint64_t *anchor, uint64_t *key)
 /* Returns whether the frames can be told again by their words. Those under a signal handler cannot.
  */
 __attribute__((no_sanitize("address", "thread"))) static bool
-walk(const uint64_t *anchor, bool to_interpreter, struct cw_frames *frames)
+walk(const uint64_t *anchor, bool to_interpreter, struct cw_addresses *frames)
 {
     unw_context_t context;
     unw_cursor_t cursor;
@@ -89,22 +89,22 @@ walk(const uint64_t *anchor, bool to_interpreter, struct cw_frames *frames)
     return plain && frames->count;
 }
 
-static size_t size_of(const struct cw_frames *frames)
+static size_t size_of(const struct cw_addresses *frames)
 {
     return sizeof *frames + frames->count * sizeof *frames->returns;
 }
 
-static bool are_alike(const struct cw_frames *a, const struct cw_frames *b)
+static bool are_alike(const struct cw_addresses *a, const struct cw_addresses *b)
 {
     return a->count == b->count && !memcmp(a->returns, b->returns, a->count * sizeof *a->returns);
 }
 
 /* A library that is loaded again usually comes back where it was, and its frames with it. */
-static struct cw_frames *keep(uint64_t key, struct cw_frames *fresh)
+static struct cw_addresses *keep(uint64_t key, struct cw_addresses *fresh)
 {
     cw_acquire(CW_LOCK_STACKS);
     struct slot *slot = slot_for(key);
-    struct cw_frames *frames = slot->frames;
+    struct cw_addresses *frames = slot->frames;
     if (frames && are_alike(frames, fresh)) {
         frames->stack = 0;
         frames->generation = fresh->generation;
@@ -120,8 +120,8 @@ static struct cw_frames *keep(uint64_t key, struct cw_frames *fresh)
     return frames;
 }
 
-static __attribute__((noinline)) struct cw_frames *
-learn(const uint64_t *anchor, bool to_interpreter, uint64_t key, struct cw_frames *fresh)
+static __attribute__((noinline)) struct cw_addresses *
+learn(const uint64_t *anchor, bool to_interpreter, uint64_t key, struct cw_addresses *fresh)
 {
     int cancel_state; /* in code that is new to it, the unwinder reads and writes a pipe */
     fresh->stack = 0;
@@ -132,13 +132,13 @@ learn(const uint64_t *anchor, bool to_interpreter, uint64_t key, struct cw_frame
     return plain ? keep(key, fresh) : fresh;
 }
 
-struct cw_frames *cw_unwind(const uint64_t *anchor, bool to_interpreter,
-                            union cw_frames_buffer *buffer)
+struct cw_addresses *cw_unwind(const uint64_t *anchor, bool to_interpreter,
+                               union cw_frames_buffer *buffer)
 {
     /* A thread's control block is at the top of its stack, so threads that run alike share a depth.
      */
     uint64_t key = mix(to_interpreter, (uint64_t)pthread_self() - (uint64_t)anchor);
-    struct cw_frames *frames = search(anchor, &key);
+    struct cw_addresses *frames = search(anchor, &key);
     return frames ? frames : learn(anchor, to_interpreter, key, &buffer->frames);
 }
 

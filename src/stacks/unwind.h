@@ -12,7 +12,7 @@ enum {
     CW_FRAMES_MAX = 64
 };
 
-struct cw_frames {
+struct cw_addresses {
     uint64_t hash;          /* of the addresses */
     _Atomic uint32_t stack; /* for the caller: their id once it is known, and 0 after an unload */
     _Atomic uint32_t generation;
@@ -24,15 +24,15 @@ struct cw_frames {
 };
 
 union cw_frames_buffer {
-    struct cw_frames frames;
-    char room[sizeof(struct cw_frames) + CW_FRAMES_MAX * sizeof(struct cw_return)];
+    struct cw_addresses frames;
+    char room[sizeof(struct cw_addresses) + CW_FRAMES_MAX * sizeof(struct cw_return)];
 };
 
 /* The frames above `anchor`, which is the caller's frame address. They end at the first frame of
  * Python's interpreter if `to_interpreter` is set. The result is in `buffer` if it cannot be kept.
  * Call it with no lock held. */
-struct cw_frames *cw_unwind(const uint64_t *anchor, bool to_interpreter,
-                            union cw_frames_buffer *buffer);
+struct cw_addresses *cw_unwind(const uint64_t *anchor, bool to_interpreter,
+                               union cw_frames_buffer *buffer);
 /* A library has been unloaded, and another may now take its addresses. */
 void cw_unwind_forget(void);
 /* Warms up the unwinder, which opens a pipe on its first use. */

@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import CUWARDEN, STANDIN, execute
+from harness import CUWARDEN, STANDIN, TESTS, execute
 from jobs import after_mounting, copy_build, needs_mounts, workload
 
 
@@ -60,3 +60,11 @@ def test_a_stripped_static_runtime(tmp_path):
 def test_a_script(tmp_path):
     (tmp_path / "script").write_text("#!/bin/sh\n")
     assert "it is a script" in doctor(tmp_path / "script")[0].stdout
+
+
+def test_a_cupti_that_is_newer_than_the_driver_is_passed_over(tmp_path):
+    for name, flags in {"libcupti.so.13": [], "libcupti.so.12": ["-DOLD"]}.items():
+        command = ["cc", "-shared", *flags, TESTS / "cli/fake_cupti.c", "-o", tmp_path / name]
+        assert execute(command).returncode == 0
+    done, _ = doctor(env={"LD_LIBRARY_PATH": f"{tmp_path}:{STANDIN}"})
+    assert f"{tmp_path}/libcupti.so.12" in done.stdout

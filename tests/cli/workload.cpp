@@ -2,9 +2,13 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <cuda_runtime_api.h>
+#include <fcntl.h>
 #include <string>
+#include <sys/mman.h>
 #include <thread>
+#include <tuple>
 #include <unistd.h>
 #include <vector>
 
@@ -55,6 +59,22 @@ static void wait_for_test()
         got = std::getchar();
 }
 
+// Runs the same program with the remaining words, in this process.
+static void execute_again(char **argv, int next)
+{
+    argv[next - 1] = argv[0];
+    execv(argv[0], argv + next - 1);
+}
+
+// Takes that much POSIX shared memory, which is SIGBUS if /dev/shm is full.
+static void use_shared_memory(size_t bytes)
+{
+    int file = open("/dev/shm", O_TMPFILE | O_RDWR, 0600);
+    if (ftruncate(file, static_cast<off_t>(bytes)) != 0)
+        std::abort();
+    std::memset(mmap(nullptr, bytes, PROT_WRITE, MAP_SHARED, file, 0), 1, bytes);
+}
+
 static void step(const std::string &word, long number)
 {
     if (word == "calls")
@@ -69,6 +89,10 @@ static void step(const std::string &word, long number)
         wait_for_test();
     else if (word == "sleep")
         usleep(number * 1000);
+    else if (word == "setuid")
+        std::ignore = setuid(number);
+    else if (word == "shm")
+        use_shared_memory(number << 20);
     else if (word == "raise")
         std::raise(static_cast<int>(number));
     else if (word == "exit")
@@ -83,6 +107,8 @@ int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
         std::string word = argv[i];
+        if (word == "exec")
+            execute_again(argv, i + 1);
         size_t equals = word.find('=');
         step(word.substr(0, equals),
              equals == std::string::npos ? 0 : std::strtol(&word[equals + 1], nullptr, 10));

@@ -1,4 +1,4 @@
-// One leak, beneath an inlined member, a lambda and the toolkit's cudaMalloc<T>.
+// One leak, under an inlined member, a lambda and the toolkit's cudaMalloc<T>.
 #include <cstdio>
 
 namespace store

@@ -1,4 +1,4 @@
-/* The reporter as a guest: what it writes, and what it leaves alone. */
+/* The reporter inside a program: what it writes, and what it leaves alone. */
 #include "report/reporter.h"
 
 #include <errno.h>

@@ -1,1 +1,1 @@
-cw_program_tests(program)
+cw_program_tests(rules)

@@ -1,29 +1,30 @@
-"""Random calls from eight threads. In a ThreadSanitizer build, a data race fails these too."""
-
-import re
+"""Random calls from eight threads. In a sanitizer's build, its reports fail these too."""
 
 import pytest
-from harness import BIN, PRELOAD, execute
+from harness import BIN, run
+
+levels = pytest.mark.parametrize("level", [[], ["--strict"]], ids=["default", "strict"])
 
 
-def findings(folder, *arguments):
-    env = {"LD_PRELOAD": PRELOAD, "CUWARDEN_OPTIONS": f"trace=0:folder={folder}"}
-    done = execute([BIN / "random_calls", *arguments], env)
-    assert done.returncode == 0, done.stderr
-    assert any(folder.iterdir()), "cuwarden did not watch the program"
-    return re.findall(r"^cuwarden: (?:error|warning): ([\w-]+): ", done.stderr, re.M)
+def findings(folder, level, *arguments):
+    done = run(folder, [BIN / "random_calls", *arguments], *level, trace=True)
+    assert done.report["runs"][0]["exit_status"] == 0 and done.report["complete"], done.stderr
+    assert done.report["runs"][0]["traced"] and "Sanitizer" not in done.stderr, done.stderr
+    return done.rules
 
 
+@levels
 @pytest.mark.parametrize("seed", range(3))
-def test_correct_calls_give_no_finding(tmp_path, seed):
-    assert findings(tmp_path, seed) == []
+def test_correct_calls_give_no_finding(tmp_path, level, seed):
+    assert findings(tmp_path, level, seed) == []
 
 
+@levels
 @pytest.mark.parametrize(
     "seed, rule",
     enumerate(
         ["out-of-bounds", "use-after-free", "double-free", "stream-race", "stream-order", "leak"], 3
     ),
 )
-def test_one_mistake_gives_exactly_that_finding(tmp_path, seed, rule):
-    assert findings(tmp_path, seed, rule) == [rule]
+def test_one_mistake_gives_exactly_that_finding(tmp_path, level, seed, rule):
+    assert findings(tmp_path, level, seed, rule) == [rule]

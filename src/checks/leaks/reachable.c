@@ -25,7 +25,7 @@ struct cw_root {
     bool writable;
 };
 
-struct search {
+struct pointer_search {
     const struct cw_roots *roots;
     size_t missing;           /* leaking blocks that nothing has led to yet */
     uint64_t lowest, highest; /* of their addresses and handles */
@@ -37,7 +37,7 @@ struct search {
 static struct cw_model *const model = &cw_process.model;
 static const struct cw_heap *followed_heap; /* holds freed objects back under --strict */
 
-static void count_leaking(struct search *search)
+static void count_leaking(struct pointer_search *search)
 {
     search->lowest = UINT64_MAX;
     for (int space = 0; space < CW_SPACE_COUNT; space++) {
@@ -98,8 +98,8 @@ struct cw_roots cw_roots_if_leaking(void)
 }
 
 /* Returns true as soon as `visit` does. */
-static bool any_word(struct search *search, uint64_t first, uint64_t end,
-                     bool (*visit)(struct search *, uint64_t))
+static bool any_word(struct pointer_search *search, uint64_t first, uint64_t end,
+                     bool (*visit)(struct pointer_search *, uint64_t))
 {
     static uint64_t words[4096];
     const size_t most = sizeof words / sizeof *words;
@@ -115,7 +115,7 @@ static bool any_word(struct search *search, uint64_t first, uint64_t end,
     return false;
 }
 
-static void reach(struct search *search, struct cw_block *block)
+static void reach(struct pointer_search *search, struct cw_block *block)
 {
     if (block && cw_block_is_leaking(model, block)) {
         cw_block_reached(model, block);
@@ -123,7 +123,7 @@ static void reach(struct search *search, struct cw_block *block)
     }
 }
 
-static void reach_blocks_at(struct search *search, uint64_t address)
+static void reach_blocks_at(struct pointer_search *search, uint64_t address)
 {
     const struct cw_registry *registry = &model->registry;
     reach(search, cw_registry_at(registry, CW_SPACE_HANDLE, address));
@@ -136,7 +136,7 @@ static void reach_blocks_at(struct search *search, uint64_t address)
 }
 
 /* Returns true when nothing is left to find. */
-static bool follow(struct search *search, uint64_t word)
+static bool follow(struct pointer_search *search, uint64_t word)
 {
     if (search->mark == FROM_PROGRAM && word >= search->lowest && word <= search->highest)
         reach_blocks_at(search, word);
@@ -149,7 +149,7 @@ static bool follow(struct search *search, uint64_t word)
     return !search->missing;
 }
 
-static bool points_to_driver(struct search *search, uint64_t word)
+static bool points_to_driver(struct pointer_search *search, uint64_t word)
 {
     const struct cw_roots *roots = search->roots;
     for (const struct cw_root *root = roots->list; root < roots->list + roots->count; root++) {
@@ -171,7 +171,7 @@ static bool is_a_blocks_record(uint64_t address)
     return false;
 }
 
-static bool is_programs(struct search *search, const struct cw_heap_object *object)
+static bool is_programs(struct pointer_search *search, const struct cw_heap_object *object)
 {
     uint64_t first = object->address;
     struct cw_heap_block held;
@@ -184,7 +184,7 @@ static bool is_programs(struct search *search, const struct cw_heap_object *obje
              any_word(search, first, first + object->bytes, points_to_driver));
 }
 
-static void search_from(struct search *search, enum mark mark)
+static void search_from(struct pointer_search *search, enum mark mark)
 {
     const struct cw_roots *roots = search->roots;
     search->mark = mark;
@@ -202,7 +202,7 @@ static void search_from(struct search *search, enum mark mark)
 
 void cw_find_reachable(struct cw_roots *roots)
 {
-    struct search search = {.roots = roots};
+    struct pointer_search search = {.roots = roots};
     if (roots->count)
         count_leaking(&search);
     /* The globals alone often settle it, and then the heap is not read. */

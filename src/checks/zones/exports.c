@@ -25,7 +25,7 @@ enum {
     LAYOUT_VERSION = 1
 };
 
-struct layout {
+struct exported_layout {
     uint32_t version, offset;
     uint64_t bytes, size;
 };
@@ -61,7 +61,7 @@ static void remember(uint64_t address, struct cw_words name)
     cw_unlock();
 }
 
-static bool publish(const void *handle, uint64_t address, const struct layout *layout)
+static bool publish(const void *handle, uint64_t address, const struct exported_layout *layout)
 {
     struct cw_words name = name_of(handle);
     remember(address, name);
@@ -132,8 +132,8 @@ static CUresult share(void *handle, CUdeviceptr pointer)
     CUresult status = CW_REAL(share)(handle, pointer == chunk.address ? chunk.base : pointer);
     if (status)
         return status;
-    struct layout layout = {LAYOUT_VERSION, (uint32_t)(chunk.address - chunk.base), chunk.bytes,
-                            chunk.size};
+    struct exported_layout layout = {LAYOUT_VERSION, (uint32_t)(chunk.address - chunk.base),
+                                     chunk.bytes, chunk.size};
     if (!publish(handle, chunk.address, &layout))
         return refuse(
             "a block with red zones cannot be exported, since /dev/shm cannot be written");
@@ -143,7 +143,7 @@ static CUresult share(void *handle, CUdeviceptr pointer)
     return CUDA_SUCCESS;
 }
 
-static bool read_layout(const void *handle, struct layout *layout)
+static bool read_layout(const void *handle, struct exported_layout *layout)
 {
     int saved_errno = errno, file = shm_open(name_of(handle).text, O_RDONLY | O_NONBLOCK, 0);
     bool found = file >= 0 && read(file, layout, sizeof *layout) == sizeof *layout;
@@ -158,7 +158,7 @@ static bool read_layout(const void *handle, struct layout *layout)
 
 static CUresult imported(CUresult status, CUdeviceptr *out, const void *handle, enum cw_memory kind)
 {
-    struct layout layout;
+    struct exported_layout layout;
     struct cw_op *op = cw_thread.outer ? &cw_thread.outer->op : NULL;
     if (status || !op || op->kind != CW_OP_ALLOC || !read_layout(handle, &layout))
         return status;

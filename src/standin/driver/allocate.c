@@ -7,7 +7,7 @@
 static int allocate(enum cw_kind kind, size_t size, unsigned flags, CUdeviceptr *address)
 {
     ENTER(NEEDS_NO_CAPTURE);
-    struct cw_block *block;
+    struct cw_standin_block *block;
     REQUIRE(address && size);
     *address = 0;
     TRY(cw_block_new(kind, cw_thread.context->device, cw_thread.context, size, &block));
@@ -66,7 +66,7 @@ static int release(CUdeviceptr address, enum cw_kind kind)
     TRY(cw_capture_forbids_call());
     if (!address)
         return CUDA_SUCCESS;
-    struct cw_block *block = cw_live_block_from(address);
+    struct cw_standin_block *block = cw_live_block_from(address);
     REQUIRE(block &&
             (block->kind == kind || (kind == CW_DEVICE && (block->kind == CW_MANAGED ||
                                                            cw_block_is_stream_ordered(block)))));
@@ -112,7 +112,7 @@ ENTRY(cuMemHostUnregister, void *host)
 ENTRY(cuMemHostGetDevicePointer_v2, CUdeviceptr *address, void *host, unsigned flags)
 {
     ENTER(NEEDS_CONTEXT);
-    const struct cw_block *block = cw_block_at((CUdeviceptr)host);
+    const struct cw_standin_block *block = cw_block_at((CUdeviceptr)host);
     REQUIRE(!flags && block && cw_block_is_host(block));
     return ANSWER(address, (CUdeviceptr)host);
 }
@@ -120,7 +120,7 @@ ENTRY(cuMemHostGetDevicePointer_v2, CUdeviceptr *address, void *host, unsigned f
 ENTRY(cuMemHostGetFlags, unsigned *flags, void *host)
 {
     ENTER(NEEDS_CONTEXT);
-    const struct cw_block *block = cw_block_at((CUdeviceptr)host);
+    const struct cw_standin_block *block = cw_block_at((CUdeviceptr)host);
     REQUIRE(block && (cw_block_is_host(block) || cw_block_is_managed(block)));
     return ANSWER(flags, block->flags);
 }

@@ -89,7 +89,7 @@ static int new_array(const CUDA_ARRAY3D_DESCRIPTOR *shape, CUcontext owner, CUar
     size_t element_size = cw_element_size(shape->Format, shape->NumChannels);
     size_t size = element_size * shape->Width * cw_at_least_one(shape->Height) *
                   cw_at_least_one(shape->Depth);
-    struct cw_block *block;
+    struct cw_standin_block *block;
     TRY(cw_block_new(CW_ARRAY_STORE, cw_thread.context->device, NULL, size, &block));
     CUarray array = cw_object_new(sizeof *array, CW_ARRAY, owner, destroy_array);
     if (!array) {

@@ -7,47 +7,47 @@ static void *registered; // a tree, since the program chooses these addresses
 
 static int by_range(const void *left, const void *right)
 {
-    const struct cw_block *a = left, *b = right;
+    const struct cw_standin_block *a = left, *b = right;
     return a->base + a->size <= b->base ? -1 : b->base + b->size <= a->base;
 }
 
-static struct cw_block *registered_within(CUdeviceptr base, size_t size)
+static struct cw_standin_block *registered_within(CUdeviceptr base, size_t size)
 {
-    void *found = registered
-                      ? tfind(&(struct cw_block){.base = base, .size = size}, &registered, by_range)
-                      : NULL;
-    return found ? *(struct cw_block **)found : NULL;
+    void *found = registered ? tfind(&(struct cw_standin_block){.base = base, .size = size},
+                                     &registered, by_range)
+                             : NULL;
+    return found ? *(struct cw_standin_block **)found : NULL;
 }
 
-struct cw_block *cw_block_at(CUdeviceptr address)
+struct cw_standin_block *cw_block_at(CUdeviceptr address)
 {
-    const struct cw_region *region = cw_region_at(address);
+    const struct cw_standin_region *region = cw_region_at(address);
     if (!region)
         return registered_within(address, 1);
-    struct cw_block *block =
+    struct cw_standin_block *block =
         region->only ? region->only : region->slots[(address - region->base) / CW_SLOT];
     return block && address - block->base < block->size ? block : NULL;
 }
 
-struct cw_block *cw_live_block_from(CUdeviceptr base)
+struct cw_standin_block *cw_live_block_from(CUdeviceptr base)
 {
-    struct cw_block *block = cw_block_at(base);
+    struct cw_standin_block *block = cw_block_at(base);
     return block && block->live && block->base == base ? block : NULL;
 }
 
-bool cw_block_is_host(const struct cw_block *block)
+bool cw_block_is_host(const struct cw_standin_block *block)
 {
     return block->kind == CW_PINNED || block->kind == CW_HOST_POOLED ||
            block->kind == CW_REGISTERED || (block->kind == CW_MAPPED && cw_mapping_is_host(block));
 }
 
-bool cw_block_is_stream_ordered(const struct cw_block *block)
+bool cw_block_is_stream_ordered(const struct cw_standin_block *block)
 {
     return block->kind == CW_POOLED || block->kind == CW_HOST_POOLED ||
            block->kind == CW_GRAPH_OWNED || (block->kind == CW_IMPORTED && !block->context);
 }
 
-bool cw_block_is_managed(const struct cw_block *block)
+bool cw_block_is_managed(const struct cw_standin_block *block)
 {
     return block->kind == CW_MANAGED || block->kind == CW_MANAGED_VARIABLE;
 }
@@ -59,7 +59,8 @@ int cw_charge(CUdevice device, size_t size)
     return CUDA_SUCCESS;
 }
 
-void cw_block_begin(struct cw_block *block, enum cw_kind kind, CUdevice device, CUcontext context)
+void cw_block_begin(struct cw_standin_block *block, enum cw_kind kind, CUdevice device,
+                    CUcontext context)
 {
     block->kind = kind;
     block->device = device;
@@ -72,7 +73,7 @@ void cw_block_begin(struct cw_block *block, enum cw_kind kind, CUdevice device, 
 }
 
 int cw_block_new(enum cw_kind kind, CUdevice device, CUcontext context, size_t size,
-                 struct cw_block **block)
+                 struct cw_standin_block **block)
 {
     const size_t host_limit = (size_t)1 << 39;
     bool on_device = kind < CW_MANAGED;
@@ -91,9 +92,9 @@ int cw_block_register(void *host, size_t size, unsigned flags)
 {
     REQUIRE_OR(!registered_within((CUdeviceptr)host, size),
                CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
-    struct cw_block *block = malloc(sizeof *block);
+    struct cw_standin_block *block = malloc(sizeof *block);
     ALLOCATED(block);
-    *block = (struct cw_block){.base = (CUdeviceptr)host, .size = size, .flags = flags};
+    *block = (struct cw_standin_block){.base = (CUdeviceptr)host, .size = size, .flags = flags};
     if (!tsearch(block, &registered, by_range)) {
         free(block);
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -102,7 +103,7 @@ int cw_block_register(void *host, size_t size, unsigned flags)
     return CUDA_SUCCESS;
 }
 
-void cw_block_drop(struct cw_block *block)
+void cw_block_drop(struct cw_standin_block *block)
 {
     if (--block->holds)
         return;
@@ -124,7 +125,7 @@ void cw_block_drop(struct cw_block *block)
     cw_heap_return(block);
 }
 
-void cw_block_free(struct cw_block *block)
+void cw_block_free(struct cw_standin_block *block)
 {
     if (block->context)
         DL_DELETE(block->context->blocks, block);

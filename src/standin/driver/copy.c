@@ -5,7 +5,7 @@
 // In place of a stream, for the calls that take none.
 #define BLOCKING ((CUstream)UINTPTR_MAX)
 
-static bool is_on_device(const struct cw_block *block)
+static bool is_on_device(const struct cw_standin_block *block)
 {
     return block && !cw_block_is_host(block) && !cw_block_is_managed(block);
 }
@@ -24,7 +24,8 @@ static int submit_copy(const CUDA_MEMCPY3D *copy, CUstream handle)
     TRY(cw_submit(stream, &work));
     if (!stream->queue || stream->capture)
         return CUDA_SUCCESS;
-    const struct cw_block *from = cw_copy_block(copy, true), *to = cw_copy_block(copy, false);
+    const struct cw_standin_block *from = cw_copy_block(copy, true),
+                                  *to = cw_copy_block(copy, false);
     if (!to || (handle == BLOCKING && !(is_on_device(from) && is_on_device(to))))
         cw_wait_for_stream(stream);
     return CUDA_SUCCESS;

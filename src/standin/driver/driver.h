@@ -108,10 +108,10 @@ struct CUctx_st {
     CUfunc_cache cache_config;
     CUstream legacy_stream, thread_streams;
     struct cw_object *objects;
-    struct cw_block *blocks;
+    struct cw_standin_block *blocks;
 };
 
-struct cw_thread {
+struct cw_standin_thread {
     CUcontext context;
     unsigned depth;
     bool per_thread_stream, in_callback;
@@ -123,7 +123,7 @@ struct cw_device {
     CUcontext primary;
 };
 
-extern _Thread_local struct cw_thread cw_thread;
+extern _Thread_local struct cw_standin_thread cw_thread;
 extern struct cw_device cw_devices[CW_MAX_DEVICES];
 extern int cw_device_count;
 extern size_t cw_device_memory;

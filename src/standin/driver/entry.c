@@ -4,7 +4,7 @@
 #include "standin/driver/stream.h"
 #include "standin/statuses.h"
 
-_Thread_local struct cw_thread cw_thread;
+_Thread_local struct cw_standin_thread cw_thread;
 struct cw_device cw_devices[CW_MAX_DEVICES];
 int cw_device_count;
 size_t cw_device_memory;

@@ -6,16 +6,16 @@
 
 #define SLOTS (CW_GRANULE / CW_SLOT)
 
-struct cw_heap {
+struct cw_standin_heap {
     bool host_visible;
-    struct cw_block *gaps[SLOTS + 1];  // by length in slots
-    uint64_t has_gaps[SLOTS / 64 + 1]; // one bit for each of those lists
-    struct cw_region *spare;           // the last large region to be freed
+    struct cw_standin_block *gaps[SLOTS + 1]; // by length in slots
+    uint64_t has_gaps[SLOTS / 64 + 1];        // one bit for each of those lists
+    struct cw_standin_region *spare;          // the last large region to be freed
 };
 
-static struct cw_heap *heaps[CW_MAX_DEVICES][CW_HEAP_KINDS];
+static struct cw_standin_heap *heaps[CW_MAX_DEVICES][CW_HEAP_KINDS];
 
-static void close_region(struct cw_region *region)
+static void close_region(struct cw_standin_region *region)
 {
     cw_region_leave(region);
     if (!region->heap->host_visible)
@@ -24,15 +24,18 @@ static void close_region(struct cw_region *region)
     free(region);
 }
 
-static struct cw_region *open_region(struct cw_heap *heap, size_t size, size_t slots)
+static struct cw_standin_region *open_region(struct cw_standin_heap *heap, size_t size,
+                                             size_t slots)
 {
-    struct cw_region *region = calloc(1, sizeof *region + slots * sizeof(struct cw_block *));
+    struct cw_standin_region *region =
+        calloc(1, sizeof *region + slots * sizeof(struct cw_standin_block *));
     CUdeviceptr base = region ? cw_reserve(size, CW_GRANULE, 0) : 0;
     if (!base) {
         free(region);
         return NULL;
     }
-    *region = (struct cw_region){.base = base, .store = {(char *)base, size, -1}, .heap = heap};
+    *region =
+        (struct cw_standin_region){.base = base, .store = {(char *)base, size, -1}, .heap = heap};
     // Shared, as a driver's pinned pages are: checkers tell them from the heap's by that.
     bool backed = heap->host_visible ? mmap((void *)base, size, PROT_READ | PROT_WRITE,
                                             MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED,
@@ -44,21 +47,22 @@ static struct cw_region *open_region(struct cw_heap *heap, size_t size, size_t s
     return NULL;
 }
 
-static struct cw_block *new_block(struct cw_region *region, CUdeviceptr base, size_t span)
+static struct cw_standin_block *new_block(struct cw_standin_region *region, CUdeviceptr base,
+                                          size_t span)
 {
-    struct cw_block *block = malloc(sizeof *block);
+    struct cw_standin_block *block = malloc(sizeof *block);
     if (block)
-        *block = (struct cw_block){.base = base, .span = span, .region = region};
+        *block = (struct cw_standin_block){.base = base, .span = span, .region = region};
     return block;
 }
 
-static struct cw_block **slot_of(const struct cw_block *block)
+static struct cw_standin_block **slot_of(const struct cw_standin_block *block)
 {
     return &block->region->slots[(block->base - block->region->base) / CW_SLOT];
 }
 
 // A gap is a block of size 0, and is found only through its first and last slots.
-static void add_gap(struct cw_heap *heap, struct cw_block *gap)
+static void add_gap(struct cw_standin_heap *heap, struct cw_standin_block *gap)
 {
     size_t length = gap->span / CW_SLOT;
     slot_of(gap)[0] = slot_of(gap)[length - 1] = gap;
@@ -66,7 +70,7 @@ static void add_gap(struct cw_heap *heap, struct cw_block *gap)
     heap->has_gaps[length / 64] |= 1ULL << length % 64;
 }
 
-static void remove_gap(struct cw_heap *heap, struct cw_block *gap)
+static void remove_gap(struct cw_standin_heap *heap, struct cw_standin_block *gap)
 {
     size_t length = gap->span / CW_SLOT;
     slot_of(gap)[0] = slot_of(gap)[length - 1] = NULL;
@@ -75,32 +79,32 @@ static void remove_gap(struct cw_heap *heap, struct cw_block *gap)
         heap->has_gaps[length / 64] &= ~(1ULL << length % 64);
 }
 
-static struct cw_block *take_gap(struct cw_heap *heap, size_t length)
+static struct cw_standin_block *take_gap(struct cw_standin_heap *heap, size_t length)
 {
     uint64_t long_enough = ~0ULL << length % 64;
     for (size_t word = length / 64; word < COUNT(heap->has_gaps); word++, long_enough = ~0ULL) {
         uint64_t bits = heap->has_gaps[word] & long_enough;
         if (bits) {
-            struct cw_block *gap = heap->gaps[word * 64 + __builtin_ctzll(bits)];
+            struct cw_standin_block *gap = heap->gaps[word * 64 + __builtin_ctzll(bits)];
             remove_gap(heap, gap);
             return gap;
         }
     }
-    struct cw_region *region = open_region(heap, CW_GRANULE, SLOTS);
-    struct cw_block *gap = region ? new_block(region, region->base, CW_GRANULE) : NULL;
+    struct cw_standin_region *region = open_region(heap, CW_GRANULE, SLOTS);
+    struct cw_standin_block *gap = region ? new_block(region, region->base, CW_GRANULE) : NULL;
     if (region && !gap)
         close_region(region);
     return gap;
 }
 
-static struct cw_block *take_small(struct cw_heap *heap, size_t span)
+static struct cw_standin_block *take_small(struct cw_standin_heap *heap, size_t span)
 {
-    struct cw_block *block = take_gap(heap, span / CW_SLOT);
+    struct cw_standin_block *block = take_gap(heap, span / CW_SLOT);
     if (!block)
         return NULL;
-    struct cw_block *rest = block->span > span
-                                ? new_block(block->region, block->base + span, block->span - span)
-                                : NULL;
+    struct cw_standin_block *rest =
+        block->span > span ? new_block(block->region, block->base + span, block->span - span)
+                           : NULL;
     if (rest) {
         block->span = span;
         add_gap(heap, rest);
@@ -110,14 +114,14 @@ static struct cw_block *take_small(struct cw_heap *heap, size_t span)
     return block;
 }
 
-static struct cw_block *take_large(struct cw_heap *heap, size_t span)
+static struct cw_standin_block *take_large(struct cw_standin_heap *heap, size_t span)
 {
-    struct cw_region *region = heap->spare;
+    struct cw_standin_region *region = heap->spare;
     if (region && region->store.size == span && cw_region_enter(region))
         heap->spare = NULL;
     else
         region = open_region(heap, span, 0);
-    struct cw_block *block = region ? new_block(region, region->base, span) : NULL;
+    struct cw_standin_block *block = region ? new_block(region, region->base, span) : NULL;
     if (block)
         region->only = block;
     else if (region)
@@ -125,23 +129,23 @@ static struct cw_block *take_large(struct cw_heap *heap, size_t span)
     return block;
 }
 
-struct cw_block *cw_heap_take(enum cw_kind kind, CUdevice device, size_t size)
+struct cw_standin_block *cw_heap_take(enum cw_kind kind, CUdevice device, size_t size)
 {
-    struct cw_heap **heap = &heaps[device][kind];
+    struct cw_standin_heap **heap = &heaps[device][kind];
     if (!*heap)
         *heap = calloc(1, sizeof **heap);
     if (!*heap)
         return NULL;
     (*heap)->host_visible = kind >= CW_MANAGED;
-    struct cw_block *block = size <= CW_GRANULE / 2
-                                 ? take_small(*heap, cw_round_up(size, CW_SLOT))
-                                 : take_large(*heap, cw_round_up(size, CW_GRANULE));
+    struct cw_standin_block *block = size <= CW_GRANULE / 2
+                                         ? take_small(*heap, cw_round_up(size, CW_SLOT))
+                                         : take_large(*heap, cw_round_up(size, CW_GRANULE));
     if (block)
         block->size = size;
     return block;
 }
 
-static void absorb(struct cw_block *gap, struct cw_block *neighbour)
+static void absorb(struct cw_standin_block *gap, struct cw_standin_block *neighbour)
 {
     if (!neighbour || neighbour->size)
         return;
@@ -151,12 +155,12 @@ static void absorb(struct cw_block *gap, struct cw_block *neighbour)
     free(neighbour);
 }
 
-static void return_small(struct cw_block *block)
+static void return_small(struct cw_standin_block *block)
 {
-    struct cw_region *region = block->region;
-    struct cw_block **first = slot_of(block), **end = first + block->span / CW_SLOT;
-    memset(first, 0, (end - first) * sizeof(struct cw_block *));
-    *block = (struct cw_block){.base = block->base, .span = block->span, .region = region};
+    struct cw_standin_region *region = block->region;
+    struct cw_standin_block **first = slot_of(block), **end = first + block->span / CW_SLOT;
+    memset(first, 0, (end - first) * sizeof(struct cw_standin_block *));
+    *block = (struct cw_standin_block){.base = block->base, .span = block->span, .region = region};
     absorb(block, first > region->slots ? first[-1] : NULL);
     absorb(block, end < region->slots + SLOTS ? *end : NULL);
     if (block->span < CW_GRANULE || !region->heap->gaps[SLOTS]) {
@@ -167,9 +171,9 @@ static void return_small(struct cw_block *block)
     free(block);
 }
 
-void cw_heap_return(struct cw_block *block)
+void cw_heap_return(struct cw_standin_block *block)
 {
-    struct cw_region *region = block->region;
+    struct cw_standin_region *region = block->region;
     if (!region->only) {
         return_small(block);
         return;
@@ -188,12 +192,12 @@ void cw_heap_return(struct cw_block *block)
     }
 }
 
-struct cw_block *cw_heap_adopt(CUdeviceptr base, struct cw_store store)
+struct cw_standin_block *cw_heap_adopt(CUdeviceptr base, struct cw_store store)
 {
-    struct cw_region *region = malloc(sizeof *region);
-    struct cw_block *block = new_block(region, base, store.size);
+    struct cw_standin_region *region = malloc(sizeof *region);
+    struct cw_standin_block *block = new_block(region, base, store.size);
     if (region && block) {
-        *region = (struct cw_region){.base = base, .store = store, .only = block};
+        *region = (struct cw_standin_region){.base = base, .store = store, .only = block};
         block->size = store.size;
         if (cw_region_enter(region))
             return block;

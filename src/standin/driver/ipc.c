@@ -20,14 +20,14 @@ _Static_assert(sizeof(struct ticket) <= CU_IPC_HANDLE_SIZE, "a ticket must fit i
 
 struct import {
     struct ticket ticket;
-    struct cw_block *block;
+    struct cw_standin_block *block;
     unsigned opens;
     struct import *next;
 };
 
 static struct import *imports;
 
-static int write_ticket(const struct cw_block *block, void *handle)
+static int write_ticket(const struct cw_standin_block *block, void *handle)
 {
     struct cw_store *store = &block->region->store;
     struct stat status;
@@ -58,7 +58,7 @@ static int open_ticket(const struct ticket *ticket, CUcontext context, CUdevicep
     TRY(attach(ticket, &store));
     struct import *import = malloc(sizeof *import);
     CUdeviceptr base = import ? cw_reserve(store.size, CW_GRANULE, 0) : 0;
-    struct cw_block *block = base ? cw_heap_adopt(base, store) : NULL;
+    struct cw_standin_block *block = base ? cw_heap_adopt(base, store) : NULL;
     if (!block) {
         if (base)
             munmap((void *)base, store.size);
@@ -75,7 +75,7 @@ static int open_ticket(const struct ticket *ticket, CUcontext context, CUdevicep
     return CUDA_SUCCESS;
 }
 
-void cw_import_ended(struct cw_block *block)
+void cw_import_ended(struct cw_standin_block *block)
 {
     struct import *import = block->detail;
     LL_DELETE(imports, import);
@@ -87,7 +87,7 @@ void cw_import_ended(struct cw_block *block)
 ENTRY(cuIpcGetMemHandle, CUipcMemHandle *handle, CUdeviceptr address)
 {
     ENTER(NEEDS_CONTEXT);
-    const struct cw_block *block = cw_block_at(address);
+    const struct cw_standin_block *block = cw_block_at(address);
     REQUIRE(handle && block && block->kind == CW_DEVICE);
     return write_ticket(block, handle);
 }
@@ -112,7 +112,7 @@ ENTRY(cuIpcCloseMemHandle, CUdeviceptr address)
 {
     ENTER(NEEDS_CONTEXT);
     cw_wait_for_context(cw_thread.context);
-    struct cw_block *block = cw_live_block_from(address);
+    struct cw_standin_block *block = cw_live_block_from(address);
     REQUIRE(block && block->kind == CW_IMPORTED && block->context);
     if (!--((struct import *)block->detail)->opens)
         cw_block_free(block);
@@ -164,7 +164,7 @@ ENTRY(cuMemPoolImportFromShareableHandle, CUmemoryPool *pool, void *shareable,
 ENTRY(cuMemPoolExportPointer, CUmemPoolPtrExportData *data, CUdeviceptr address)
 {
     ENTER(NEEDS_OWN_THREAD);
-    const struct cw_block *block = cw_live_block_from(address);
+    const struct cw_standin_block *block = cw_live_block_from(address);
     REQUIRE(data && block && block->kind == CW_POOLED && cw_pool_is_shareable(block->detail));
     return write_ticket(block, data);
 }

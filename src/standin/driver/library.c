@@ -21,9 +21,9 @@ struct CUlib_st {
     struct instance *instances;
 };
 
-static struct cw_block *block_of(const struct instance *instance)
+static struct cw_standin_block *block_of(const struct instance *instance)
 {
-    struct cw_block *block = cw_live_block_from(instance->address);
+    struct cw_standin_block *block = cw_live_block_from(instance->address);
     return block && block->id == instance->block ? block : NULL;
 }
 
@@ -185,7 +185,7 @@ static int place_variable(CUlibrary library, const struct cw_image_variable *var
             return CUDA_SUCCESS;
         }
     }
-    struct cw_block *block;
+    struct cw_standin_block *block;
     struct instance *instance = malloc(sizeof *instance);
     if (!instance || cw_block_new(context ? CW_VARIABLE : CW_MANAGED_VARIABLE, device, context,
                                   cw_at_least_one(variable->size), &block)) {

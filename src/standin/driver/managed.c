@@ -10,7 +10,7 @@ struct advice {
 
 static int advice_for(CUdeviceptr address, size_t size, struct advice **advice)
 {
-    struct cw_block *block = cw_block_at(address);
+    struct cw_standin_block *block = cw_block_at(address);
     REQUIRE(block && cw_block_is_managed(block) && size &&
             size <= block->base + block->size - address);
     if (!block->detail)
@@ -107,7 +107,7 @@ static int prefetch_batch(const CUdeviceptr *addresses, const size_t *sizes, siz
 static int attach(CUstream stream, CUdeviceptr address, size_t size, unsigned flags)
 {
     TRY(check_stream(stream));
-    const struct cw_block *block = cw_live_block_from(address);
+    const struct cw_standin_block *block = cw_live_block_from(address);
     REQUIRE(block && cw_block_is_managed(block) && (!size || size == block->size));
     REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST ||
             (flags == CU_MEM_ATTACH_SINGLE && (stream || cw_thread.per_thread_stream)));

@@ -15,7 +15,7 @@ static int check_node_work(const cw_work *work)
 
 int cw_check_free_node(CUgraph graph, CUdeviceptr address)
 {
-    const struct cw_block *block = cw_block_at(address);
+    const struct cw_standin_block *block = cw_block_at(address);
     REQUIRE(block && block->base == address && block->kind == CW_GRAPH_OWNED);
     for (size_t i = 0; i < graph->nodes.count; i++) {
         const cw_work *work = &graph->nodes.nodes[i]->work;

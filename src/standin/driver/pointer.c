@@ -1,9 +1,9 @@
 // Questions about a pointer.
 #include "standin/driver/memory.h"
 
-static const struct cw_block *visible_block(CUdeviceptr address)
+static const struct cw_standin_block *visible_block(CUdeviceptr address)
 {
-    const struct cw_block *block = cw_block_at(address);
+    const struct cw_standin_block *block = cw_block_at(address);
     return block && block->live && block->kind != CW_ARRAY_STORE ? block : NULL;
 }
 
@@ -25,7 +25,7 @@ static size_t size_of(CUpointer_attribute attribute)
     }
 }
 
-static uint64_t value_of(CUpointer_attribute attribute, const struct cw_block *block,
+static uint64_t value_of(CUpointer_attribute attribute, const struct cw_standin_block *block,
                          CUdeviceptr address)
 {
     if (!block)
@@ -70,7 +70,7 @@ static uint64_t value_of(CUpointer_attribute attribute, const struct cw_block *b
     }
 }
 
-static int answer(void *data, CUpointer_attribute attribute, const struct cw_block *block,
+static int answer(void *data, CUpointer_attribute attribute, const struct cw_standin_block *block,
                   CUdeviceptr address)
 {
     REQUIRE(data && attribute >= CU_POINTER_ATTRIBUTE_CONTEXT &&
@@ -87,7 +87,7 @@ static int answer(void *data, CUpointer_attribute attribute, const struct cw_blo
 ENTRY(cuPointerGetAttribute, void *data, CUpointer_attribute attribute, CUdeviceptr address)
 {
     ENTER(NEEDS_OWN_THREAD);
-    const struct cw_block *block = visible_block(address);
+    const struct cw_standin_block *block = visible_block(address);
     REQUIRE(block);
     REQUIRE(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || value_of(attribute, block, address));
     return answer(data, attribute, block, address);
@@ -98,7 +98,7 @@ ENTRY(cuPointerGetAttributes, unsigned count, CUpointer_attribute *attributes, v
 {
     ENTER(NEEDS_OWN_THREAD);
     REQUIRE(count && attributes && data);
-    const struct cw_block *block = visible_block(address);
+    const struct cw_standin_block *block = visible_block(address);
     for (unsigned i = 0; i < count; i++)
         TRY(answer(data[i], attributes[i], block, address));
     return CUDA_SUCCESS;
@@ -107,7 +107,7 @@ ENTRY(cuPointerGetAttributes, unsigned count, CUpointer_attribute *attributes, v
 ENTRY(cuPointerSetAttribute, const void *value, CUpointer_attribute attribute, CUdeviceptr address)
 {
     ENTER(NEEDS_OWN_THREAD);
-    struct cw_block *block = cw_block_at(address);
+    struct cw_standin_block *block = cw_block_at(address);
     REQUIRE(value && block && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
     block->sync_memops = *(const char *)value;
     return CUDA_SUCCESS;
@@ -116,7 +116,7 @@ ENTRY(cuPointerSetAttribute, const void *value, CUpointer_attribute attribute, C
 ENTRY(cuMemGetAddressRange_v2, CUdeviceptr *base, size_t *size, CUdeviceptr address)
 {
     ENTER(NEEDS_CONTEXT);
-    const struct cw_block *block = visible_block(address);
+    const struct cw_standin_block *block = visible_block(address);
     REQUIRE_OR(block, CUDA_ERROR_NOT_FOUND);
     PUT(base, block->base);
     PUT(size, block->size);

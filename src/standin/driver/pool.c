@@ -135,7 +135,7 @@ static void trim(CUmemoryPool pool, uint64_t keep)
         RESERVED(pool) = cw_round_up(keep, RESERVE_STEP);
 }
 
-void cw_pool_block_ended(struct cw_block *block)
+void cw_pool_block_ended(struct cw_standin_block *block)
 {
     CUmemoryPool pool = block->detail;
     USED(pool) -= block->size;
@@ -146,7 +146,7 @@ void cw_pool_block_ended(struct cw_block *block)
 
 int cw_graph_block_new(CUDA_MEM_ALLOC_NODE_PARAMS_v2 *request)
 {
-    struct cw_block *block;
+    struct cw_standin_block *block;
     TRY(check_properties(&request->poolProps));
     REQUIRE(request->bytesize && request->poolProps.location.type == CU_MEM_LOCATION_TYPE_DEVICE);
     TRY(cw_block_new(CW_GRAPH_OWNED, request->poolProps.location.id, NULL, request->bytesize,
@@ -180,7 +180,7 @@ static int allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstre
     TRY(cw_capture_forbids_call());
     size_t limit = cw_round_up(pool->properties.maxSize, RESERVE_STEP);
     ALLOCATED(!limit || size <= limit - USED(pool));
-    struct cw_block *block;
+    struct cw_standin_block *block;
     int index = index_of(pool->properties.location);
     TRY(cw_block_new(index == HOST ? CW_HOST_POOLED : CW_POOLED, index == HOST ? device : index,
                      NULL, size, &block));
@@ -201,7 +201,7 @@ static int release(CUdeviceptr address, CUstream stream)
     if (stream->capture) {
         TRY(cw_check_free_node(stream->capture->graph, address));
     } else {
-        const struct cw_block *block = cw_live_block_from(address);
+        const struct cw_standin_block *block = cw_live_block_from(address);
         REQUIRE(block);
         REQUIRE_OR(block->kind != CW_MANAGED, CUDA_ERROR_NOT_SUPPORTED);
         REQUIRE(block->kind == CW_DEVICE || cw_block_is_stream_ordered(block));

@@ -13,7 +13,7 @@ enum {
 
 struct cw_queued {
     cw_work work;
-    struct cw_mark mark, after;
+    struct cw_standin_mark mark, after;
     void *snapshot;
     struct cw_queued *prev, *next;
 };
@@ -22,7 +22,7 @@ static CUstream busy; // the streams whose queues are not empty
 static uint64_t last_serial;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
-bool cw_is_reached(struct cw_mark mark)
+bool cw_is_reached(struct cw_standin_mark mark)
 {
     for (CUstream stream = busy; stream; stream = stream->next_busy)
         if (stream->object.id == mark.stream)
@@ -53,7 +53,7 @@ static bool can_start(CUstream stream)
 }
 
 // Returns false if the work is still waiting for a value.
-static bool run(CUstream stream, cw_work *work, struct cw_mark mark)
+static bool run(CUstream stream, cw_work *work, struct cw_standin_mark mark)
 {
     CUcontext context = stream->object.context;
     int status = context->fault ? context->fault : cw_work_run(work, mark);
@@ -120,7 +120,7 @@ static void call_host_function(CUstream stream)
 static void *serve(void *unused)
 {
     pthread_mutex_lock(&cw_lock);
-    cw_thread = (struct cw_thread){.depth = 1, .in_callback = true};
+    cw_thread = (struct cw_standin_thread){.depth = 1, .in_callback = true};
     for (;;) {
         advance();
         CUstream next = NULL;
@@ -163,7 +163,8 @@ static int prepare(struct cw_queued *queued)
     return status;
 }
 
-static int enqueue(CUstream stream, const cw_work *work, struct cw_mark mark, struct cw_mark after)
+static int enqueue(CUstream stream, const cw_work *work, struct cw_standin_mark mark,
+                   struct cw_standin_mark after)
 {
     TRY(start_server());
     struct cw_queued *queued = malloc(sizeof *queued);
@@ -185,7 +186,7 @@ static int enqueue(CUstream stream, const cw_work *work, struct cw_mark mark, st
 
 int cw_issue(CUstream stream, cw_work *work)
 {
-    struct cw_mark mark = {stream->object.id, ++last_serial}, after = {0};
+    struct cw_standin_mark mark = {stream->object.id, ++last_serial}, after = {0};
     if (work->type == CU_GRAPH_NODE_TYPE_WAIT_EVENT && cw_is(work->eventWait.event, CW_EVENT))
         after = work->eventWait.event->mark;
     bool may_block =
@@ -211,7 +212,7 @@ bool cw_is_idle(CUstream stream)
     return !has_earlier_work(stream, UINT64_MAX);
 }
 
-void cw_wait_for_mark(struct cw_mark mark)
+void cw_wait_for_mark(struct cw_standin_mark mark)
 {
     while (!cw_is_reached(mark))
         pause_briefly();
@@ -228,7 +229,7 @@ void cw_wait_for_stream(CUstream stream)
     if (cw_is_idle(stream))
         return;
     // An empty piece of work also waits for the streams that this one is ordered with.
-    struct cw_mark mark = {stream->object.id, last_serial + 1};
+    struct cw_standin_mark mark = {stream->object.id, last_serial + 1};
     cw_issue(stream, &(cw_work){.type = CU_GRAPH_NODE_TYPE_EMPTY});
     cw_wait_for_mark(mark);
 }
@@ -238,7 +239,7 @@ void cw_wait_for_context(CUcontext context)
     uint64_t serial = last_serial;
     for (CUstream stream = busy; stream;) {
         if (stream->object.context == context && stream->queue->mark.serial <= serial) {
-            cw_wait_for_mark((struct cw_mark){stream->object.id, serial});
+            cw_wait_for_mark((struct cw_standin_mark){stream->object.id, serial});
             stream = busy;
         } else {
             stream = stream->next_busy;

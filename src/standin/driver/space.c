@@ -16,7 +16,7 @@ enum {
 };
 
 // A page table, so that finding a block costs the same however many there are.
-static struct cw_region **regions[ROOT];
+static struct cw_standin_region **regions[ROOT];
 
 CUdeviceptr cw_reserve(size_t size, size_t alignment, CUdeviceptr hint)
 {
@@ -78,13 +78,13 @@ void cw_store_close(const struct cw_store *store)
         close(store->file);
 }
 
-static bool point(const struct cw_region *range, struct cw_region *value)
+static bool point(const struct cw_standin_region *range, struct cw_standin_region *value)
 {
     size_t first = range->base >> GRANULE_BITS, end = first + range->store.size / CW_GRANULE;
     for (size_t granule = first; granule < end; granule++) {
-        struct cw_region ***leaf = &regions[granule / LEAF];
+        struct cw_standin_region ***leaf = &regions[granule / LEAF];
         if (!*leaf)
-            *leaf = calloc(LEAF, sizeof(struct cw_region *));
+            *leaf = calloc(LEAF, sizeof(struct cw_standin_region *));
         if (!*leaf)
             return false;
         (*leaf)[granule % LEAF] = value;
@@ -92,7 +92,7 @@ static bool point(const struct cw_region *range, struct cw_region *value)
     return true;
 }
 
-bool cw_region_enter(struct cw_region *region)
+bool cw_region_enter(struct cw_standin_region *region)
 {
     if (point(region, region))
         return true;
@@ -100,12 +100,12 @@ bool cw_region_enter(struct cw_region *region)
     return false;
 }
 
-void cw_region_leave(const struct cw_region *region)
+void cw_region_leave(const struct cw_standin_region *region)
 {
     point(region, NULL);
 }
 
-struct cw_region *cw_region_at(CUdeviceptr address)
+struct cw_standin_region *cw_region_at(CUdeviceptr address)
 {
     size_t granule = address >> GRANULE_BITS;
     return granule / LEAF < ROOT && regions[granule / LEAF]
@@ -115,7 +115,7 @@ struct cw_region *cw_region_at(CUdeviceptr address)
 
 void *cw_view(const void *address)
 {
-    const struct cw_region *region = cw_region_at((CUdeviceptr)address);
+    const struct cw_standin_region *region = cw_region_at((CUdeviceptr)address);
     if (region)
         return region->store.bytes + ((CUdeviceptr)address - region->base);
     return cw_block_at((CUdeviceptr)address) ? (void *)address : NULL;

@@ -145,7 +145,7 @@ static int launch_host_function(CUstream stream, CUhostFn function, void *data)
     return cw_submit(stream, &(cw_work){.type = CU_GRAPH_NODE_TYPE_HOST, .host = {function, data}});
 }
 
-struct callback {
+struct stream_callback {
     CUstreamCallback function;
     CUstream handle;
     void *data;
@@ -153,7 +153,7 @@ struct callback {
 
 static void call_back(void *data)
 {
-    struct callback callback = *(struct callback *)data;
+    struct stream_callback callback = *(struct stream_callback *)data;
     free(data);
     callback.function(callback.handle, CUDA_SUCCESS, callback.data);
 }
@@ -164,9 +164,9 @@ static int add_callback(CUstream handle, CUstreamCallback function, void *data, 
     TRY(cw_stream_for_work(handle, &stream));
     REQUIRE(function && !flags);
     TRY(cw_capture_forbids_stream(stream));
-    struct callback *callback = malloc(sizeof *callback);
+    struct stream_callback *callback = malloc(sizeof *callback);
     ALLOCATED(callback);
-    *callback = (struct callback){function, handle, data};
+    *callback = (struct stream_callback){function, handle, data};
     cw_work work = {.type = CU_GRAPH_NODE_TYPE_HOST, .host = {call_back, callback}};
     int status = cw_submit(stream, &work);
     if (status)

@@ -43,14 +43,14 @@ struct CUstream_st {
 };
 
 // A place in a stream: all of its work up to a serial number.
-struct cw_mark {
+struct cw_standin_mark {
     uint64_t stream, serial;
 };
 
 struct CUevent_st {
     struct cw_object object;
     unsigned flags;
-    struct cw_mark mark; // zero until recorded
+    struct cw_standin_mark mark; // zero until recorded
     double milliseconds;
     uint64_t capture; // if it was last recorded in one
     struct cw_node_list frontier;
@@ -67,18 +67,18 @@ int cw_work_check(const cw_work *work);
 int cw_work_retain(cw_work *work);
 void cw_work_release(cw_work *work);
 // What happens at once, in the order of the calls.
-int cw_work_issue(const cw_work *work, struct cw_mark mark);
+int cw_work_issue(const cw_work *work, struct cw_standin_mark mark);
 // What happens when the stream gets there. CUDA_ERROR_NOT_READY asks for another try.
-int cw_work_run(cw_work *work, struct cw_mark mark);
+int cw_work_run(cw_work *work, struct cw_standin_mark mark);
 
 // queue.c. The waits let go of the lock, so any handle may have ended when they return.
 int cw_submit(CUstream stream, cw_work *work);
 // The same for work that has been checked, on a stream that is not capturing.
 int cw_issue(CUstream stream, cw_work *work);
 void cw_wait_for_room(CUstream stream);
-bool cw_is_reached(struct cw_mark mark);
+bool cw_is_reached(struct cw_standin_mark mark);
 bool cw_is_idle(CUstream stream);
-void cw_wait_for_mark(struct cw_mark mark);
+void cw_wait_for_mark(struct cw_standin_mark mark);
 void cw_wait_for_stream(CUstream stream);
 void cw_wait_for_context(CUcontext context);
 

@@ -1,7 +1,7 @@
 // Checks and carries out copies and fills. Every copy arrives in its three-dimensional form.
 #include "standin/driver/memory.h"
 
-struct side {
+struct driver_side {
     CUmemorytype type;
     CUdeviceptr address; // once placed, of the first byte that is touched
     CUarray array;
@@ -11,24 +11,24 @@ struct side {
     bool may_overrun; // its block, up to the end of the pages around it
 };
 
-#define SIDE(copy, which)                                                     \
-    ((struct side){.type = (copy)->which##MemoryType,                         \
-                   .address = (copy)->which##MemoryType == CU_MEMORYTYPE_HOST \
-                                  ? (CUdeviceptr)(copy)->which##Host          \
-                                  : (copy)->which##Device,                    \
-                   .array = (copy)->which##Array,                             \
-                   .x = (copy)->which##XInBytes,                              \
-                   .y = (copy)->which##Y,                                     \
-                   .z = (copy)->which##Z,                                     \
-                   .pitch = (copy)->which##Pitch,                             \
-                   .rows = (copy)->which##Height})
+#define SIDE(copy, which)                                                            \
+    ((struct driver_side){.type = (copy)->which##MemoryType,                         \
+                          .address = (copy)->which##MemoryType == CU_MEMORYTYPE_HOST \
+                                         ? (CUdeviceptr)(copy)->which##Host          \
+                                         : (copy)->which##Device,                    \
+                          .array = (copy)->which##Array,                             \
+                          .x = (copy)->which##XInBytes,                              \
+                          .y = (copy)->which##Y,                                     \
+                          .z = (copy)->which##Z,                                     \
+                          .pitch = (copy)->which##Pitch,                             \
+                          .rows = (copy)->which##Height})
 
 static bool fits(size_t start, size_t length, size_t limit)
 {
     return start <= limit && length <= limit - start;
 }
 
-static bool offset_of(const struct side *side, size_t x, size_t y, size_t z, size_t *offset)
+static bool offset_of(const struct driver_side *side, size_t x, size_t y, size_t z, size_t *offset)
 {
     return !__builtin_mul_overflow(z, side->rows, offset) &&
            !__builtin_add_overflow(*offset, y, offset) &&
@@ -37,7 +37,7 @@ static bool offset_of(const struct side *side, size_t x, size_t y, size_t z, siz
 }
 
 // Only mappings may be crossed: a range in any other block must end in it.
-static bool is_backed(const struct cw_block *block, CUdeviceptr address, size_t span,
+static bool is_backed(const struct cw_standin_block *block, CUdeviceptr address, size_t span,
                       CUmemAccess_flags access)
 {
     while (block && block->kind == CW_MAPPED) {
@@ -55,7 +55,7 @@ static bool is_backed(const struct cw_block *block, CUdeviceptr address, size_t 
     return block && fits(address - block->base, span, block->size);
 }
 
-static int open_array(struct side *side, size_t width, size_t height, size_t depth)
+static int open_array(struct driver_side *side, size_t width, size_t height, size_t depth)
 {
     CUarray array = side->array;
     REQUIRE_HANDLE(array, CW_ARRAY);
@@ -68,7 +68,7 @@ static int open_array(struct side *side, size_t width, size_t height, size_t dep
     return CUDA_SUCCESS;
 }
 
-static int place(struct side *side, size_t width, size_t height, size_t depth,
+static int place(struct driver_side *side, size_t width, size_t height, size_t depth,
                  CUmemAccess_flags access)
 {
     REQUIRE(side->type >= CU_MEMORYTYPE_HOST && side->type <= CU_MEMORYTYPE_UNIFIED);
@@ -83,7 +83,7 @@ static int place(struct side *side, size_t width, size_t height, size_t depth,
     size_t start;
     REQUIRE(offset_of(side, side->x, side->y, side->z, &start));
     REQUIRE(offset_of(side, width, height - 1, depth - 1, &side->span));
-    const struct cw_block *block = cw_block_at(side->address);
+    const struct cw_standin_block *block = cw_block_at(side->address);
     side->pageable = !block && side->type != CU_MEMORYTYPE_DEVICE;
     REQUIRE(!__builtin_add_overflow(side->address, start, &side->address));
     if (block && block->kind == CW_MAPPED)
@@ -98,20 +98,20 @@ static int place(struct side *side, size_t width, size_t height, size_t depth,
 // Where the bytes at an address are, with `length` cut to how many lie together there.
 static char *bytes_at(CUdeviceptr address, bool pageable, size_t *length)
 {
-    const struct cw_region *region = pageable ? NULL : cw_region_at(address);
+    const struct cw_standin_region *region = pageable ? NULL : cw_region_at(address);
     if (!region)
         return (char *)address;
     *length = cw_smaller(*length, region->base + region->store.size - address);
     return region->store.bytes + (address - region->base);
 }
 
-static CUdeviceptr row_of(const struct side *side, size_t y, size_t z)
+static CUdeviceptr row_of(const struct driver_side *side, size_t y, size_t z)
 {
     return side->address + (z * side->rows + y) * side->pitch;
 }
 
-static void copy_row(const struct side *to, const struct side *from, size_t y, size_t z,
-                     size_t width)
+static void copy_row(const struct driver_side *to, const struct driver_side *from, size_t y,
+                     size_t z, size_t width)
 {
     for (size_t done = 0, length; done < width; done += length) {
         length = width - done;
@@ -130,7 +130,7 @@ int cw_copy(const CUDA_MEMCPY3D *copy, bool perform)
 {
     if (is_empty(copy))
         return CUDA_SUCCESS;
-    struct side from = SIDE(copy, src), to = SIDE(copy, dst);
+    struct driver_side from = SIDE(copy, src), to = SIDE(copy, dst);
     REQUIRE(!copy->srcLOD && !copy->dstLOD);
     TRY(place(&from, copy->WidthInBytes, copy->Height, copy->Depth, CU_MEM_ACCESS_FLAGS_PROT_READ));
     TRY(place(&to, copy->WidthInBytes, copy->Height, copy->Depth,
@@ -141,9 +141,9 @@ int cw_copy(const CUDA_MEMCPY3D *copy, bool perform)
     return CUDA_SUCCESS;
 }
 
-struct cw_block *cw_copy_block(const CUDA_MEMCPY3D *copy, bool source)
+struct cw_standin_block *cw_copy_block(const CUDA_MEMCPY3D *copy, bool source)
 {
-    struct side side = source ? SIDE(copy, src) : SIDE(copy, dst);
+    struct driver_side side = source ? SIDE(copy, src) : SIDE(copy, dst);
     if (side.type == CU_MEMORYTYPE_ARRAY)
         return cw_is(side.array, CW_ARRAY) ? side.array->block : NULL;
     return cw_block_at(side.address);
@@ -153,7 +153,7 @@ int cw_stage_source(CUDA_MEMCPY3D *copy, void **snapshot)
 {
     if (is_empty(copy) || copy->srcMemoryType == CU_MEMORYTYPE_ARRAY || cw_copy_block(copy, true))
         return CUDA_SUCCESS;
-    struct side from = SIDE(copy, src);
+    struct driver_side from = SIDE(copy, src);
     TRY(place(&from, copy->WidthInBytes, copy->Height, copy->Depth, CU_MEM_ACCESS_FLAGS_PROT_READ));
     *snapshot = malloc(from.span);
     ALLOCATED(*snapshot);
@@ -184,9 +184,9 @@ int cw_fill(const CUDA_MEMSET_NODE_PARAMS_v2 *fill, bool perform)
         return CUDA_SUCCESS;
     REQUIRE(!__builtin_mul_overflow(fill->width, unit, &width));
     REQUIRE(fill->dst % unit == 0 && (fill->height == 1 || fill->pitch % unit == 0));
-    struct side to = {.type = CU_MEMORYTYPE_DEVICE,
-                      .address = fill->dst,
-                      .pitch = fill->height > 1 ? fill->pitch : 0};
+    struct driver_side to = {.type = CU_MEMORYTYPE_DEVICE,
+                             .address = fill->dst,
+                             .pitch = fill->height > 1 ? fill->pitch : 0};
     REQUIRE(fill->height == 1 || fill->pitch);
     // A captured fill was never checked against the end of its block.
     to.may_overrun = perform;

@@ -146,7 +146,7 @@ ENTRY(cuMemMap, CUdeviceptr address, size_t size, size_t offset,
     for (size_t at = 0; at < size; at += CW_GRANULE)
         REQUIRE(!cw_region_at(address + at));
     struct mapping *mapping = calloc(1, sizeof *mapping);
-    struct cw_block *block = mapping ? cw_heap_adopt(address, physical->store) : NULL;
+    struct cw_standin_block *block = mapping ? cw_heap_adopt(address, physical->store) : NULL;
     if (!block) {
         free(mapping);
         return CUDA_ERROR_OUT_OF_MEMORY;
@@ -160,17 +160,17 @@ ENTRY(cuMemMap, CUdeviceptr address, size_t size, size_t offset,
     return CUDA_SUCCESS;
 }
 
-const struct cw_reservation *cw_reservation_of(const struct cw_block *block)
+const struct cw_reservation *cw_reservation_of(const struct cw_standin_block *block)
 {
     return ((const struct mapping *)block->detail)->reservation;
 }
 
-bool cw_mapping_is_host(const struct cw_block *block)
+bool cw_mapping_is_host(const struct cw_standin_block *block)
 {
     return is_host(((const struct mapping *)block->detail)->physical);
 }
 
-bool cw_mapping_allows(const struct cw_block *block, CUmemAccess_flags wanted)
+bool cw_mapping_allows(const struct cw_standin_block *block, CUmemAccess_flags wanted)
 {
     const struct mapping *mapping = block->detail;
     for (size_t i = 0; i < COUNT(mapping->access); i++)
@@ -179,7 +179,7 @@ bool cw_mapping_allows(const struct cw_block *block, CUmemAccess_flags wanted)
     return false;
 }
 
-void cw_mapping_ended(struct cw_block *block)
+void cw_mapping_ended(struct cw_standin_block *block)
 {
     struct mapping *mapping = block->detail;
     if (mapping->access[HOST])
@@ -191,9 +191,9 @@ void cw_mapping_ended(struct cw_block *block)
     free(mapping);
 }
 
-static struct cw_block *mapping_at(CUdeviceptr address)
+static struct cw_standin_block *mapping_at(CUdeviceptr address)
 {
-    struct cw_block *block = cw_block_at(address);
+    struct cw_standin_block *block = cw_block_at(address);
     return block && block->kind == CW_MAPPED ? block : NULL;
 }
 
@@ -203,7 +203,7 @@ static bool is_whole(CUdeviceptr address, size_t size, bool allow_holes)
     if (!size || (address | size) % CW_GRANULE || address + size < address)
         return false;
     for (CUdeviceptr at = address; at < address + size;) {
-        const struct cw_block *block = mapping_at(at);
+        const struct cw_standin_block *block = mapping_at(at);
         if (block ? block->base != at || block->size > address + size - at
                   : !allow_holes || !reservation_at(at))
             return false;
@@ -222,7 +222,7 @@ ENTRY(cuMemUnmap, CUdeviceptr address, size_t size)
     return CUDA_SUCCESS;
 }
 
-static int grant(const struct cw_block *block, CUmemAccessDesc access)
+static int grant(const struct cw_standin_block *block, CUmemAccessDesc access)
 {
     struct mapping *mapping = block->detail;
     REQUIRE(!cw_check_location(access.location));
@@ -265,7 +265,7 @@ ENTRY(cuMemGetAccess, unsigned long long *flags, const CUmemLocation *location, 
 ENTRY(cuMemRetainAllocationHandle, CUmemGenericAllocationHandle *handle, void *address)
 {
     ENTER(NEEDS_OWN_THREAD);
-    const struct cw_block *block = mapping_at((CUdeviceptr)address);
+    const struct cw_standin_block *block = mapping_at((CUdeviceptr)address);
     REQUIRE(handle && block);
     struct physical *physical = ((struct mapping *)block->detail)->physical;
     physical->references++;

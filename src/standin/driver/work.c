@@ -78,25 +78,25 @@ void cw_work_release(cw_work *work)
         cw_block_drop(cw_block_at(work->free.dptr));
 }
 
-int cw_work_issue(const cw_work *work, struct cw_mark mark)
+int cw_work_issue(const cw_work *work, struct cw_standin_mark mark)
 {
     if (work->type == CU_GRAPH_NODE_TYPE_EVENT_RECORD) {
         REQUIRE_HANDLE(work->eventRecord.event, CW_EVENT);
         work->eventRecord.event->mark = mark;
         work->eventRecord.event->capture = 0;
     } else if (work->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
-        struct cw_block *block = cw_block_at(work->alloc.dptr);
+        struct cw_standin_block *block = cw_block_at(work->alloc.dptr);
         block->holds += !block->live;
         block->live = true;
     } else if (work->type == CU_GRAPH_NODE_TYPE_MEM_FREE) {
-        struct cw_block *block = cw_live_block_from(work->free.dptr);
+        struct cw_standin_block *block = cw_live_block_from(work->free.dptr);
         REQUIRE(block);
         cw_block_free(block);
     }
     return CUDA_SUCCESS;
 }
 
-static void stamp(CUevent event, struct cw_mark mark)
+static void stamp(CUevent event, struct cw_standin_mark mark)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -104,7 +104,7 @@ static void stamp(CUevent event, struct cw_mark mark)
         event->milliseconds = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-int cw_work_run(cw_work *work, struct cw_mark mark)
+int cw_work_run(cw_work *work, struct cw_standin_mark mark)
 {
     switch (work->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:

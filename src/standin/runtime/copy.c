@@ -4,16 +4,16 @@
 typedef enum cudaMemcpyKind kind_t;
 
 // One side of a two-dimensional copy.
-struct side {
+struct runtime_side {
     const void *pointer;
     size_t pitch;
     cudaArray_const_t array;
     size_t x, y;
     bool is_array;
 };
-#define MEMORY(pointer_, pitch_) ((struct side){.pointer = (pointer_), .pitch = (pitch_)})
+#define MEMORY(pointer_, pitch_) ((struct runtime_side){.pointer = (pointer_), .pitch = (pitch_)})
 #define ARRAY(array_, x_, y_) \
-    ((struct side){.array = (array_), .x = (x_), .y = (y_), .is_array = true})
+    ((struct runtime_side){.array = (array_), .x = (x_), .y = (y_), .is_array = true})
 
 // Calls the blocking or the asynchronous driver function, as `stream` says.
 #define SUBMIT(blocking, asynchronous, ...)                  \
@@ -43,8 +43,8 @@ static int memory_types(kind_t kind, bool to_array, bool from_array, CUmemorytyp
          ? (void)((copy)->side##Host = (void *)(pointer)) \
          : (void)((copy)->side##Device = ADDRESS(pointer)))
 
-static int copy_2d(struct side to, struct side from, size_t width, size_t height, kind_t kind,
-                   cudaStream_t stream)
+static int copy_2d(struct runtime_side to, struct runtime_side from, size_t width, size_t height,
+                   kind_t kind, cudaStream_t stream)
 {
     if (!width || !height)
         return cudaSuccess;
@@ -134,8 +134,8 @@ static int copy_peer(void *to, int to_device, const void *from, int from_device,
 }
 
 // A run of bytes in an array is the rest of one row, some whole rows, and the start of another.
-static int copy_run(struct side array, const char *memory, size_t size, kind_t kind, bool to_array,
-                    cudaStream_t stream)
+static int copy_run(struct runtime_side array, const char *memory, size_t size, kind_t kind,
+                    bool to_array, cudaStream_t stream)
 {
     size_t row;
     if (!size)
@@ -144,7 +144,7 @@ static int copy_run(struct side array, const char *memory, size_t size, kind_t k
     array = ARRAY(array.array, array.x % row, array.y + array.x / row);
     while (size) {
         size_t width = cw_smaller(size, row - array.x), height = width == row ? size / row : 1;
-        struct side other = MEMORY(memory, row);
+        struct runtime_side other = MEMORY(memory, row);
         TRY(copy_2d(to_array ? array : other, to_array ? other : array, width, height, kind,
                     stream));
         array = ARRAY(array.array, 0, array.y + height);
@@ -154,7 +154,8 @@ static int copy_run(struct side array, const char *memory, size_t size, kind_t k
     return cudaSuccess;
 }
 
-static int copy_run_between(struct side to, struct side from, size_t size, kind_t kind)
+static int copy_run_between(struct runtime_side to, struct runtime_side from, size_t size,
+                            kind_t kind)
 {
     CUdeviceptr temporary;
     if (!size)

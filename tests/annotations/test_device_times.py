@@ -10,7 +10,7 @@ BOTH = ["--device-times", "--hash-payloads"]
 
 
 def play(folder, scenario, *flags, gpu=False, runtime="shared", env=None):
-    program = compile_program(Path(__file__).parent / "flights.cpp", runtime=runtime)
+    program = compile_program(Path(__file__).parent / "transfers.cpp", runtime=runtime)
     done = run(folder, [program, scenario], "--fail-on=never", *flags, gpu=gpu, trace=True, env=env)
     assert done.status == 0 and set(done.rules) <= {"leak"}, done.stderr
     return done

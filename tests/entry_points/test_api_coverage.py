@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from harness import CUDA, ROOT
 
-MEMORY_WORDS = re.compile(
-    "Mem|Malloc|Free|Array|Symbol|Pointer|Ipc|Multicast|Global|Managed|Graphics"
+MEMORY_OR_ORDER = re.compile(
+    "Mem|Malloc|Free|Array|Symbol|Pointer|Ipc|Multicast|Global|Managed|Graphics|"
+    "Launch|Wait|Synchronize|Record|Query|Callback|Upload|Signal|Value|Flush"
 )
 TABLE = re.findall(
     r"^ +CW_(RUNTIME|NAMED|DRIVER)\((\w+), (?:(\w*), )?(\w*)\)",
@@ -34,20 +35,20 @@ def unhooked():
     return reasons
 
 
-@pytest.fixture(params=["installed", "12"])
+@pytest.fixture(params=["installed", "CUWARDEN_CUDA12", "CUWARDEN_CUDA_NEWEST"])
 def headers(request):
-    prefix = CUDA if request.param == "installed" else os.environ.get("CUWARDEN_CUDA12")
+    prefix = CUDA if request.param == "installed" else os.environ.get(request.param)
     if not prefix:
-        pytest.skip("CUWARDEN_CUDA12 is not set")
+        pytest.skip(f"{request.param} is not set")
     folders = (Path(prefix, place) for place in ("include", "targets/x86_64-linux/include"))
     folder = next(folder for folder in folders if (folder / "cuda.h").exists())
     text = "".join((folder / name).read_text() for name in ("cuda.h", "cuda_runtime_api.h"))
     return re.sub(r"/\*.*?\*/", "", text, flags=re.S)
 
 
-def test_every_memory_call_is_hooked_or_excused(headers):
+def test_every_call_on_memory_or_order_is_hooked_or_excused(headers):
     declared = {plain(name) for name in re.findall(r"CUDA(?:RT)?API\s+(cu\w+)\s*\(", headers)}
-    memory_calls = set(filter(MEMORY_WORDS.search, declared))
+    memory_calls = set(filter(MEMORY_OR_ORDER.search, declared))
     assert len(memory_calls) > 250
     assert sorted(memory_calls - HOOKED - set(unhooked())) == []
 
@@ -64,6 +65,14 @@ def test_the_form_that_a_program_links_to_is_the_hooked_one(headers):
     assert len(wanted) > 100
     # That one is an inline function of the header.
     assert sorted(wanted - symbols - {"cuGetProcAddress_v2_ptsz"}) == []
+
+
+def test_a_new_version_of_a_hooked_driver_call_is_hooked(headers):
+    """It has other parameters, and the headers need not rename the old one to it."""
+    declared = set(re.findall(r"CUDAAPI\s+(cu[A-Z]\w+_v\d)(?:_pt..)?\s*\(", headers))
+    versions = {name for name in declared if plain(name) in HOOKED}
+    assert versions
+    assert sorted(versions - {name + version for _, name, version, _ in TABLE}) == []
 
 
 def test_nothing_is_both_hooked_and_excused():

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from guests import alone, program, rules
+from preloaded import alone, program, rules
 from harness import PRELOAD
 
 

@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from guests import ON_STAND_IN, alone, everywhere, findings, program, rules, without_cuda
+from preloaded import ON_STAND_IN, alone, everywhere, findings, program, rules, without_cuda
 from harness import BUILD, CUDA, PRELOAD, STANDIN, execute, needs_gpu
 
 DT_DEBUG = 21

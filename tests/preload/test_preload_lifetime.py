@@ -1,7 +1,7 @@
 """Forks, closed descriptors, unwinding, unloading and the end of the process."""
 
 import pytest
-from guests import HERE, ON_STAND_IN, alone, everywhere, library, program, rules, without_cuda
+from preloaded import HERE, ON_STAND_IN, alone, everywhere, library, program, rules, without_cuda
 from harness import execute, needs_gpu, run
 
 OWNERS = pytest.mark.parametrize(

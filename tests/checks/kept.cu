@@ -1,0 +1,56 @@
+// Blocks that are live at the exit: with `ok` the program's globals still lead to them.
+#include <cub/util_allocator.cuh>
+#include <map>
+#include <vector>
+
+#include "scenario.h"
+
+char *workspace;
+thread_local char *scratch;
+
+SCENARIO(in_a_global)
+{
+    workspace = device(100);
+    if (bug)
+        workspace = nullptr;
+}
+
+SCENARIO(by_an_inner_pointer)
+{
+    workspace = device(4096) + (bug ? 1 << 30 : 256);
+}
+
+SCENARIO(in_a_thread_local)
+{
+    scratch = device(100);
+    if (bug)
+        scratch = nullptr;
+}
+
+std::map<int, std::vector<char *>> *table;
+
+SCENARIO(through_heap_objects)
+{
+    table = new std::map<int, std::vector<char *>>;
+    (*table)[1].push_back(device(100));
+    if (bug)
+        table = nullptr;
+}
+
+char **holder;
+
+SCENARIO(through_a_heap_object_that_was_freed)
+{
+    holder = (char **)calloc(16, sizeof *holder);
+    holder[8] = device(100);
+    if (bug)
+        free(holder);
+}
+
+SCENARIO(by_cub)
+{
+    auto *allocator = new cub::CachingDeviceAllocator;
+    void *block;
+    OK(allocator->DeviceAllocate(&block, 100));
+    OK(allocator->DeviceFree(block));
+}
