@@ -5,9 +5,13 @@
  *   memory BLOCKS        bytes of heap, with that many blocks live
  *   flat CALLS           resident KiB after that many calls
  *   threads COUNT CALLS  nanoseconds a call, with the calls shared out among the threads
+ *   parked COUNT         resident KiB for each of that many live threads that have called CUDA
+ *   reload COUNT PLUGIN  seconds for that many loads, calls and unloads of a plug-in
+ *   grown COUNT PLUGIN   the KiB that those add
  *   spawn                microseconds to start a child that never touches CUDA
  */
 #include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -117,6 +121,45 @@ static double resident_after(long calls)
     return (double)usage.ru_maxrss;
 }
 
+static pthread_barrier_t parked;
+
+static void *call_and_park(void *unused)
+{
+    make_calls(&(long){CALLS_A_ROUND});
+    pthread_barrier_wait(&parked);
+    pause();
+    return unused;
+}
+
+static double resident_for_each_thread(long count)
+{
+    double before = resident_after(CALLS_A_ROUND);
+    pthread_barrier_init(&parked, NULL, (unsigned)count + 1);
+    for (long i = 0; i < count; i++)
+        pthread_create(&(pthread_t){0}, NULL, call_and_park, NULL);
+    pthread_barrier_wait(&parked);
+    return (resident_after(0) - before) / (double)count;
+}
+
+static double time_reloads(long count, const char *path)
+{
+    double start = now();
+    for (long i = 0; i < count; i++) {
+        void *plugin = dlopen(path, RTLD_NOW);
+        ((void (*)(void))dlsym(plugin, "site_0"))();
+        dlclose(plugin);
+    }
+    return (now() - start) / 1e9;
+}
+
+static double growth_by_reloads(long count, const char *path)
+{
+    time_reloads(1, path);
+    double before = resident_after(0);
+    time_reloads(count, path);
+    return resident_after(0) - before;
+}
+
 static double time_spawns(void)
 {
     double start = now();
@@ -144,6 +187,12 @@ int main(int argc, char **argv)
         printf("%f\n", resident_after(number));
     else if (!strcmp(name, "threads") && argc > 3 && number > 0 && number <= THREADS_MAX)
         printf("%f\n", time_calls(number, strtol(argv[3], NULL, 10)));
+    else if (number > 0 && !strcmp(name, "parked"))
+        printf("%f\n", resident_for_each_thread(number));
+    else if (argc > 3 && !strcmp(name, "reload"))
+        printf("%f\n", time_reloads(number, argv[3]));
+    else if (argc > 3 && !strcmp(name, "grown"))
+        printf("%f\n", growth_by_reloads(number, argv[3]));
     else if (!strcmp(name, "spawn"))
         printf("%f\n", time_spawns());
     else

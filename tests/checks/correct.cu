@@ -287,3 +287,34 @@ SCENARIO(shared_with_a_lenient_child)
 {
     share("CUWARDEN_OPTIONS=\"$CUWARDEN_OPTIONS:strict=0\" ");
 }
+
+// The extent counts texels, and the pitch and the slice's height count blocks of 4 by 4.
+SCENARIO(compressed_array)
+{
+    char *buffer = pinned(2 * 64 * 64 * 8);
+    CUarray array;
+    CUDA_ARRAY3D_DESCRIPTOR shape = {256, 256, 2, CU_AD_FORMAT_BC1_UNORM, 4, 0};
+    OK(cuArray3DCreate(&array, &shape));
+    cudaMemcpy3DParms copy = {
+        nullptr, {}, {buffer, 64 * 8, 64, 64}, (cudaArray_t)array, {}, {}, {256, 256, 2}, H2D};
+    OK(cudaMemcpy3D(&copy));
+    OK(cuArrayDestroy(array));
+    OK(cudaFreeHost(buffer));
+}
+
+// Managed memory may stand on either side of a copy, and a fill of it waits.
+SCENARIO(managed_pool)
+{
+    Stream stream;
+    cudaMemLocation where = {cudaMemLocationTypeDevice, 0};
+    cudaMemPool_t pool;
+    char *managed, *block = device(4096);
+    OK(cudaMemGetDefaultMemPool(&pool, &where, cudaMemAllocationTypeManaged));
+    OK(cudaMallocFromPoolAsync(&managed, 4096, pool, stream));
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaMemcpy(block, managed, 4096, H2D));
+    OK(cudaDeviceSynchronize());
+    OK(cudaMemset(managed, 0, 4096));
+    OK(cudaFreeAsync(managed, stream));
+    OK(cudaFree(block));
+}

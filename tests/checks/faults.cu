@@ -61,6 +61,7 @@ SCENARIO(trap)
 
 SCENARIO(never_asked)
 {
+    OK(cudaFree(nullptr));
     fail_with_status();
     if (bug)
         traps<<<1, 1>>>(nullptr);
@@ -145,19 +146,5 @@ SCENARIO(another_thread_waits_on_an_idle_stream)
     stop = true;
     waiter.join();
     OK(cudaFree(block));
-    OK(cudaFreeHost(buffer));
-}
-
-// The extent counts texels, and the pitch and the slice's height count blocks of 4 by 4.
-SCENARIO(compressed_array)
-{
-    char *buffer = pinned(2 * 64 * 64 * 8);
-    CUarray array;
-    CUDA_ARRAY3D_DESCRIPTOR shape = {256, 256, 2, CU_AD_FORMAT_BC1_UNORM, 4, 0};
-    OK(cuArray3DCreate(&array, &shape));
-    cudaMemcpy3DParms copy = {
-        nullptr, {}, {buffer, 64 * 8, 64, 64}, (cudaArray_t)array, {}, {}, {256, 256, 2}, H2D};
-    OK(cudaMemcpy3D(&copy));
-    OK(cuArrayDestroy(array));
     OK(cudaFreeHost(buffer));
 }

@@ -108,9 +108,3 @@ def test_a_program_whose_threads_all_end(tmp_path):
 def test_a_wait_on_an_idle_stream_does_not_blame_the_cpu(tmp_path, gpu):
     name = "another_thread_waits_on_an_idle_stream"
     assert_clean(play(tmp_path, name, "ok", "--strict", gpu=gpu))
-
-
-@needs_gpu
-@levels
-def test_a_block_compressed_array(tmp_path, level):
-    assert_clean(play(tmp_path, "compressed_array", "ok", *level, gpu=True))

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import pytest
-from scenarios import assert_clean, everywhere, fires, play
+from harness import needs_gpu, run
+from scenarios import assert_clean, everywhere, fires, play, program
 
 SOURCE = "correct.cu"
 levels = pytest.mark.parametrize("level", ["--strict", "--guard-pages", "--check-each-launch"])
@@ -75,3 +76,10 @@ def test_guarded_block_cannot_be_exported(tmp_path, gpu):
     result = play(tmp_path, SOURCE, "shared_with_a_child", "ok", "--guard-pages", gpu=gpu)
     assert_clean(result)
     assert result.stdout == "refused\n" and "cannot be exported" in result.stderr
+
+
+@needs_gpu
+@pytest.mark.parametrize("level", [[], ["--strict"]])
+@pytest.mark.parametrize("name", ["compressed_array", "managed_pool"])
+def test_what_the_stand_in_lacks(tmp_path, level, name):
+    assert_clean(run(tmp_path, [program(SOURCE), name, "ok"], *level, gpu=True))

@@ -6,7 +6,7 @@ import pytest
 from harness import ROOT
 
 ROWS = re.findall(
-    r"^\| `(\S+/)` \| .* \| (.*) \|$", (ROOT / "docs/architecture.md").read_text(), re.M
+    r"^\| `(\S+/)` \| [^|]* \|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M
 )
 MAY_USE = {folder: [folder, *re.findall(r"`(\S+)`", uses)] for folder, uses in ROWS}
 MAY_USE_CUDA = {folder for folder, uses in ROWS if "CUDA's headers" in uses}

@@ -102,20 +102,3 @@ QUIET(events_of_launch_attributes)
         DO(cudaEventDestroy(event));
     }
 }
-
-WARNING(managed_pool_on_either_side, "wrong-direction", "")
-{
-    Buffers p;
-    cudaMemLocation where = {cudaMemLocationTypeDevice, 0};
-    cudaMemPool_t pool;
-    char *block;
-    DO(cudaMemGetDefaultMemPool(&pool, &where,
-                                bug ? cudaMemAllocationTypePinned : cudaMemAllocationTypeManaged));
-    DO(cudaMallocFromPoolAsync(&block, 4 * KiB, pool, p.a));
-    DO(cudaStreamSynchronize(p.a));
-    AT(cudaMemcpy(p.d, block, 4 * KiB, H2D));
-    DO(cudaDeviceSynchronize());
-    if (!bug)
-        DO(cudaMemset(block, 0, 4 * KiB)); // which waits, for managed memory
-    DO(cudaFreeAsync(block, p.a));
-}

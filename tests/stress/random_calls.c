@@ -75,6 +75,7 @@ static void allocate(struct worker *worker, struct block *block, cudaStream_t st
         MUST(cudaMallocManaged(start, block->bytes, cudaMemAttachGlobal));
     else
         MUST(cudaMallocAsync(start, block->bytes, stream));
+    MUST(cudaMemsetAsync(*start, 0, block->bytes, stream));
     MUST(cudaEventCreate(&block->last_use));
     MUST(cudaEventRecord(block->last_use, stream));
 }

@@ -52,6 +52,19 @@ static int add_ranges(Dwarf_Die *function, void *data)
     return DWARF_CB_OK;
 }
 
+static int by_start(const void *left, const void *right)
+{
+    const struct unit_range *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+static int against_range(const void *key, const void *element)
+{
+    const uint64_t *address = key;
+    const struct unit_range *range = element;
+    return *address < range->first ? -1 : *address >= range->end;
+}
+
 static const struct cw_unit *index_of(struct cw_unit **units, Dwarf_Die *die)
 {
     struct cw_unit *unit = *units;
@@ -61,6 +74,8 @@ static const struct cw_unit *index_of(struct cw_unit **units, Dwarf_Die *die)
         return unit;
     *unit = (struct cw_unit){.offset = dwarf_dieoffset(die), .next = *units};
     dwarf_getfuncs(die, add_ranges, unit, 0);
+    if (unit->count)
+        qsort(unit->ranges, unit->count, sizeof *unit->ranges, by_start);
     return *units = unit;
 }
 
@@ -87,9 +102,12 @@ bool cw_find_calls(Dwarf *dwarf, struct cw_unit **units, uint64_t address, struc
     if (!find_unit(dwarf, address, &calls->unit))
         return false;
     const struct cw_unit *unit = index_of(units, &calls->unit);
-    for (size_t i = 0; unit && i < unit->count && !calls->count; i++)
-        if (unit->ranges[i].first <= address && address < unit->ranges[i].end)
-            calls->dies[calls->count++] = unit->ranges[i].function;
+    const struct unit_range *range =
+        unit && unit->count
+            ? bsearch(&address, unit->ranges, unit->count, sizeof *range, against_range)
+            : NULL;
+    if (range)
+        calls->dies[calls->count++] = range->function;
     while (calls->count && calls->count < CW_INLINED_MAX &&
            find_inlined(&calls->dies[calls->count - 1], address, &calls->dies[calls->count], 0))
         calls->count++;
