@@ -84,6 +84,8 @@ def measure_calls(bench: Bench, calls: int) -> None:
     bench.pair("ns a call, alone and watched", one_thread, one_thread, first_watched=False)
     bench.pair("ns a call, 1,000 and 1,000,000 live blocks", "live 1000", "live 1000000")
     bench.pair("ns a copy into one of 1,000 and 1,000,000 blocks", "inside 1000", "inside 1000000")
+    few, many = (bench.once(f"inside {count}", watched=False) for count in (1_000, 1_000_000))
+    print(f"| of which the stand-in's own | {few:,.0f}, then {many:,.0f} |")
     bench.pair("ns a call, 1 and 8 threads", one_thread, "threads 8 2000000")
     bench.pair("µs a child with no CUDA, alone and watched", "spawn", "spawn", False)
     added = bench.once("memory 1000000") - bench.once("memory 1000000", watched=False)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 enum {
+    CACHE_LINE = 64,
     DIGIT_BITS = 4,
     WAYS = 1 << DIGIT_BITS,
     LEAF = 1 /* the low bit of a pointer that is to a key, and not to a node */
@@ -107,6 +108,9 @@ static inline uint64_t *nearest(const struct cw_radix_tree *tree, uint64_t value
         fork = others ? tree : fork;
         beside = others ? others : beside;
         tree = tree->children[way];
+        /* A node, like a key's owner, spans three cache lines: have them arrive together. */
+        __builtin_prefetch((const void *)((uintptr_t)tree + CACHE_LINE));
+        __builtin_prefetch((const void *)((uintptr_t)tree + CACHE_LINE + CACHE_LINE));
     }
     /* All that is left lies on one side of the value. */
     if (!tree || (up ? sample_of(tree) < value : sample_of(tree) > value)) {

@@ -2,9 +2,16 @@
 
 #include <stdio.h>
 #include <string.h>
+#define XXH_INLINE_ALL
+#include <stdatomic.h>
+#include <xxhash.h>
 
 #include "model/calls.h"
 #include "report/patterns.h"
+
+enum {
+    ANSWERS_KEPT = 2048
+};
 
 /* Each list is of patterns, separated by spaces. */
 static const char cuda_modules[] =
@@ -63,15 +70,27 @@ static bool begins_like(const char *start, const char *text)
     return begins(rest, text + length) || (inner && begins(rest, inner + 2));
 }
 
+/* The same few paths come with every frame of every stack, so answers are kept. Each is one word:
+ * a hash of the question, with the answer in its lowest bit. */
 static bool path_in(const char *list, const char *path)
 {
-    return any_of(list, cw_pattern_matches_path, path);
+    static _Atomic uint64_t answers[ANSWERS_KEPT];
+    if (!path)
+        return false;
+    uint64_t question = XXH3_64bits_withSeed(path, strlen(path), (uintptr_t)list);
+    _Atomic uint64_t *slot = &answers[question % ANSWERS_KEPT];
+    uint64_t answer = atomic_load_explicit(slot, memory_order_relaxed);
+    if ((answer | 1) != (question | 1)) {
+        answer = (question & ~UINT64_C(1)) | any_of(list, cw_pattern_matches_path, path);
+        atomic_store_explicit(slot, answer, memory_order_relaxed);
+    }
+    return answer & 1;
 }
 
 static bool function_in(const char *list, const char *function)
 {
     size_t length;
-    return function && any_of(list, begins_like, cw_function_stem(function, &length));
+    return function && *list && any_of(list, begins_like, cw_function_stem(function, &length));
 }
 
 const char *cw_function_stem(const char *function, size_t *length)

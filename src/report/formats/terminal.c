@@ -102,10 +102,11 @@ static bool is_same_place(const json_t *a, const json_t *b)
 /* Findings that one helper function makes look alike differ in a caller. */
 static const json_t *telling_caller(const json_t *findings, const json_t *finding)
 {
-    const json_t *stack = json_object_get(finding, "stack");
+    const json_t *stack = json_object_get(finding, "stack"),
+                 *site = json_object_get(finding, "site");
     CW_EACH (other, findings) {
-        if (other == finding || !cw_text_is(other, "rule", cw_text_at(finding, "rule")) ||
-            !is_same_place(json_object_get(other, "site"), json_object_get(finding, "site")))
+        if (other == finding || !is_same_place(site, json_object_get(other, "site")) ||
+            !cw_text_is(other, "rule", cw_text_at(finding, "rule")))
             continue;
         CW_EACH (frame, stack)
             if (!cw_frame_json_is_foreign(frame) &&

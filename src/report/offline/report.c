@@ -157,13 +157,30 @@ static json_t *journal_with_pid(json_t *journals, const struct cw_process_facts 
     return NULL;
 }
 
+/* Whether the file has every line up to the one that `carried` holds. */
+static bool is_on_disk(const struct loading *loading, json_t *carried)
+{
+    void *process = json_object_iter(carried);
+    const json_t *last = json_object_iter_value(
+        json_object_iter(json_object_get(json_object_iter_value(process), "lines")));
+    const json_t *lines =
+        json_object_get(json_object_get(loading->journals, json_object_iter_key(process)), "lines");
+    uint64_t number = cw_number_at(last, "line");
+    while (number && json_object_get(lines, CW_NUMBER(number)))
+        number--;
+    return last && !number;
+}
+
 /* A trace has the lines that a full disk kept out of the file, and the totals up to a crash. */
 static bool add_traced_process(struct loading *loading, const struct cw_process_facts *process,
                                GError **error)
 {
     g_autoptr(json_t) carried = cw_journals_new();
-    for (guint i = 0; process->journal && i < process->journal->len; i++) {
-        const char *line = process->journal->pdata[i];
+    /* The last line first: usually it shows that the others need not be parsed again. */
+    for (guint i = 0, count = process->journal ? process->journal->len : 0; i < count; i++) {
+        if (i == 1 && is_on_disk(loading, carried))
+            break;
+        const char *line = process->journal->pdata[count - 1 - i];
         if (!cw_journals_add_text(carried, line, strlen(line), "The journal in the trace",
                                   loading->gaps, error))
             return false;
