@@ -7,6 +7,12 @@
 #include "driver/driver.h"
 #include "driver/queries.h"
 
+/* Freed chunks that are held back, the oldest first. */
+struct cw_held_chunks {
+    struct cw_chunk *oldest;
+    unsigned count;
+};
+
 struct cw_context {
     _Atomic uint64_t handle; /* 0 if the entry is vacant */
     int device;
@@ -22,6 +28,7 @@ struct cw_context {
     CUstream releases;        /* one that does, to give back pool blocks */
     _Atomic uint32_t painted; /* the mark behind the latest red zones */
 
+    struct cw_held_chunks held;    /* those that can leave only after a wait for this context */
     struct cw_checks *checks;      /* of red zones */
     struct cw_device_clock *clock; /* for times on the device */
     struct cw_context *next;

@@ -14,6 +14,7 @@
 
 enum {
     SHORTCUTS = 1 << 15,
+    SHORTCUT_WAYS = 4, /* or two stacks of one step would keep pushing each other out */
     /* The rest is kept for native stacks, which still tell whose a block is. */
     SCRIPTED_IDS = CW_STACKS_MAX / 2
 };
@@ -157,12 +158,16 @@ static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_
 {
     uint64_t key = XXH3_64bits_withSeed(python->frames, python->count * sizeof *python->frames,
                                         frames->hash + unloads);
-    _Atomic uint64_t *shortcut = &shortcuts[key % SHORTCUTS];
-    uint64_t known = atomic_load_explicit(shortcut, memory_order_acquire);
-    if ((known ^ key) < CW_STACKS_MAX)
-        return known % CW_STACKS_MAX;
+    _Atomic uint64_t *set = &shortcuts[key % (SHORTCUTS / SHORTCUT_WAYS) * SHORTCUT_WAYS];
+    for (int way = 0; way < SHORTCUT_WAYS; way++) {
+        uint64_t known = atomic_load_explicit(&set[way], memory_order_acquire);
+        if ((known ^ key) < CW_STACKS_MAX)
+            return known % CW_STACKS_MAX;
+    }
     uint32_t id = add_scripted(frames, python);
-    *shortcut = key - key % CW_STACKS_MAX + id;
+    for (int way = SHORTCUT_WAYS - 1; way; way--)
+        set[way] = set[way - 1];
+    set[0] = key - key % CW_STACKS_MAX + id;
     return id;
 }
 

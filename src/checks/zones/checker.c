@@ -32,8 +32,7 @@ static struct cw_chunk *take_chunks_of(const struct cw_context *context, uint64_
         chunk->event = NULL;
         chunk->context = NULL;
         cw_chunk_excuse(chunk);
-        if (chunk->state == CW_CHUNK_FREEING ||
-            (cw_chunk_is_pooled(chunk) && !chunk->previous_held))
+        if (chunk->state == CW_CHUNK_FREEING || (cw_chunk_is_pooled(chunk) && !chunk->queue))
             continue;
         cw_quarantine_forget(chunk);
         cw_chunk_remove(chunk);

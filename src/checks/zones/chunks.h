@@ -70,6 +70,8 @@ struct cw_chunk {
     bool gone;                   /* the driver has it back */
 
     struct cw_chunk *previous, *next;
+    struct cw_held_chunks *queue; /* of the quarantine, or NULL */
+    uint64_t held_as;             /* its number among all that entered the quarantine */
     struct cw_chunk *previous_held, *next_held;
     struct cw_chunk *previous_suspected, *next_suspected;
 };
