@@ -2,7 +2,8 @@
 """Measures cuwarden beside a native run and compute-sanitizer, on a GPU.
 
 The contenders run side by side as long-lived processes and take short turns in a shuffled order, so
-that drift hits all alike. A ratio is the median over those pairs, from several sets of processes.
+that drift hits all alike. A ratio is the median over those pairs. Two processes of one program differ
+by a per cent or two for as long as they live, so there are several sets, and the error is theirs.
 """
 
 import argparse
@@ -20,7 +21,7 @@ HERE = Path(__file__).resolve().parent
 CALLS = ["launch", "kernels", "malloc", "pool", "upload"]
 MODELS = ["lora", "transformer"]
 SANITIZER = "compute-sanitizer"
-Samples = dict[str, list[float]]
+Samples = dict[str, list[float]]  # of one set of processes
 
 
 class Contenders:
@@ -66,54 +67,60 @@ class Worker:
 
 def take_turns(
     contenders: Contenders, program: list[str], workloads: list[str], sets: int, turns: int
-) -> dict[str, Samples]:
-    results: dict[str, Samples] = {workload: defaultdict(list) for workload in workloads}
-    for set_index in range(sets):
-        # compute-sanitizer is so far off that a few turns tell enough.
-        names = [name for name in contenders.names if name != SANITIZER or set_index == 0]
-        workers = {name: Worker(contenders.command(name, program)) for name in names}
+) -> dict[str, list[Samples]]:
+    # compute-sanitizer is so far off that a few turns tell enough.
+    workers = {
+        (index, name): Worker(contenders.command(name, program))
+        for index in range(sets)
+        for name in contenders.names
+        if name != SANITIZER or index == 0
+    }
+    results: dict[str, list[Samples]] = {}
+    for workload in workloads:
+        results[workload] = [defaultdict(list) for _ in range(sets)]
         for worker in workers.values():
-            worker.ask(workloads[0])
+            worker.ask(workload)
         for worker in workers.values():
             worker.answer()
-        for workload in workloads:
-            for turn in range(turns):
-                for name in random.sample(names, len(names)):
-                    if name != SANITIZER or turn < 2:
-                        workers[name].ask(workload)
-                        results[workload][name].append(workers[name].answer())
-        for worker in workers.values():
-            worker.hang_up()
-        for worker in workers.values():
-            worker.wait()
+        for turn in range(turns):
+            for index, name in sorted(workers, key=lambda key: (key[0], random.random())):
+                if name != SANITIZER or turn < 2:
+                    workers[index, name].ask(workload)
+                    results[workload][index][name].append(workers[index, name].answer())
+    for worker in workers.values():
+        worker.hang_up()
+    for worker in workers.values():
+        worker.wait()
     return results
 
 
-def start_and_exit(contenders: Contenders, program: list[str], turns: int) -> Samples:
-    samples: Samples = defaultdict(list)
-    for _ in range(turns):
-        for name in contenders.names:
-            start = time.perf_counter()
-            worker = Worker(contenders.command(name, program))
-            worker.hang_up()
-            worker.wait()
-            samples[name].append((time.perf_counter() - start) * 1e6)
+def start_and_exit(contenders: Contenders, program: list[str]) -> Samples:
+    samples: Samples = {}
+    for name in contenders.names:
+        start = time.perf_counter()
+        worker = Worker(contenders.command(name, program))
+        worker.hang_up()
+        worker.wait()
+        samples[name] = [(time.perf_counter() - start) * 1e6]
     return samples
 
 
-def median_and_error(values: list[float]) -> tuple[float, float]:
-    """The median, and half of its 95% bootstrap interval."""
-    medians = sorted(statistics.median(random.choices(values, k=len(values))) for _ in range(400))
-    return statistics.median(values), (medians[389] - medians[10]) / 2
+def median_and_error(sets: list[list[float]]) -> tuple[float, float]:
+    """The median, and half of its 95% interval, by a bootstrap over the sets."""
+    draws = (random.choices(sets, k=len(sets)) for _ in range(400))
+    medians = sorted(statistics.median(value for one in draw for value in one) for draw in draws)
+    return statistics.median(sum(sets, [])), (medians[389] - medians[10]) / 2
 
 
-def print_row(title: str, samples: Samples, names: list[str]) -> None:
-    native = samples["native"]
-    low, middle, high = statistics.quantiles(native, n=4)
+def print_row(title: str, sets: list[Samples], names: list[str]) -> None:
+    low, middle, high = statistics.quantiles(sum((one["native"] for one in sets), []), n=4)
     cells = [title, f"{middle:,.2f} ({low:,.2f} to {high:,.2f})"]
     for name in names[1:]:
-        ratio, error = median_and_error([a / b for a, b in zip(samples[name], native)])
-        cells.append(f"{statistics.median(samples[name]):,.2f}, {ratio:.3f} x ± {error:.3f}")
+        ran = [one for one in sets if name in one]
+        ratios = [[a / b for a, b in zip(one[name], one["native"])] for one in ran]
+        ratio, error = median_and_error(ratios)
+        median = statistics.median(sum((one[name] for one in ran), []))
+        cells.append(f"{median:,.2f}, {ratio:.3f} x ± {error:.3f}")
     print("|", " | ".join(cells), "|", flush=True)
 
 
@@ -140,7 +147,7 @@ def main() -> None:
                 for workload, samples in rows.items():
                     print_row(f"{workload}, {runtime} runtime", samples, names)
             if "start" in parts:
-                samples = start_and_exit(contenders, program, max(2, options.sets))
+                samples = [start_and_exit(contenders, program) for _ in range(max(2, options.sets))]
                 print_row(f"start and exit, {runtime} runtime", samples, names)
         if "torch" in parts:
             program = [sys.executable, f"{HERE}/train_step.py"]

@@ -48,6 +48,8 @@ enum {
     SMALLEST_UNDER_PYTHON = 1024
 };
 static size_t smallest_followed;
+/* Not by dlsym: wording its failure takes a lock that the first caller of malloc may hold. */
+__attribute__((weak, visibility("default"))) int Py_IsInitialized(void);
 
 /* For what the loader allocates while it looks up the real functions. */
 static _Alignas(16) char early[8192];
@@ -84,8 +86,7 @@ static void start(void)
     cw_heap_other_malloc = alone ? (void *)next.malloc : first;
     if (cw_heap_is_in_libc(cw_heap_other_malloc))
         cw_heap_other_malloc = NULL;
-    smallest_followed = dlsym(RTLD_DEFAULT, "Py_IsInitialized") ? SMALLEST_UNDER_PYTHON : 0;
-    dlerror();
+    smallest_followed = Py_IsInitialized ? SMALLEST_UNDER_PYTHON : 0;
     mode = cw_heap_other_malloc ? ASIDE : FOLLOWING;
     errno = saved_errno;
 }

@@ -14,3 +14,11 @@ def test_same_status_as_alone(what, status):
     assert execute(command, stubs).returncode == status
     preloaded = {**stubs, "LD_PRELOAD": BUILD / "libcuwarden-heap.so"}
     assert execute(command, preloaded).returncode == status
+
+
+def test_a_first_allocation_under_the_lock_of_translations(tmp_path):
+    """As in git."""
+    source = '#include <libintl.h>\nint main(void) { return !bindtextdomain("app", "/nowhere"); }'
+    assert execute(["cc", "-xc", "-", "-o", tmp_path / "app"], input=source).returncode == 0
+    preloaded = {"LD_PRELOAD": BUILD / "libcuwarden-heap.so"}
+    assert execute([tmp_path / "app"], preloaded, timeout=20).returncode == 0
