@@ -3,7 +3,9 @@
 `transformer` keeps the GPU busy. `lora` has some 700 small kernels, so the launches set its pace.
 """
 
+import contextlib
 import functools
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -73,6 +75,11 @@ def warmed_up(name: str) -> Step:
     step = {"transformer": transformer, "lora": lora}[name]()
     for _ in range(3):
         step()
+    # Where a process happens to run changes its speed by more than cuwarden does.
+    core = max(os.sched_getaffinity(0))
+    for thread in os.listdir("/proc/self/task"):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread), {core})
     return step
 
 

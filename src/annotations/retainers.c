@@ -8,7 +8,7 @@
 #include "stacks/stacks.h"
 
 enum {
-    RISES_BEFORE = 4,
+    RISES_BEFORE = 10, /* growth takes 16, and a warm-up seldom has this many */
     SAMPLES_PER_RISE = 4096,
     SAMPLE_BYTES = 1 << 20, /* smaller allocations are sampled in proportion */
     LIVE_MAX = 1 << 16,
@@ -28,6 +28,7 @@ struct sample {
 /* Changed under the model's lock. A round lasts from one rise to the next. */
 static struct sample *samples; /* oldest first */
 static uint64_t this_round;
+static bool before_kernels; /* such rises are usually a model being loaded */
 static atomic_int budget;
 static atomic_bool sampling_began;
 
@@ -63,7 +64,7 @@ static void add(uint64_t address, uint64_t bytes)
                               .weight = bytes > SAMPLE_BYTES ? bytes : SAMPLE_BYTES,
                               .stack = cw_stack_capture()};
     cw_lock();
-    budget--;
+    budget = before_kernels && cw_process.model.progress.kernels ? 0 : budget - 1;
     sample->round = this_round;
     if (HASH_COUNT(samples) == LIVE_MAX)
         drop(samples);
@@ -147,6 +148,7 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
     /* A rise that follows at once, with nothing handed out between, is part of the same round. */
     this_round += budget < SAMPLES_PER_RISE;
     budget = SAMPLES_PER_RISE;
+    before_kernels = !cw_process.model.progress.kernels;
     sampling_began = true;
 }
 
