@@ -1,5 +1,7 @@
 // Reads the name of a workload from each line of stdin, runs a burst of it, and prints the
 // microseconds that one iteration took. With no input it only starts CUDA and exits.
+#include <sched.h>
+
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -78,6 +80,16 @@ double burst(void (*run)(), int iterations)
     return std::chrono::duration<double, std::micro>(clock::now() - start).count() / done;
 }
 
+// Where a process happens to run changes its speed by more than cuwarden does.
+void pin_to_last_core()
+{
+    cpu_set_t cores;
+    sched_getaffinity(0, sizeof cores, &cores);
+    for (int core = 0; CPU_COUNT(&cores) > 1; core++)
+        CPU_CLR(core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
 int main()
 {
     char name[64];
@@ -94,6 +106,7 @@ int main()
     CHECK(cudaMalloc(&y, LARGE * sizeof *y));
     CHECK(cudaMemset(x, 0, LARGE * sizeof *x));
     CHECK(cudaMallocHost(&pinned, SMALL_BYTES));
+    pin_to_last_core();
     do {
         for (const auto &workload : workloads) {
             if (strcmp(workload.name, name))

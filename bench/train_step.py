@@ -13,6 +13,7 @@ from collections.abc import Callable
 import torch
 
 Step = Callable[[], None]
+CORES = os.sched_getaffinity(0)
 
 
 def transformer() -> Step:
@@ -70,16 +71,20 @@ def timed(step: Step) -> float:
     return (time.perf_counter() - start) * 1e6
 
 
+def pin(cores: set[int]) -> None:
+    for thread in os.listdir("/proc/self/task"):
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread), cores)
+
+
 @functools.cache
 def warmed_up(name: str) -> Step:
+    pin(CORES)
     step = {"transformer": transformer, "lora": lora}[name]()
     for _ in range(3):
         step()
     # Where a process happens to run changes its speed by more than cuwarden does.
-    core = max(os.sched_getaffinity(0))
-    for thread in os.listdir("/proc/self/task"):
-        with contextlib.suppress(ProcessLookupError):
-            os.sched_setaffinity(int(thread), {core})
+    pin({max(CORES)})
     return step
 
 

@@ -157,11 +157,13 @@ unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void 
         if (packed && parameter->offset + parameter->size <= packed_size)
             value = packed + parameter->offset;
         uint64_t word;
-        for (size_t at = 0; value && at + sizeof word <= parameter->size; at += sizeof word) {
+        /* With no branch on the word, which could not be predicted. */
+        for (size_t at = 0; value && at + sizeof word <= parameter->size && count < CW_POINTERS_MAX;
+             at += sizeof word) {
             memcpy(&word, value + at, sizeof word);
-            if (word >= LOWEST_ADDRESS && word < HIGHEST_ADDRESS && count < CW_POINTERS_MAX)
-                pointers[count++] =
-                    (struct cw_pointer){word, parameter->index, parameter->size > sizeof word};
+            pointers[count] =
+                (struct cw_pointer){word, parameter->index, parameter->size > sizeof word};
+            count += word - LOWEST_ADDRESS < HIGHEST_ADDRESS - LOWEST_ADDRESS;
         }
     }
     return count;

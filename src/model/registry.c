@@ -143,6 +143,12 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
         block->kind = (uint8_t)kind;
         block->bytes = bytes;
     }
+    if (space == CW_SPACE_ADDRESS) {
+        registry->lowest =
+            registry->highest && registry->lowest < address ? registry->lowest : address;
+        registry->highest =
+            registry->highest > address + bytes ? registry->highest : address + bytes;
+    }
     return block;
 }
 

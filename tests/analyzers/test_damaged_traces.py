@@ -145,6 +145,13 @@ def test_damaged_metadata_is_named(trace, size, cause):
     assert verdict.returncode == 125 and "64.0 MiB" in verdict.stdout
 
 
+def test_ctf_2_is_named_where_babeltrace_cannot_read_it(trace):
+    if " 2.0." not in execute(["babeltrace2", "--version"]).stdout:
+        pytest.skip("this Babeltrace reads CTF 2")
+    stream_of(trace).with_name("metadata").write_text('\x1e{"type": "preamble", "version": 2}\n')
+    assert "is CTF 2, which takes Babeltrace 2.1" in refusal("leaks", trace)
+
+
 def test_another_tools_trace_is_named(trace):
     metadata = stream_of(trace).with_name("metadata")
     metadata.write_bytes(metadata.read_bytes().replace(b"cuwarden", b"provider"))

@@ -18,7 +18,8 @@ def test_same_status_as_alone(what, status):
 
 def test_a_first_allocation_under_the_lock_of_translations(tmp_path):
     """As in git."""
-    calls = 'bindtextdomain("app", "/nowhere"); setlocale(LC_ALL, ""); textdomain("app");'
+    calls = 'bindtextdomain("app", "/nowhere"); setlocale(LC_ALL, ""); '
+    calls += 'bind_textdomain_codeset("app", "UTF-8"); textdomain("app");'
     source = f"#include <libintl.h>\n#include <locale.h>\nint main(void) {{ {calls} }}"
     assert execute(["cc", "-xc", "-", "-o", tmp_path / "app"], input=source).returncode == 0
     preloaded = {"LD_PRELOAD": BUILD / "libcuwarden-heap.so"}

@@ -15,6 +15,11 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifdef EMBEDS_CUPTI
+/* By which libcupti_static.a is recognised. */
+const char cupti_error[] = "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED";
+#endif
+
 static char **arguments;
 static atomic_bool stop;
 

@@ -102,6 +102,13 @@ def test_a_program_that_uses_cupti_keeps_it(runtime, flags):
 
 
 @needs_gpu
+@pytest.mark.parametrize("flags, call", [([], "cudaMemset"), (["-DEMBEDS_CUPTI"], "cuMemsetD8")])
+def test_a_program_with_a_static_cupti_keeps_the_subscription(flags, call):
+    done = alone([program("habits.c", *flags, runtime="static"), "overrun"], {})
+    assert [text.split()[0] for _, text in findings(done)] == [call]
+
+
+@needs_gpu
 @pytest.mark.parametrize("options, call", [("", "cudaMemset"), ("cupti=0", "cuMemsetD8")])
 def test_a_stripped_static_runtime(options, call):
     stripped = program("habits.c", "-Xlinker=-s", runtime="static")

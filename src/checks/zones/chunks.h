@@ -39,6 +39,7 @@ enum cw_chunk_state {
     CW_CHUNK_HELD /* in quarantine */
 };
 
+/* What every launch looks at comes first, in few cache lines. */
 struct cw_chunk {
     uint64_t base, size;
     uint64_t address, bytes; /* the part that the program sees */
@@ -46,6 +47,12 @@ struct cw_chunk {
     enum cw_memory kind;
     enum cw_chunk_state state;
     uint32_t before, after; /* the lengths of the zones */
+    bool guarded, shared, device_knows_it;
+    bool gone;                   /* the driver has it back */
+    bool excused;                /* its zones are known to be damaged */
+    unsigned unchecked;          /* launches that were given it since the last check began */
+    struct cw_suspects suspects; /* since the last clean check */
+
     struct cw_context *context;
 
     struct cw_interval mapped; /* of a guarded block, whose chunk is a reservation */
@@ -56,18 +63,13 @@ struct cw_chunk {
     uint64_t pitch;
     unsigned flags;   /* the allocating call's */
     unsigned imports; /* how often it is open, if it is another process's */
-    bool guarded, shared, device_knows_it;
 
     struct cw_written written;
-    struct cw_suspects suspects; /* since the last clean check */
-    uint64_t born_at;            /* the number of launches before it */
-    unsigned unchecked;          /* launches that were given it since the last check began */
-    unsigned checks;             /* under way; the struct lasts until they end */
-    unsigned checks_aside;       /* those on cuwarden's own stream; the memory must last as well */
-    bool excused;                /* its zones are known to be damaged */
-    bool spilled;                /* to a far edge, and by a kernel that was given the block */
-    bool blamed;                 /* a finding explains damage that goes on into the next chunk */
-    bool gone;                   /* the driver has it back */
+    uint64_t born_at;      /* the number of launches before it */
+    unsigned checks;       /* under way; the struct lasts until they end */
+    unsigned checks_aside; /* those on cuwarden's own stream; the memory must last as well */
+    bool spilled;          /* to a far edge, and by a kernel that was given the block */
+    bool blamed;           /* a finding explains damage that goes on into the next chunk */
 
     struct cw_chunk *previous, *next;
     struct cw_held_chunks *queue; /* of the quarantine, or NULL */
