@@ -2,8 +2,8 @@
 """Measures cuwarden beside a native run and compute-sanitizer, on a GPU.
 
 The contenders run side by side as long-lived processes and take short turns in a shuffled order, so
-that drift hits all alike. A ratio is the median over those pairs. Two processes of one program differ
-by a per cent or two for as long as they live, so there are several sets, and the error is theirs.
+that drift hits all alike. A ratio is the median over those pairs. Two processes of one program
+differ for as long as they live, so there are several sets, and the error is that between them.
 """
 
 import argparse

@@ -76,6 +76,13 @@ static bool keeps_rising(const struct cw_rise *rise, struct cw_progress progress
     return through_the_run && to_the_end && while_computing;
 }
 
+bool cw_site_may_be_reported(const struct cw_site *site, struct cw_progress progress)
+{
+    bool holds = site->holding.live.count || site->lost.count;
+    return (holds && !site->in_cache && cw_memory_can_leak(site->holding.kind)) ||
+           keeps_rising(&site->rise, progress);
+}
+
 static void place(struct cw_finding *finding, const struct cw_site *site, struct cw_tally amount)
 {
     finding->call = site->holding.call;

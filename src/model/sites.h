@@ -39,6 +39,8 @@ struct cw_site *cw_site_for(struct cw_site **sites, uint32_t stack, enum cw_memo
 void cw_site_gained(struct cw_site *site, uint64_t bytes, struct cw_progress progress);
 void cw_sites_clear(struct cw_site **sites);
 
+/* Whether one of the three below could find something. */
+bool cw_site_may_be_reported(const struct cw_site *site, struct cw_progress progress);
 /* Each returns false if there is nothing to report. */
 bool cw_site_leak(const struct cw_site *site, struct cw_finding *finding);
 bool cw_site_reachable(const struct cw_site *site, struct cw_finding *finding);

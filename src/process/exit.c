@@ -10,6 +10,7 @@
 #include "process/findings.h"
 #include "process/process.h"
 #include "recording/tracing.h"
+#include "report/symbols.h"
 #include "stacks/modules.h"
 #include "stacks/stacks.h"
 #include "stacks/unwind.h"
@@ -97,11 +98,16 @@ __attribute__((destructor)) static void at_unload(void)
 {
     if (!is_ours_to_finish())
         return;
-    bool wait = !cw_tracing_is_on();
+    bool wait = !cw_tracing_is_on(), may_report = false;
     cw_lock();
-    for (const struct cw_site *site = cw_process.model.sites; site && !wait; site = site->hh.next)
-        wait = may_yet_be_freed(site);
+    for (const struct cw_site *site = cw_process.model.sites; site; site = site->hh.next) {
+        wait = wait || may_yet_be_freed(site);
+        may_report |= cw_site_may_be_reported(site, cw_process.model.progress);
+    }
     cw_unlock();
+    /* Later, the loader would run the constructors of its finished dependencies a second time. */
+    if (may_report)
+        cw_debuginfo_load();
     if (wait)
         end_trace();
     else

@@ -15,7 +15,9 @@
 #include "report/wording/wording.h"
 #include "stacks/stacks.h"
 
+/* Kept after the end, or a program's own LeakSanitizer would report it. */
 static struct cw_reporter *reporter;
+static bool finished;
 static _Thread_local int cancel_state;
 
 /* The reporter reads and writes files, where a cancelled thread would die with the lock held. */
@@ -23,7 +25,7 @@ static bool enter(void)
 {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     cw_acquire(CW_LOCK_REPORTER);
-    return reporter != NULL;
+    return reporter && !finished;
 }
 
 static void leave(void)
@@ -215,7 +217,7 @@ uint64_t cw_findings_finish(enum cw_ending ending)
         struct cw_holding *holdings = take_snapshot(&snapshot);
         errors = cw_reporter_finish(reporter, &snapshot, ending);
         free(holdings);
-        reporter = NULL;
+        finished = true;
     }
     leave();
     return errors;

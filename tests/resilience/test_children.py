@@ -1,4 +1,4 @@
-"""Processes that give up root, are dismissed by their job, execute themselves again, or are many."""
+"""Processes that give up root, are dismissed, execute themselves again, or are many."""
 
 import shlex
 import signal

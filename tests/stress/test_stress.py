@@ -7,7 +7,9 @@ levels = pytest.mark.parametrize("level", [[], ["--strict"]], ids=["default", "s
 
 
 def findings(folder, level, *arguments):
-    done = run(folder, [BIN / "random_calls", *arguments], *level, trace=True)
+    # How the threads take turns decides whether their random sizes look like a rise.
+    flags = ["--severity=growth=off", *level]
+    done = run(folder, [BIN / "random_calls", *arguments], *flags, trace=True)
     assert done.report["runs"][0]["exit_status"] == 0 and done.report["complete"], done.stderr
     assert done.report["runs"][0]["traced"] and "Sanitizer" not in done.stderr, done.stderr
     return done.rules
