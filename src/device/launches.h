@@ -21,8 +21,8 @@ struct cw_launch {
     struct cw_launch_ref ref;
     struct cw_moment moment; /* 0 until CUDA has taken it */
     uint64_t given[CW_GIVEN_KEPT];
-    unsigned given_count; /* may be more than are kept */
     uint64_t stale;       /* a pointer to a freed block, inside a struct */
+    unsigned given_count; /* may be more than `given` keeps */
     bool reported;        /* one of its arguments is a freed block */
     bool refused;
     uint32_t thread;

@@ -18,7 +18,7 @@ void cw_find_signal_calls(void)
 {
     const char *path = getenv("CUWARDEN_SIGNAL_LOG");
     if (path && strlen(path) < sizeof log_path)
-        memcpy(log_path, path, strlen(path));
+        memcpy(log_path, path, strlen(path) + 1);
     kill(getpid(), 0); /* looks the real one up, which a handler could not do */
 }
 
@@ -37,9 +37,10 @@ static char *prepend_number(char *end, long number)
 /* Plain system calls, since a thread must not be cancelled inside `kill`. */
 static bool is_zombie(pid_t process)
 {
-    char path[32] = "", text[64] = "";
-    char *start = prepend_number(memcpy(path + 24, "/stat", 6), process);
-    long file = syscall(SYS_openat, AT_FDCWD, memcpy(start - 6, "/proc/", 6), O_RDONLY | O_CLOEXEC);
+    char digits[24] = "", path[48], text[64] = "";
+    stpcpy(stpcpy(stpcpy(path, "/proc/"), prepend_number(digits + sizeof digits - 1, process)),
+           "/stat");
+    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (file >= 0) {
         syscall(SYS_read, file, text, sizeof text - 1);
         syscall(SYS_close, file);

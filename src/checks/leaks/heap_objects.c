@@ -61,7 +61,7 @@ static bool is_cached(uint64_t address, uint64_t size, uint64_t first_word)
 /* Returns whether the sizes lead exactly to the end. */
 static bool walk(struct cw_heap_objects *objects, uint64_t at, uint64_t end)
 {
-    static uint64_t window[2 * PAGE / sizeof(uint64_t)];
+    static uint64_t window[PAGE / sizeof(uint64_t) * 2];
     uint64_t window_start = 0, window_end = 0;
     for (uint64_t previous = 0, previous_word = 0; at + HEADER < end;) {
         if (at + 2 * (uint64_t)HEADER > window_end) {

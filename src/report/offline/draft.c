@@ -93,7 +93,7 @@ bool cw_draft_commit(struct cw_draft *draft, GError **error)
     bool good = !fflush(draft->out) && !ferror(draft->out);
     /* A network file system tells of a full disk only when a descriptor is closed. */
     good = good && (!draft->target || !close(dup(fileno(draft->out))));
-    if (good && draft->temporary && rename_over(draft))
+    if (good && draft->target && draft->temporary && rename_over(draft))
         g_clear_pointer(&draft->temporary, g_free);
     else if (good && draft->target)
         good = copy_over(draft);

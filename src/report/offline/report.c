@@ -254,7 +254,8 @@ static void compare_with_trace(json_t *process, const json_t *journal, json_t *r
     json_object_del(traced, "copies_in_caches");
     if (!ended && cw_number_at(traced, "calls") > cw_number_at(summary, "calls"))
         json_object_update(summary, traced);
-    else if (ended && traced && !cw_flag_at(journal, "trace_ended"))
+    else if (ended && traced && !cw_flag_at(journal, "trace_ended") &&
+             !cw_flag_at(journal, "terminated"))
         cw_add_sentence(gaps, "The trace stops before %s ended; its findings and totals are whole.",
                         label);
     else if (missing && cw_flag_at(cw_journal_first_line(journal), "other_user"))

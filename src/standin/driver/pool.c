@@ -102,8 +102,8 @@ ENTRY(cuMemSetMemPool, CUmemLocation *location, CUmemAllocationType type, CUmemo
     return CUDA_SUCCESS;
 }
 
-#define ON(device)                                                       \
-    &(CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}, \
+#define ON(device)                                                         \
+    &(CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (device)}, \
         CU_MEM_ALLOCATION_TYPE_PINNED
 
 ENTRY(cuDeviceGetDefaultMemPool, CUmemoryPool *pool, CUdevice device)
