@@ -18,7 +18,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -115,10 +114,14 @@ static double with_live_blocks(long count, double (*measure)(char **blocks, long
 
 static double resident_after(long calls)
 {
-    struct rusage usage;
     make_calls(&calls);
-    getrusage(RUSAGE_SELF, &usage);
-    return (double)usage.ru_maxrss;
+    /* Not getrusage, whose peak may be that of the process that started this one. */
+    char text[128] = "", *resident;
+    FILE *file = fopen("/proc/self/statm", "r");
+    if (!file || !fgets(text, sizeof text, file) || !(resident = strchr(text, ' ')))
+        exit(1);
+    fclose(file);
+    return strtod(resident, NULL) * getpagesize() / 1024;
 }
 
 static pthread_barrier_t parked;
