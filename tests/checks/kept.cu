@@ -1,4 +1,6 @@
 // Blocks that are live at the exit: with `ok` the program's globals still lead to them.
+#include <dlfcn.h>
+
 #include <cub/util_allocator.cuh>
 #include <map>
 #include <vector>
@@ -45,6 +47,20 @@ SCENARIO(through_a_heap_object_that_was_freed)
     holder[8] = device(100);
     if (bug)
         free(holder);
+}
+
+void *library;
+
+// The loader's records are made of freed memory that still holds the address.
+SCENARIO(beside_a_library_handle)
+{
+    workspace = device(100);
+    for (size_t words = 3; words < 200; words++)
+        for (auto &freed : std::vector<std::vector<char *>>(8))
+            freed.assign(words, workspace);
+    EXPECT(library = dlopen("libresolv.so.2", RTLD_NOW));
+    if (bug)
+        workspace = nullptr;
 }
 
 SCENARIO(by_cub)

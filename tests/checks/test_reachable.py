@@ -28,6 +28,7 @@ def play(folder, name, form, *flags, gpu=False, runtime="shared"):
         "in_a_thread_local",
         "through_heap_objects",
         "through_a_heap_object_that_was_freed",
+        "beside_a_library_handle",
     ],
 )
 @pytest.mark.parametrize(

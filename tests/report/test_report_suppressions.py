@@ -14,9 +14,14 @@ int main(void) { load(); }
 """
 
 
+def build(folder):
+    """The flag keeps an earlier build, whose source was elsewhere, from being used again."""
+    return compile_program(folder / "app.c", f"-I{folder}")
+
+
 def leaked(folder, body, *flags):
     (folder / "app.c").write_text(SOURCE % body)
-    done = run(folder, [compile_program(folder / "app.c")], *flags)
+    done = run(folder, [build(folder)], *flags)
     return sorted(finding["bytes"] for finding in done.findings)
 
 
@@ -41,7 +46,7 @@ def test_without_the_source_it_goes_by_line_numbers(tmp_path):
     known = tmp_path / "known"
     leaked(tmp_path, "wrapper(100);", "--write-suppressions", known)
     (tmp_path / "app.c").write_text(SOURCE % "wrapper(100);\nwrapper(200);")
-    program = compile_program(tmp_path / "app.c")
+    program = build(tmp_path)
     (tmp_path / "app.c").unlink()
     assert run(tmp_path, [program], "--suppressions", known).summary["leaked_bytes"] == 200
 

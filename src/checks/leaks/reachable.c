@@ -200,6 +200,19 @@ static void search_from(struct pointer_search *search, enum mark mark)
     }
 }
 
+/* A handle from dlopen leads to all of the loader's records, whose unused bytes still hold what
+ * others have freed. They count as read already. */
+static void pass_over_loader(struct pointer_search *search)
+{
+    for (uint64_t map = (uint64_t)_r_debug.r_map; map;) {
+        struct cw_heap_object *object = cw_heap_object_at(&search->objects, map);
+        if (object)
+            object->marks = FROM_DRIVER | FROM_PROGRAM;
+        if (!cw_read_words(map + offsetof(struct link_map, l_next), &map, 1))
+            break;
+    }
+}
+
 void cw_find_reachable(struct cw_roots *roots)
 {
     struct pointer_search search = {.roots = roots};
@@ -209,6 +222,7 @@ void cw_find_reachable(struct cw_roots *roots)
     search_from(&search, FROM_PROGRAM);
     if (search.missing) {
         cw_heap_objects_list(&search.objects);
+        pass_over_loader(&search);
         search_from(&search, FROM_DRIVER);
         search_from(&search, FROM_PROGRAM);
         cw_heap_objects_clear(&search.objects);
