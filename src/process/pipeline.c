@@ -279,6 +279,10 @@ static __attribute__((noinline)) void finish_call(struct cw_step *steps, size_t 
     if (!prepared)
         catch_up(steps, count);
     take_results(steps, count, status);
+    /* A wait for a captured event draws its stream into the capture, which any question about that
+     * stream could then ruin. */
+    if (call->kind == CW_OP_ORDER && call->order.what == CW_AWAIT && !call->captured)
+        call->captured = cw_is_capturing(call->stream);
     if (status)
         tell_of_failure(steps, count);
     else

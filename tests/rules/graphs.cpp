@@ -126,6 +126,24 @@ ERROR(forked_capture_joined_late, "stream-race", "no path")
     AT(cudaGraphLaunch(g.ready(), a));
 }
 
+// The event's earlier record is not what the captured wait waits for.
+ERROR(joining_a_capture_waits_for_nothing, "stream-race", "cudaMemsetAsync may still be writing")
+{
+    Device d(KiB);
+    Stream a, b, origin;
+    Event fork;
+    DO(cudaMemsetAsync(d, 0, KiB, a));
+    DO(cudaEventRecord(fork, a));
+    if (!bug)
+        DO(cudaStreamWaitEvent(b, fork));
+    Graph g(origin, [&] {
+        DO(cudaEventRecord(fork, origin));
+        DO(cudaStreamWaitEvent(b, fork));
+        order(b, origin);
+    });
+    AT(cudaMemsetAsync(d, 1, KiB, b));
+}
+
 QUIET(branches_on_their_own_bytes)
 {
     Device d(KiB);
