@@ -19,6 +19,10 @@ BUILD = Path(os.environ.get("CUWARDEN_BUILD", ROOT / "build")).resolve()
 CUWARDEN = BUILD / "cuwarden"
 PRELOAD = BUILD / "libcuwarden.so"
 STANDIN = BUILD / "cuwarden-standin"
+# The stand-in comes first; cuwarden's own libraries may need what the variable already holds.
+ON_STAND_IN = {
+    "LD_LIBRARY_PATH": ":".join(filter(None, [str(STANDIN), os.environ.get("LD_LIBRARY_PATH")]))
+}
 BIN = BUILD / "tests/bin"
 NVCC = Path(os.environ.get("CUWARDEN_NVCC") or shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
 CUDA = NVCC.resolve().parents[1]

@@ -45,15 +45,15 @@ static void file_all(struct cw_pattern_index *index, const struct cw_patterns *p
                      uint32_t *uses)
 {
     for (size_t i = 0; i < patterns->count; i++)
-        EACH_GRAM(at, patterns->items[i].text)
-    uses[bucket_of(at)]++;
+        EACH_GRAM (at, patterns->items[i].text)
+            uses[bucket_of(at)]++;
     uses[UNFILED] = UINT32_MAX;
     for (size_t i = 0; i < patterns->count; i++) {
         const struct cw_pattern *pattern = &patterns->items[i];
         uint32_t rarest = UNFILED;
-        EACH_GRAM(at, pattern->text)
-        if (is_literal(at) && uses[bucket_of(at)] < uses[rarest])
-            rarest = bucket_of(at);
+        EACH_GRAM (at, pattern->text)
+            if (is_literal(at) && uses[bucket_of(at)] < uses[rarest])
+                rarest = bucket_of(at);
         file_under(index, pattern->place.at ? bucket_of(&pattern->place.at) : rarest, i);
         if (pattern->place.source)
             file_under(index, bucket_of(&pattern->place.source), i);
@@ -100,8 +100,8 @@ static void search_frame(struct cw_pattern_index *index, const json_t *frame,
                          void (*visit)(size_t pattern, void *data), void *data)
 {
     for (const char *const *key = (const char *[]){"function", "file", "module", NULL}; *key; key++)
-        EACH_GRAM(at, cw_text_at(frame, *key))
-    search_bucket(index, bucket_of(at), visit, data);
+        EACH_GRAM (at, cw_text_at(frame, *key))
+            search_bucket(index, bucket_of(at), visit, data);
 }
 
 void cw_pattern_index_search(struct cw_pattern_index *index, const json_t *finding,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from habits import MIB, ask, program
-from harness import PRELOAD, STANDIN, execute
+from harness import ON_STAND_IN, PRELOAD, execute
 from jobs import wait_until
 
 
@@ -26,7 +26,7 @@ class Session:
             "LTTNG_HOME": str(home),
             "LTTNG_UST_REGISTER_TIMEOUT": "30000",
             "LD_PRELOAD": str(PRELOAD),
-            "LD_LIBRARY_PATH": str(STANDIN),
+            **ON_STAND_IN,
         }
         self.daemon = subprocess.Popen([shutil.which("lttng-sessiond"), "--no-kernel"], **self.user)
 

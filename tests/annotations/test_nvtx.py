@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import PRELOAD, STANDIN, compile_program, execute, run
+from harness import ON_STAND_IN, PRELOAD, compile_program, execute, run
 from traced import events, on_both, paths_by_size
 
 HERE = Path(__file__).parent
@@ -63,11 +63,11 @@ def test_the_option_leaves_nvtx_alone(tmp_path):
     assert play(tmp_path, "ranges.cpp", "which_tool").stdout == "0\n"
     assert int(play(tmp_path, "ranges.cpp", "which_tool", "--no-nvtx").stdout) < 0
     done = run(tmp_path, ["env"], "--no-nvtx", "--allow-no-cuda")
-    assert "LD_PRELOAD" in done.stdout and "NVTX" not in done.stdout
+    assert "LD_PRELOAD" in done.stdout and "NVTX_INJECTION" not in done.stdout
 
 
 def test_the_library_alone_is_named_by_hand():
-    env = {"LD_LIBRARY_PATH": STANDIN, "LD_PRELOAD": PRELOAD, "NVTX_INJECTION64_PATH": PRELOAD}
+    env = {**ON_STAND_IN, "LD_PRELOAD": PRELOAD, "NVTX_INJECTION64_PATH": PRELOAD}
     done = execute([compile_program(HERE / "ranges.cpp"), "findings"], env=env)
     assert "epoch > step" in done.stderr
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, STANDIN, compile_program, execute, run
+from harness import ON_STAND_IN, ROOT, compile_program, execute, run
 
 VIOLATION = "scope-violation"
 EXAMPLES = ROOT / "examples"
@@ -63,7 +63,7 @@ def test_a_suppressed_violation_does_not_fail_the_test(tmp_path):
 
 
 def test_nothing_happens_without_cuwarden():
-    done = execute([program(), "leaks"], env={"LD_LIBRARY_PATH": STANDIN})
+    done = execute([program(), "leaks"], env=ON_STAND_IN)
     assert (done.returncode, done.stdout, done.stderr) == (0, "0\n", "")
 
 
@@ -86,7 +86,7 @@ def test_the_googletest_example(tmp_path):
     assert "[  PASSED  ] 3 tests" in done.stdout
     assert "[  FAILED  ] 1 test, listed below:\n[  FAILED  ] Buffer.Leaks" in done.stdout
     assert [finding["range"] for finding in done.findings] == ["Buffer.Leaks"]
-    assert execute([tests], env={"LD_LIBRARY_PATH": STANDIN}).returncode == 0
+    assert execute([tests], env=ON_STAND_IN).returncode == 0
 
 
 def test_the_pytest_example(tmp_path):
@@ -96,4 +96,4 @@ def test_the_pytest_example(tmp_path):
     (finding,) = done.findings
     assert finding["range"].endswith("::test_leaks")
     assert [frame["function"] for frame in finding["stack"][:2]] == ["allocate", "test_leaks"]
-    assert execute(command, env={"LD_LIBRARY_PATH": STANDIN}).returncode == 0
+    assert execute(command, env=ON_STAND_IN).returncode == 0

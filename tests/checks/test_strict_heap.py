@@ -3,16 +3,15 @@
 import signal
 
 import pytest
-from harness import BUILD, execute
+from harness import BUILD, ON_STAND_IN, execute
 from scenarios import program
 
 
 @pytest.mark.parametrize("what, status", [("churn", 0), ("limited", 0), ("twice", -signal.SIGABRT)])
 def test_same_status_as_alone(what, status):
     command = [program("heap_user.cpp"), what]
-    stubs = {"LD_LIBRARY_PATH": BUILD / "cuwarden-standin"}
-    assert execute(command, stubs).returncode == status
-    preloaded = {**stubs, "LD_PRELOAD": BUILD / "libcuwarden-heap.so"}
+    assert execute(command, ON_STAND_IN).returncode == status
+    preloaded = {**ON_STAND_IN, "LD_PRELOAD": BUILD / "libcuwarden-heap.so"}
     assert execute(command, preloaded).returncode == status
 
 

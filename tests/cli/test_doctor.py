@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import CUWARDEN, STANDIN, TESTS, execute
+from harness import CUWARDEN, ON_STAND_IN, TESTS, execute
 from jobs import after_mounting, copy_build, needs_mounts, workload
 
 
@@ -13,7 +13,7 @@ def doctor(*words, prefix=(), cuwarden=CUWARDEN, **options):
 
 
 def test_a_working_machine():
-    done, verdicts = doctor(env={"LD_LIBRARY_PATH": STANDIN})
+    done, verdicts = doctor(env=ON_STAND_IN)
     assert done.returncode == 0, done.stdout
     for subject in ["libraries", "LTTng", "Babeltrace", "CUDA driver"]:
         assert verdicts[subject] == "ok"
@@ -66,5 +66,5 @@ def test_a_cupti_that_is_newer_than_the_driver_is_passed_over(tmp_path):
     for name, flags in {"libcupti.so.13": [], "libcupti.so.12": ["-DOLD"]}.items():
         command = ["cc", "-shared", *flags, TESTS / "cli/fake_cupti.c", "-o", tmp_path / name]
         assert execute(command).returncode == 0
-    done, _ = doctor(env={"LD_LIBRARY_PATH": f"{tmp_path}:{STANDIN}"})
+    done, _ = doctor(env={"LD_LIBRARY_PATH": f"{tmp_path}:{ON_STAND_IN['LD_LIBRARY_PATH']}"})
     assert f"{tmp_path}/libcupti.so.12" in done.stdout

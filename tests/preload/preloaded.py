@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import CUDA, PRELOAD, STANDIN, compile_program, execute, needs_gpu
+from harness import CUDA, ON_STAND_IN, PRELOAD, compile_program, execute, needs_gpu
 
 HERE = Path(__file__).parent
-ON_STAND_IN = {"LD_LIBRARY_PATH": STANDIN}
 everywhere = pytest.mark.parametrize(
     "machine",
     [pytest.param(ON_STAND_IN, id="stand-in"), pytest.param({}, id="gpu", marks=needs_gpu)],

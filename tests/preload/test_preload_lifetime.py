@@ -1,8 +1,8 @@
 """Forks, closed descriptors, unwinding, unloading and the end of the process."""
 
 import pytest
-from preloaded import HERE, ON_STAND_IN, alone, everywhere, library, program, rules, without_cuda
-from harness import execute, needs_gpu, run
+from preloaded import HERE, alone, everywhere, library, program, rules, without_cuda
+from harness import ON_STAND_IN, execute, needs_gpu, run
 
 OWNERS = pytest.mark.parametrize(
     "gpu, runtime",

@@ -6,8 +6,8 @@ import struct
 from pathlib import Path
 
 import pytest
-from preloaded import ON_STAND_IN, alone, everywhere, findings, program, rules, without_cuda
-from harness import BUILD, CUDA, PRELOAD, STANDIN, execute, needs_gpu
+from preloaded import alone, everywhere, findings, program, rules, without_cuda
+from harness import BUILD, CUDA, ON_STAND_IN, PRELOAD, STANDIN, execute, needs_gpu
 
 DT_DEBUG = 21
 SHARED = ["-shared", "-fPIC"]

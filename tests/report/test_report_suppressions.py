@@ -42,13 +42,18 @@ def test_a_written_line_covers_its_own_finding(tmp_path, body, expected):
     assert leaked(tmp_path, body, "--suppressions", known) == expected
 
 
-def test_without_the_source_it_goes_by_line_numbers(tmp_path):
+@pytest.mark.parametrize(
+    "body, expected",
+    [("wrapper(100);\nwrapper(200);", 200), ("\nwrapper(100);", 100)],
+    ids=["in_place", "moved"],
+)
+def test_without_the_source_it_goes_by_line_numbers(tmp_path, body, expected):
     known = tmp_path / "known"
-    leaked(tmp_path, "wrapper(100);", "--write-suppressions", known)
-    (tmp_path / "app.c").write_text(SOURCE % "wrapper(100);\nwrapper(200);")
+    leaked(tmp_path, "wrapper(100);\n", "--write-suppressions", known)
+    (tmp_path / "app.c").write_text(SOURCE % body)
     program = build(tmp_path)
     (tmp_path / "app.c").unlink()
-    assert run(tmp_path, [program], "--suppressions", known).summary["leaked_bytes"] == 200
+    assert run(tmp_path, [program], "--suppressions", known).summary["leaked_bytes"] == expected
 
 
 def test_without_its_hashes_it_covers_the_function(tmp_path):

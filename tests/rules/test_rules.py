@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from harness import STANDIN, compile_program, execute, has_gpu, run
+from harness import ON_STAND_IN, compile_program, execute, has_gpu, run
 
 HERE = Path(__file__).resolve().parent
 CUDA12 = os.environ.get("CUWARDEN_CUDA12")
@@ -98,7 +98,7 @@ def case_of(finding, family):
 def run_form(folder, target, family, program, form, only):
     env = {"CUWARDEN_STANDIN_DEVICES": 2}
     if form == "alone":
-        env |= {} if target.gpu else {"LD_LIBRARY_PATH": STANDIN}
+        env |= {} if target.gpu else ON_STAND_IN
         return read_output(execute([program, "bug", *only], env).stdout)
     result = run(folder, [program, form, *only], gpu=target.gpu, env=env)
     outcomes = read_output(result.stdout)

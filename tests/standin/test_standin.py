@@ -3,14 +3,14 @@
 from pathlib import Path
 
 import pytest
-from harness import CUDA, STANDIN, compile_program, execute, needs_gpu
+from harness import CUDA, ON_STAND_IN, STANDIN, compile_program, execute, needs_gpu
 
 HERE = Path(__file__).parent
 
 
 def on_standin(*command, **settings):
     settings = {f"CUWARDEN_STANDIN_{name}": value for name, value in settings.items()}
-    return execute(command, env={"LD_LIBRARY_PATH": STANDIN, **settings})
+    return execute(command, env={**ON_STAND_IN, **settings})
 
 
 def first_call(runtime="shared"):
