@@ -1,6 +1,7 @@
 /* Picks the command. */
 #include <errno.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -61,6 +62,8 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     /* Whole lines, since ranks and parallel tests share one stderr. */
     setvbuf(stderr, NULL, _IOLBF, 0);
+    /* A large report is millions of small objects, which glibc's fast bins are slow to merge. */
+    mallopt(M_MXFAST, 0);
 
     if (argc < 2)
         return cw_fail("no command given; see `cuwarden --help`");

@@ -10,11 +10,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "report/filter.h"
 #include "report/launchers.h"
 #include "report/safe_io.h"
 
 enum {
-    UNWRITTEN_MAX = 1 << 20
+    UNWRITTEN_MAX = 1 << 20,
+    BATCH_BYTES = 64 << 10,
+    USUAL_LINE_BYTES = 4 << 10
 };
 
 static void own_path(const struct cw_journal *journal, const char *suffix, char path[PATH_MAX])
@@ -30,13 +33,21 @@ static char *to_line(const struct cw_journal *journal, const char *type, json_t 
     json_t *whole = json_pack("{si ss sI ss}", "version", CW_JOURNAL_VERSION, "process",
                               journal->process, "line", (json_int_t)journal->lines, "type", type);
     char *line = NULL;
-    FILE *out = json_object_update_new(whole, record) ? NULL : open_memstream(&line, size);
-    bool failed = !out || json_dumpf(whole, out, JSON_COMPACT) || fputc('\n', out) < 0;
-    failed |= out && fclose(out);
-    json_decref(whole);
-    if (failed)
+    size_t room = 0, length = json_object_update_new(whole, record) ? 0 : USUAL_LINE_BYTES;
+    while (length > room) {
         free(line);
-    return failed ? NULL : line;
+        room = length;
+        line = malloc(room + 1);
+        length = line ? json_dumpb(whole, line, room, JSON_COMPACT) : 0;
+    }
+    json_decref(whole);
+    if (!length) {
+        free(line);
+        return NULL;
+    }
+    line[length] = '\n';
+    *size = length + 1;
+    return line;
 }
 
 /* A process may give up root at any time. True if it has just moved to the spare folder. */
@@ -52,7 +63,7 @@ static bool move_if_locked_out(struct cw_journal *journal)
     return true;
 }
 
-static void append(struct cw_journal *journal, const char *line, size_t size)
+static void append(struct cw_journal *journal, const char *line, size_t size, bool may_wait)
 {
     size_t total = journal->unwritten_size + size;
     char *grown =
@@ -62,7 +73,7 @@ static void append(struct cw_journal *journal, const char *line, size_t size)
         journal->unwritten = grown;
         journal->unwritten_size = total;
     }
-    if (!journal->unwritten)
+    if (!journal->unwritten || (may_wait && journal->unwritten_size < BATCH_BYTES))
         return;
     char path[PATH_MAX];
     move_if_locked_out(journal);
@@ -79,13 +90,15 @@ static void append(struct cw_journal *journal, const char *line, size_t size)
 
 void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record)
 {
+    /* Leaks come all at once at the exit, and the last line then takes them along. */
+    bool may_wait = cw_finding_has(record, CW_IS_LEAK);
     journal->lines++;
     size_t size;
     char *line = to_line(journal, type, record, &size);
     if (!line)
         return;
     if (journal->folder)
-        append(journal, line, size);
+        append(journal, line, size, may_wait);
     line[size - 1] = '\0';
     if (journal->mirror)
         journal->mirror(line);

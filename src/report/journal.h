@@ -24,7 +24,7 @@ struct cw_journal {
     void (*mirror)(const char *line);
     char process[128]; /* empty until the first line */
     uint64_t lines;
-    char *unwritten; /* tried again with the next line */
+    char *unwritten; /* goes out with a later line */
     size_t unwritten_size;
     int failure; /* errno of the last write, if it failed */
 };

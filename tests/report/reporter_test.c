@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/journal.h"
 #include "tests/unit.h"
 
 static char folder[64], mirrored[1 << 16], contents[1 << 16];
@@ -213,6 +214,33 @@ static void lines_that_did_not_fit_are_written_later(void **state)
     assert_non_null(strstr(read_file("stderr"), "cannot write the journal"));
 }
 
+static void only_leaks_wait_for_a_later_line(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start("run");
+    cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);
+    cw_reporter_finding(reporter, finding_of(CW_RULE_LEAK, 1));
+    assert_true(strlen(read_file("run/journal/*.jsonl")) < strlen(mirrored));
+    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY);
+    assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);
+    cw_reporter_close(reporter);
+}
+
+static void a_line_of_any_length_is_whole(void **state)
+{
+    (void)state;
+    static char text[10000];
+    struct cw_journal journal = {.mirror = mirror};
+    for (size_t length = 0; length < sizeof text; text[length++] = 'x') {
+        mirrored[0] = '\0';
+        cw_journal_add(&journal, "note", json_pack("{ss}", "text", text));
+        json_t *line = json_loads(mirrored, 0, NULL);
+        assert_true(line && cw_text_is(line, "text", text));
+        json_decref(line);
+    }
+}
+
 static void a_journal_that_cannot_start_removes_the_marker(void **state)
 {
     (void)state;
@@ -239,6 +267,8 @@ int main(void)
         TEST(errno_descriptors_and_signals_stay_as_they_were),
         TEST(a_file_that_took_stderrs_number_is_left_alone),
         TEST(lines_that_did_not_fit_are_written_later),
+        TEST(only_leaks_wait_for_a_later_line),
+        TEST(a_line_of_any_length_is_whole),
         TEST(a_journal_that_cannot_start_removes_the_marker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
