@@ -16,8 +16,7 @@
 
 enum {
     UNWRITTEN_MAX = 1 << 20,
-    BATCH_BYTES = 64 << 10,
-    USUAL_LINE_BYTES = 4 << 10
+    BATCH_BYTES = 64 << 10
 };
 
 static void own_path(const struct cw_journal *journal, const char *suffix, char path[PATH_MAX])
@@ -33,21 +32,13 @@ static char *to_line(const struct cw_journal *journal, const char *type, json_t 
     json_t *whole = json_pack("{si ss sI ss}", "version", CW_JOURNAL_VERSION, "process",
                               journal->process, "line", (json_int_t)journal->lines, "type", type);
     char *line = NULL;
-    size_t room = 0, length = json_object_update_new(whole, record) ? 0 : USUAL_LINE_BYTES;
-    while (length > room) {
-        free(line);
-        room = length;
-        line = malloc(room + 1);
-        length = line ? json_dumpb(whole, line, room, JSON_COMPACT) : 0;
-    }
+    FILE *out = json_object_update_new(whole, record) ? NULL : open_memstream(&line, size);
+    bool failed = !out || json_dumpf(whole, out, JSON_COMPACT) || fputc('\n', out) < 0;
+    failed |= out && fclose(out);
     json_decref(whole);
-    if (!length) {
+    if (failed)
         free(line);
-        return NULL;
-    }
-    line[length] = '\n';
-    *size = length + 1;
-    return line;
+    return failed ? NULL : line;
 }
 
 /* A process may give up root at any time. True if it has just moved to the spare folder. */
