@@ -1,8 +1,19 @@
 #include "cli/cli.h"
 
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
+
+void cw_set_up_process(void)
+{
+    /* Only the character set: numbers in reports must not follow the locale. */
+    setlocale(LC_CTYPE, "");
+    /* Whole lines, since ranks and parallel tests share one stderr. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    /* A large report is millions of small objects, which glibc's fast bins are slow to merge. */
+    mallopt(M_MXFAST, 0);
+}
 
 G_GNUC_PRINTF(1, 0) static void say(const char *format, va_list arguments)
 {

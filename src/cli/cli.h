@@ -16,6 +16,9 @@ enum {
 #define CW_COMMAND(name, summary) int cw_command_##name(int argc, char **argv);
 #include "cli/commands.def"
 
+/* The first thing that each main does. */
+void cw_set_up_process(void);
+
 /* Prints "cuwarden: TEXT" on stderr as one line, with control characters escaped. */
 G_GNUC_PRINTF(1, 2) void cw_say(const char *format, ...);
 

@@ -1,7 +1,6 @@
 /* cuwarden-ctest: answers to the command line that CTest gives compute-sanitizer, and writes the
  * kind of log that CTest counts defects in. */
 #include <errno.h>
-#include <locale.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -77,9 +76,7 @@ static bool start_log(struct cw_run_options *options)
 
 int main(int argc, char **argv)
 {
-    setlocale(LC_CTYPE, "");
-    /* Whole lines, since ranks and parallel tests share one stderr. */
-    setvbuf(stderr, NULL, _IOLBF, 0);
+    cw_set_up_process();
     g_set_prgname("cuwarden-ctest");
     if (argc == 2 && strcmp(argv[1], "--version") == 0)
         return puts("cuwarden-ctest " CUWARDEN_VERSION) < 0;

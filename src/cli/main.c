@@ -1,7 +1,5 @@
 /* Picks the command. */
 #include <errno.h>
-#include <locale.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -58,12 +56,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* Only the character set: numbers in reports must not follow the locale. */
-    setlocale(LC_CTYPE, "");
-    /* Whole lines, since ranks and parallel tests share one stderr. */
-    setvbuf(stderr, NULL, _IOLBF, 0);
-    /* A large report is millions of small objects, which glibc's fast bins are slow to merge. */
-    mallopt(M_MXFAST, 0);
+    cw_set_up_process();
 
     if (argc < 2)
         return cw_fail("no command given; see `cuwarden --help`");
