@@ -1,5 +1,6 @@
 """NVTX's ranges and memory annotations."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -59,11 +60,13 @@ def test_another_tool_keeps_its_place(tmp_path, variable):
     assert play(tmp_path, "ranges.cpp", "which_tool", env={variable: tool}).stdout == "42\n"
 
 
-def test_the_option_leaves_nvtx_alone(tmp_path):
+def test_the_option_leaves_nvtx_alone(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if "NVTX" in name]:  # CUDA's images set a version
+        monkeypatch.delenv(name)
     assert play(tmp_path, "ranges.cpp", "which_tool").stdout == "0\n"
     assert int(play(tmp_path, "ranges.cpp", "which_tool", "--no-nvtx").stdout) < 0
     done = run(tmp_path, ["env"], "--no-nvtx", "--allow-no-cuda")
-    assert "LD_PRELOAD" in done.stdout and "NVTX_INJECTION" not in done.stdout
+    assert "LD_PRELOAD" in done.stdout and "NVTX" not in done.stdout
 
 
 def test_the_library_alone_is_named_by_hand():
