@@ -1,0 +1,82 @@
+/* What the host and a checked twin of a kernel share in memory.
+ *
+ * A twin takes its kernel's parameters and then one more, aligned to 8 bytes: a cw_twin_parameter
+ * with a cw_bounds for each of its pointers. Every access then happens as it would have. */
+#pragma once
+
+#include <stdint.h>
+
+/* What fresh device memory is filled with. It is a NaN as a half, a bfloat16, a float or a double.
+ */
+#define CW_POISON UINT32_C(0x7ffa7fd5)
+
+#define CW_TWIN_NAME "cuwarden_twin"
+/* An array of cw_bounds in the twin's constant memory, if the kernel uses variables of its module.
+ * The host writes it once, and the twin works on those variables and not on copies. */
+#define CW_TWIN_VARIABLES "cuwarden_variables"
+
+/* With 0 bytes nothing is known of the pointer, and its accesses are looked up in the table. */
+struct cw_bounds {
+    uint64_t begin, bytes;
+};
+
+/* Sorted, and no two overlap. */
+struct cw_block_table {
+    uint64_t count, unused;
+    struct cw_bounds blocks[];
+};
+
+/* Some accesses. All zero is none, which is why the lowest address is kept inverted. */
+struct cw_reach {
+    uint64_t inverted_begin, end;
+    uint64_t bytes; /* their widths, summed */
+};
+
+/* What one site did in one launch. In device memory, and zero before the launch. */
+struct cw_site_record {
+    struct cw_reach inside;  /* accesses to global memory within bounds, of sampled threads only */
+    struct cw_reach outside; /* every miss; in shared and local memory, as the report's address */
+    uint32_t claimed;        /* a bit for each cw_miss that some thread has set out to report */
+    uint32_t reported;       /* and for each whose report has reached the host */
+    uint64_t unused;
+};
+
+enum cw_miss {
+    CW_MISS_BOUNDS, /* outside the bounds of its origin */
+    CW_MISS_TABLE,  /* its origin has no bounds, and it is in no block of the table */
+    CW_MISS_ALIGNMENT,
+    CW_MISS_POISON, /* it loaded CW_POISON, and computes with it */
+    CW_MISS_STOP    /* an assertion or a trap was reached */
+};
+
+/* The first miss of each kind at a site in a launch. In mapped host memory, and written before the
+ * access, so that it outlives a fault. */
+struct cw_miss_report {
+    uint32_t sequence; /* its number, counted from 1; written last */
+    uint32_t launch, site;
+    uint32_t miss; /* enum cw_miss */
+    uint32_t thread[3], block[3];
+    /* In shared and local memory `address` is CW_ARRAY_BASE plus the offset from the array's start,
+     * which may be negative, and `array_bytes` is the array's size. */
+    uint32_t width, array_bytes;
+    uint64_t address;
+    uint64_t unused;
+};
+
+#define CW_ARRAY_BASE (UINT64_C(1) << 40)
+
+enum {
+    CW_MISS_REPORTS = 4096 /* report number n goes to place (n - 1) % CW_MISS_REPORTS */
+};
+
+struct cw_twin_parameter {
+    uint64_t records;      /* a cw_site_record for each site */
+    uint64_t reports;      /* CW_MISS_REPORTS of cw_miss_report */
+    uint64_t report_count; /* a uint32_t in device memory */
+    uint64_t table;        /* a cw_block_table, or 0 to take every address for valid */
+    uint32_t launch;       /* copied into reports */
+    /* Sampled are the first and the last `sample_threads` threads of the first and the last
+     * `sample_blocks` blocks, each for its first `sample_accesses` accesses to global memory. */
+    uint32_t sample_blocks, sample_threads, sample_accesses;
+    struct cw_bounds bounds[];
+};
