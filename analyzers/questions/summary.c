@@ -7,6 +7,7 @@
 
 #include "analyzers/questions/analysis.h"
 #include "analyzers/read/ctf.h"
+#include "analyzers/read/labels.h"
 #include "analyzers/read/traces.h"
 #include "report/offline/names_file.h"
 #include "report/offline/run_file.h"
@@ -163,6 +164,17 @@ static bool read_traces(struct cw_analysis *analysis, GError **error)
     return fine;
 }
 
+static void settle_labels(struct cw_summary *summary)
+{
+    cw_labels_settle(summary->advice);
+    cw_labels_settle(summary->transfers);
+    for (guint i = 0; i < summary->processes->len; i++) {
+        const struct cw_traced_process *record = summary->processes->pdata[i];
+        cw_labels_settle(record->memory);
+        cw_labels_settle(record->lanes);
+    }
+}
+
 struct cw_summary *cw_summarize(const struct cw_request *request, GError **error)
 {
     struct cw_analysis analysis;
@@ -170,6 +182,7 @@ struct cw_summary *cw_summarize(const struct cw_request *request, GError **error
         return NULL;
     bool fine = read_traces(&analysis, error);
     struct cw_summary *summary = cw_analysis_finish(&analysis);
+    settle_labels(summary);
     if (!fine)
         g_clear_pointer(&summary, cw_summary_free);
     return summary;

@@ -3,7 +3,6 @@
 #include <glib.h>
 #include <sys/stat.h>
 
-#include "report/formats/formats.h"
 #include "report/records.h"
 
 struct stack {
@@ -114,13 +113,6 @@ void cw_call_sites_learn(struct cw_call_sites *sites)
     }
 }
 
-char *cw_frame_label(const json_t *frame)
-{
-    g_autofree char *folder = g_path_get_dirname(cw_text_at(frame, "file"));
-    g_autofree char *label = cw_frame_text(frame, folder);
-    return g_utf8_make_valid(label, -1);
-}
-
 const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t id)
 {
     struct stack *stack = stack_of(sites, id);
@@ -131,9 +123,8 @@ const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t
     g_autofree struct cw_frames *frames = cw_symbols_frames(sites->symbols, &raw);
     site->members = json_object();
     cw_set_stack(site->members, frames);
-    g_autofree char *label = cw_frame_label(json_object_get(site->members, "site"));
-    site->label = g_intern_string(label);
-    cw_set_text(site->members, "where", label);
+    site->label = cw_site_label(json_object_get(site->members, "site"));
+    cw_set_text(site->members, "where", site->label);
     if (frames && frames->owner) {
         g_autofree char *library = g_utf8_make_valid(frames->owner, -1);
         site->library = g_intern_string(library);

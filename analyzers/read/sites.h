@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "analyzers/read/event.h"
+#include "analyzers/read/labels.h"
 
 struct cw_call_site {
     const char *label;   /* the innermost frame of the user's own code; interned */
@@ -25,6 +26,3 @@ void cw_call_sites_learn(struct cw_call_sites *sites);
 
 /* Never NULL: a stack that the trace lacks gives a site that says so. It lasts as `sites` does. */
 const struct cw_call_site *cw_call_site_of(struct cw_call_sites *sites, uint32_t stack);
-
-/* Such as "upload(Image&) io.cu:41", from a frame in a report. The caller frees it. */
-char *cw_frame_label(const json_t *frame);
