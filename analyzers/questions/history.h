@@ -1,7 +1,8 @@
 /* Live bytes over time, by call site, in a bounded number of samples that keep every peak.
  *
  * Time is cut into slots. Each slot in which something happened keeps two samples: its highest
- * moment and its last. When there are too many slots, their width doubles. */
+ * moment and its last. When there are too many samples, the slots' width doubles. A sample also
+ * has the bounds of the moments that were left out before it, so that none passes for exact. */
 #pragma once
 
 #include <glib.h>

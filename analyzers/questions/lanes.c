@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyzers/questions/transfers.h"
 #include "analyzers/questions/values.h"
 #include "analyzers/read/sites.h"
 
@@ -36,12 +37,15 @@ struct group {
 struct cw_lanes {
     struct cw_replayed_process *process;
     struct group calls, device, ranges;
+    struct cw_transfers *copies;
 };
 
 struct cw_lanes *cw_lanes_begin(struct cw_replayed_process *process)
 {
     struct cw_lanes *lanes = g_new0(struct cw_lanes, 1);
     lanes->process = process;
+    lanes->copies = cw_transfers_new();
+    cw_transfers_keep_spans(lanes->copies);
     return lanes;
 }
 
@@ -148,6 +152,7 @@ static void add_range(struct cw_lanes *lanes, const struct cw_trace_event *event
 void cw_lanes_step(struct cw_lanes *lanes, const struct cw_replay_step *step)
 {
     const struct cw_trace_event *event = step->event;
+    cw_transfers_step(lanes->copies, lanes->process, step);
     if (step->selected && event->type == CW_ON_RANGE_SPAN)
         add_range(lanes, event);
     if (!step->selected || !step->move || event->type == CW_ON_PAYLOAD)
@@ -220,7 +225,8 @@ json_t *cw_lanes_end(struct cw_lanes *lanes)
     clear_group(&lanes->calls);
     clear_group(&lanes->device);
     clear_group(&lanes->ranges);
+    json_auto_t *copies = cw_transfers_finish(lanes->copies);
     g_free(lanes);
-    return json_pack("{sb so so so}", "on_device", on_device, "streams", streams, "ranges", ranges,
-                     "names", names);
+    return json_pack("{sb so so so sO}", "on_device", on_device, "streams", streams, "ranges",
+                     ranges, "names", names, "by_site", json_object_get(copies, "by_site"));
 }

@@ -1,4 +1,5 @@
-/* One process's copies, fills and NVTX ranges as bars on lanes. Past a limit, neighbours merge. */
+/* One process's copies, fills and NVTX ranges as bars on lanes, and its copies by call site and
+ * time. Past a limit, neighbours merge. */
 #pragma once
 
 #include "analyzers/read/replay.h"

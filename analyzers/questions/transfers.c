@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzers/questions/copy_spans.h"
 #include "analyzers/questions/values.h"
 #include "analyzers/read/sites.h"
 
@@ -10,26 +11,18 @@ enum {
     HOST_KINDS = CW_SIDE_MANAGED + 1
 };
 
-struct timing {
-    uint64_t count, bytes, nanoseconds;
-};
-
-struct figures {
-    struct timing calls;     /* all copies, and the time that their calls took */
-    struct timing blocking;  /* those whose call lasted as long as the transfer */
-    struct timing on_device; /* those that the device timed */
-};
-
 struct row {
     const char *label, *call; /* interned */
     uint8_t direction, host;
     json_t *site;
-    struct figures figures;
+    struct cw_copy_figures figures;
+    GArray *spans; /* NULL unless they are kept */
 };
 
 struct cw_transfers {
     GHashTable *rows_by_site;
     GPtrArray *rows;
+    struct cw_copy_spans *spans;
     unsigned width_log;
     uint64_t origin, span;
     uint64_t bytes[SLOTS][CW_DIRECTION_COUNT];
@@ -63,6 +56,11 @@ struct cw_transfers *cw_transfers_new(void)
     return transfers;
 }
 
+void cw_transfers_keep_spans(struct cw_transfers *transfers)
+{
+    transfers->spans = cw_copy_spans_new();
+}
+
 static struct row *row_of(struct cw_transfers *transfers, struct cw_replayed_process *process,
                           const struct cw_traced_move *move)
 {
@@ -72,18 +70,12 @@ static struct row *row_of(struct cw_transfers *transfers, struct cw_replayed_pro
     struct row *row = g_hash_table_lookup(transfers->rows_by_site, &wanted);
     if (!row) {
         wanted.site = json_incref(site->members);
+        wanted.spans = transfers->spans ? cw_copy_spans_list(transfers->spans) : NULL;
         row = g_memdup2(&wanted, sizeof wanted);
         g_hash_table_add(transfers->rows_by_site, row);
         g_ptr_array_add(transfers->rows, row);
     }
     return row;
-}
-
-static void add_timing(struct timing *sum, struct timing more)
-{
-    sum->count += more.count;
-    sum->bytes += more.bytes;
-    sum->nanoseconds += more.nanoseconds;
 }
 
 static size_t slot_at(struct cw_transfers *transfers, const struct cw_replayed_process *process,
@@ -110,16 +102,22 @@ void cw_transfers_step(struct cw_transfers *transfers, struct cw_replayed_proces
     if (!move || !step->selected || move->direction == CW_FILLED ||
         step->event->type == CW_ON_PAYLOAD)
         return;
-    struct figures *figures = &row_of(transfers, process, move)->figures;
-    struct timing timing = {1, move->bytes, step->event->duration};
+    struct cw_timing timing = {1, move->bytes, step->event->duration};
+    struct cw_copy_figures figures = {0};
+    uint64_t time = process->now;
     if (step->event->type == CW_ON_DEVICE_TIME) {
-        add_timing(&figures->on_device, timing);
-        return;
+        figures.on_device = timing;
+        time = cw_process_time(process, move->start + move->duration);
+    } else {
+        figures.calls = timing;
+        if (move->blocks && !move->waited)
+            figures.blocking = timing;
+        transfers->bytes[slot_at(transfers, process, time)][move->direction] += move->bytes;
     }
-    add_timing(&figures->calls, timing);
-    if (move->blocks && !move->waited)
-        add_timing(&figures->blocking, timing);
-    transfers->bytes[slot_at(transfers, process, process->now)][move->direction] += move->bytes;
+    struct row *row = row_of(transfers, process, move);
+    cw_copy_figures_add(&row->figures, &figures);
+    if (row->spans)
+        cw_copy_spans_add(transfers->spans, row->spans, time, &figures);
 }
 
 void cw_transfers_end_process(struct cw_transfers *transfers,
@@ -129,18 +127,16 @@ void cw_transfers_end_process(struct cw_transfers *transfers,
     slot_at(transfers, process, until ? MIN(until, process->now) : process->now);
 }
 
-static void add_figures(struct figures *sum, const struct figures *more)
+static const struct cw_timing *timed_part(const struct cw_copy_figures *figures, bool by_device)
 {
-    add_timing(&sum->calls, more->calls);
-    add_timing(&sum->blocking, more->blocking);
-    add_timing(&sum->on_device, more->on_device);
+    return by_device ? &figures->on_device : &figures->blocking;
 }
 
 /* The time that a call took to enqueue a copy never becomes a bandwidth. */
-static json_t *describe(enum cw_direction direction, const struct figures *figures)
+static json_t *describe(enum cw_direction direction, const struct cw_copy_figures *figures)
 {
     bool by_device = figures->on_device.nanoseconds;
-    const struct timing *timed = by_device ? &figures->on_device : &figures->blocking;
+    const struct cw_timing *timed = timed_part(figures, by_device);
     bool known = timed->nanoseconds;
     return json_pack(
         "{ss so so so ss? so so so}", "direction", cw_direction_id(direction), "count",
@@ -159,24 +155,43 @@ static json_t *describe_host(enum cw_side_kind host)
     return host == CW_SIDE_DEVICE ? json_null() : json_string(ids[host]);
 }
 
+static json_t *describe_spans(const struct row *row)
+{
+    json_t *spans = json_array();
+    for (guint i = 0; i < row->spans->len; i++) {
+        const struct cw_copy_span *span = &g_array_index(row->spans, struct cw_copy_span, i);
+        const struct cw_timing *calls = &span->figures.calls;
+        const struct cw_timing *timed =
+            timed_part(&span->figures, row->figures.on_device.nanoseconds);
+        json_array_append_new(
+            spans, json_pack("[ooooooo]", cw_json_seconds(span->first), cw_json_seconds(span->last),
+                             cw_json_number(calls->count), cw_json_number(calls->bytes),
+                             cw_json_seconds(calls->nanoseconds), cw_json_number(timed->bytes),
+                             cw_json_seconds(timed->nanoseconds)));
+    }
+    return spans;
+}
+
 static json_t *describe_row(const struct row *row)
 {
     json_t *object = describe(row->direction, &row->figures);
     json_object_set_new(object, "host_memory", describe_host(row->host));
     cw_set_text(object, "call", row->call);
     json_object_update(object, row->site);
+    if (row->spans)
+        json_object_set_new(object, "spans", describe_spans(row));
     return object;
 }
 
 static void describe_tables(const struct cw_transfers *transfers, json_t *object)
 {
-    struct figures by_direction[CW_DIRECTION_COUNT] = {0};
-    struct figures by_host[CW_DIRECTION_COUNT][HOST_KINDS] = {0};
+    struct cw_copy_figures by_direction[CW_DIRECTION_COUNT] = {0};
+    struct cw_copy_figures by_host[CW_DIRECTION_COUNT][HOST_KINDS] = {0};
     json_t *directions = json_array(), *hosts = json_array(), *sites = json_array();
     for (guint i = 0; i < transfers->rows->len; i++) {
         const struct row *row = transfers->rows->pdata[i];
-        add_figures(&by_direction[row->direction], &row->figures);
-        add_figures(&by_host[row->direction][row->host], &row->figures);
+        cw_copy_figures_add(&by_direction[row->direction], &row->figures);
+        cw_copy_figures_add(&by_host[row->direction][row->host], &row->figures);
         json_array_append_new(sites, describe_row(row));
     }
     cw_json_rank(sites, "bytes");
@@ -221,6 +236,7 @@ json_t *cw_transfers_finish(struct cw_transfers *transfers)
     json_object_set_new(object, "history", describe_history(transfers));
     g_hash_table_unref(transfers->rows_by_site);
     g_ptr_array_unref(transfers->rows);
+    g_clear_pointer(&transfers->spans, cw_copy_spans_free);
     g_free(transfers);
     return object;
 }

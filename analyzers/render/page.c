@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "analyzers/questions/values.h"
-#include "analyzers/read/sites.h"
+#include "analyzers/read/labels.h"
+#include "analyzers/render/page_data.h"
+#include "report/formats/formats.h"
+#include "report/origins.h"
 
 #define INCLUDE(path) ".incbin \"" path "\"\n"
 #define EMBED(name, files)                                                        \
@@ -14,9 +17,12 @@ EMBED(cw_page_markup, INCLUDE(CW_PAGE "page.html"));
 EMBED(cw_page_style, INCLUDE(CW_PAGE "page.css"));
 EMBED(cw_page_d3, INCLUDE(CW_D3));
 EMBED(cw_page_d3_licence, INCLUDE(CW_D3_LICENCE));
+#define SCRIPT(name) INCLUDE(CW_PAGE name ".js")
+/* clang-format off */
 EMBED(cw_page_script,
-      INCLUDE(CW_PAGE "common.js") INCLUDE(CW_PAGE "memory.js") INCLUDE(CW_PAGE "flame.js")
-          INCLUDE(CW_PAGE "transfers.js") INCLUDE(CW_PAGE "main.js"));
+      SCRIPT("common") SCRIPT("verdict") SCRIPT("findings") SCRIPT("charts") SCRIPT("history")
+      SCRIPT("memory") SCRIPT("flame") SCRIPT("lanes") SCRIPT("copies") SCRIPT("main"));
+/* clang-format on */
 
 enum {
     DATA_BYTES_MAX = 8 << 20,
@@ -29,18 +35,20 @@ enum {
  */
 struct packer {
     size_t detail;
-    json_t *frames, *places; /* the labels of all frames, and where each is among them */
+    json_t *frames, *places; /* all frames, and where each is among them */
 };
 
 static size_t longest(const struct packer *packer, const char *key)
 {
     static const char *const tables[] = {"at_peak", "leaks",    "still_live", "held_by_libraries",
-                                         "by_site", "findings", "advice",     "gaps",
-                                         "notes",   NULL};
+                                         "by_site", "findings", "baselined",  "suppressed",
+                                         "advice",  "gaps",     "notes",      "endings",
+                                         NULL};
     if (g_strv_contains(tables, key))
         return 16 * packer->detail;
-    return g_str_equal(key, "processes") || g_str_equal(key, "site_bytes") ? packer->detail
-                                                                           : SIZE_MAX;
+    if (g_str_equal(key, "menu") || g_str_equal(key, "processes"))
+        return 64 * packer->detail;
+    return g_str_equal(key, "charts") || g_str_equal(key, "site_bytes") ? packer->detail : SIZE_MAX;
 }
 
 static json_t *pack_text(const char *text)
@@ -50,18 +58,43 @@ static json_t *pack_text(const char *text)
     return json_sprintf("%.*s...", (int)(g_utf8_offset_to_pointer(text, TEXT_MAX) - text), text);
 }
 
+static json_t *pack_frame(struct packer *packer, json_t *frame)
+{
+    if (!json_is_object(frame))
+        return json_null();
+    g_autofree char *key = cw_frame_text(frame, NULL);
+    if (!json_object_get(packer->places, key)) {
+        json_object_set_new_nocheck(packer->places, key,
+                                    cw_json_number(json_array_size(packer->frames)));
+        json_array_append(packer->frames, frame);
+        cw_labels_meet(frame);
+    }
+    return json_incref(json_object_get(packer->places, key));
+}
+
+/* In a very deep stack, it is libraries' frames that make room. */
 static json_t *pack_stack(struct packer *packer, const json_t *stack)
 {
     json_t *indexes = json_array();
-    for (size_t i = 0; i < MIN(json_array_size(stack), FRAMES_MAX); i++) {
-        g_autofree char *label = cw_frame_label(json_array_get(stack, i));
-        if (!json_object_get(packer->places, label)) {
-            cw_set_number(packer->places, label, json_array_size(packer->frames));
-            json_array_append_new(packer->frames, pack_text(label));
-        }
-        json_array_append(indexes, json_object_get(packer->places, label));
+    CW_EACH (frame, stack) {
+        size_t count = json_array_size(indexes);
+        if (count < FRAMES_MAX ||
+            (count < (size_t)2 * FRAMES_MAX && !cw_frame_json_is_foreign(frame)))
+            json_array_append_new(indexes, pack_frame(packer, frame));
     }
     return indexes;
+}
+
+static json_t *describe_frames(const json_t *frames)
+{
+    json_t *list = json_array();
+    CW_EACH (frame, frames) {
+        g_autofree char *label = cw_frame_label(frame);
+        json_array_append_new(list, json_pack("{so sb sb}", "label", pack_text(label), "own",
+                                              !cw_frame_json_is_foreign(frame), "device",
+                                              cw_flag_at(frame, "device")));
+    }
+    return list;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -69,6 +102,8 @@ static json_t *pack(struct packer *packer, const char *key, json_t *value)
 {
     if (g_str_equal(key, "stack"))
         return pack_stack(packer, value);
+    if (g_str_equal(key, "site"))
+        return pack_frame(packer, value);
     if (json_is_string(value))
         return pack_text(json_string_value(value));
     if (json_is_array(value)) {
@@ -83,32 +118,23 @@ static json_t *pack(struct packer *packer, const char *key, json_t *value)
     json_t *object = json_object(), *member;
     const char *name;
     json_object_foreach (value, name, member) {
-        if (!g_str_equal(name, "site"))
-            json_object_set_new(object, name, pack(packer, name, member));
+        json_object_set_new(object, name, pack(packer, name, member));
+        size_t most = json_is_array(member) ? longest(packer, name) : SIZE_MAX;
+        if (json_array_size(member) > most && !g_str_equal(name, "site_bytes"))
+            cw_set_number(cw_object_at(object, "left_out"), name, json_array_size(member) - most);
     }
     return object;
-}
-
-static json_t *gather(const struct cw_summary *summary, const json_t *report)
-{
-    json_t *processes = cw_summary_processes(summary, true);
-    json_t *data = json_pack("{so sI sO? sO? sI}", "processes", processes, "process_count",
-                             (json_int_t)json_array_size(processes), "transfers",
-                             summary->transfers, "advice", summary->advice, "finding_count",
-                             (json_int_t)json_array_size(json_object_get(report, "findings")));
-    static const char *const taken[] = {"findings", "summary", "gaps", "notes"};
-    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
-        json_object_set(data, taken[i], json_object_get(report, taken[i]));
-    return data;
 }
 
 /* With no `<` in it, nothing in the data can end its script element. */
 static GString *dump(json_t *data, size_t detail)
 {
-    json_auto_t *places = json_object();
-    struct packer packer = {detail, json_array(), places};
+    json_auto_t *frames = json_array(), *places = json_object();
+    struct packer packer = {detail, frames, places};
     json_auto_t *packed = pack(&packer, "", data);
-    json_object_set_new(packed, "frames", packer.frames);
+    json_object_set_new(packed, "frames", describe_frames(frames));
+    /* A command that was cut short would be of no use. */
+    json_object_set(packed, "closer", json_object_get(data, "closer"));
     cw_set_text(packed, "licence", cw_page_d3_licence);
     g_autofree char *text = json_dumps(packed, JSON_COMPACT | JSON_REAL_PRECISION(12));
     GString *escaped = g_string_new(NULL);
@@ -121,18 +147,18 @@ static GString *dump(json_t *data, size_t detail)
     return escaped;
 }
 
-void cw_page_write(FILE *out, const struct cw_summary *summary, const json_t *report)
+void cw_page_write(FILE *out, const struct cw_page *page)
 {
-    json_auto_t *data = gather(summary, report);
+    json_auto_t *data = cw_page_data(page);
     g_autoptr(GString) text = dump(data, DETAIL_MAX);
     for (size_t detail = DETAIL_MAX / 2; detail && text->len > DATA_BYTES_MAX; detail /= 2) {
         g_string_free(text, true);
         text = dump(data, detail);
     }
-    g_autofree char *page =
+    g_autofree char *html =
         g_strconcat(cw_page_markup, "<style>\n", cw_page_style, "</style>\n",
                     "<script type=\"application/json\" id=\"data\">", text->str,
                     "</script>\n<script>\n", cw_page_d3, "\n</script>\n<script>\n\"use strict\";\n",
                     cw_page_script, "</script>\n", NULL);
-    fputs(page, out);
+    fputs(html, out);
 }

@@ -4,6 +4,15 @@
 #include <stdio.h>
 
 #include "analyzers/questions/summary.h"
+#include "report/offline/policy.h"
 
-/* From a summary that answered CW_ASK_PAGE, and the JSON report. */
-void cw_page_write(FILE *out, const struct cw_summary *summary, const json_t *report);
+struct cw_page {
+    const struct cw_request *request; /* which asked CW_ASK_PAGE */
+    const struct cw_summary *summary;
+    const json_t *report;
+    const struct cw_policy *policy; /* that judged the report */
+    const char *judge;              /* "run" or "report"; NULL for a command that fails no run */
+    int status;                     /* with which the judge exits */
+};
+
+void cw_page_write(FILE *out, const struct cw_page *page);

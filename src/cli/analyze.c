@@ -120,18 +120,18 @@ static bool write_csv(const struct cw_analyzer *analyzer, json_t *answer, const 
     return cw_draft_commit(&draft, error);
 }
 
-static bool write_page(const char *path, const struct cw_summary *summary, const json_t *report,
-                       GError **error)
+static bool write_page(const char *path, const struct cw_page *page, GError **error)
 {
     struct cw_draft draft;
     if (!cw_draft_open(&draft, path, error))
         return false;
-    cw_page_write(draft.out, summary, report);
+    cw_page_write(draft.out, page);
     return cw_draft_commit(&draft, error);
 }
 
 static bool present(const struct cw_analyzer *analyzer, const struct options *options,
-                    const struct cw_summary *summary, json_t *report, GError **error)
+                    const struct cw_request *request, const struct cw_summary *summary,
+                    json_t *report, GError **error)
 {
     char *const *paths = options->paths;
     json_t *answer = analyzer->answer(summary);
@@ -144,9 +144,11 @@ static bool present(const struct cw_analyzer *analyzer, const struct options *op
     analyzer->print(&(struct cw_text){out, cw_wants_colour(fileno(out)), NULL}, answer,
                     (size_t)options->top);
     cw_print_caveats(out, report);
+    static const struct cw_policy by_default;
+    const struct cw_page page = {request, summary, report, &by_default, NULL, 0};
     return (!paths[JSON] || cw_write_json(paths[JSON], report, error)) &&
            (!paths[CSV] || write_csv(analyzer, answer, paths[CSV], error)) &&
-           (!paths[HTML] || write_page(paths[HTML], summary, report, error));
+           (!paths[HTML] || write_page(paths[HTML], &page, error));
 }
 
 static int analyze(const struct cw_analyzer *analyzer, struct options *options, int argc,
@@ -164,7 +166,7 @@ static int analyze(const struct cw_analyzer *analyzer, struct options *options, 
     g_autoptr(json_t) report = NULL;
     struct cw_summary *summary =
         check(options, argc, &error) ? cw_read_runs(&request, &report, &error) : NULL;
-    bool done = summary && present(analyzer, options, summary, report, &error);
+    bool done = summary && present(analyzer, options, &request, summary, report, &error);
     cw_summary_free(summary);
     return done ? 0 : cw_fail("%s", error->message);
 }

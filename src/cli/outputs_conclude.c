@@ -31,9 +31,15 @@ static char *find_root(const struct cw_outputs *outputs, const char *here)
     return g_strdup(here);
 }
 
+/* The page needs more than the other formats. */
+struct files {
+    struct cw_rendering rendering;
+    struct cw_page page;
+};
+
 static void cw_format_html(FILE *out, const struct cw_rendering *rendering)
 {
-    cw_page_write(out, rendering->traces, rendering->report);
+    cw_page_write(out, &((const struct files *)rendering)->page);
 }
 
 /* A run that was cut short lacks findings, which the baseline would then forget. */
@@ -105,29 +111,44 @@ static void tell(const struct cw_text *text, const json_t *report, const struct 
     fflush(text->out);
 }
 
-static int deliver(struct cw_outputs *outputs, const char *const *folders,
-                   const struct cw_summary *summary, FILE *out, enum cw_telling telling)
+static int status_of(const struct cw_outputs *outputs, const json_t *report)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = cw_load_report(folders, summary, &outputs->policy, &error);
-    if (!report)
-        return cw_fail("%s", error->message);
-    g_autofree char *here = g_get_current_dir();
-    g_autofree char *root = find_root(outputs, here);
-    struct cw_rendering rendering = {report, &outputs->policy, root, summary};
-    CW_HOLD_SIGPIPE;
-    if (out)
-        tell(&(struct cw_text){out, cw_wants_colour(fileno(out)), here}, report, summary, *folders,
-             telling);
-    if (outputs->github)
-        cw_format_github(out == stdout ? stdout : stderr, &rendering);
-    cw_report_tidy(report);
-    if (!write_files(outputs, &rendering))
-        return CW_EXIT_FAILED;
     enum cw_run_verdict verdict = cw_policy_verdict(&outputs->policy, report);
     return verdict == CW_FAILED     ? outputs->failure_status
            : verdict == CW_UNPROVEN ? CW_EXIT_FAILED
                                     : 0;
+}
+
+/* `run` passes on the program's own status, if that is not 0. */
+static int status_of_run(const json_t *report, int verdict)
+{
+    const json_t *run = json_array_get(json_object_get(report, "runs"), 0);
+    int signal = (int)cw_number_at(run, "signal"), status = (int)cw_number_at(run, "exit_status");
+    return signal ? CW_EXIT_SIGNAL + signal : status ? status : verdict;
+}
+
+static int deliver(struct cw_outputs *outputs, const struct cw_request *request,
+                   const struct cw_summary *summary, FILE *out, enum cw_telling telling)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) report = cw_load_report(request->paths, summary, &outputs->policy, &error);
+    if (!report)
+        return cw_fail("%s", error->message);
+    g_autofree char *here = g_get_current_dir();
+    g_autofree char *root = find_root(outputs, here);
+    int status = status_of(outputs, report);
+    bool is_run = telling != CW_TELL_ALL;
+    struct files files = {{report, &outputs->policy, root, summary},
+                          {request, summary, report, &outputs->policy, is_run ? "run" : "report",
+                           is_run ? status_of_run(report, status) : status}};
+    CW_HOLD_SIGPIPE;
+    if (out)
+        tell(&(struct cw_text){out, cw_wants_colour(fileno(out)), here}, report, summary,
+             *request->paths, telling);
+    if (outputs->github)
+        cw_format_github(out == stdout ? stdout : stderr, &files.rendering);
+    cw_report_tidy(report);
+    return write_files(outputs, &files.rendering) ? status : CW_EXIT_FAILED;
 }
 
 int cw_outputs_conclude(struct cw_outputs *outputs, const char *const *folders, FILE *out,
@@ -142,7 +163,7 @@ int cw_outputs_conclude(struct cw_outputs *outputs, const char *const *folders, 
     struct cw_summary *summary = cw_summarize(&request, &error);
     if (!summary)
         return cw_fail("%s", error->message);
-    int status = deliver(outputs, folders, summary, out, telling);
+    int status = deliver(outputs, &request, summary, out, telling);
     cw_summary_free(summary);
     return status;
 }

@@ -143,6 +143,27 @@ static struct moment *walk_at_random(struct script *s)
     return moments;
 }
 
+/* The bounds are exactly those of the steps that have no sample. */
+static void check_merged(const json_t *merged, const struct moment *moments, size_t first,
+                         size_t end)
+{
+    if (first >= end && end < STEPS)
+        assert_null(merged);
+    if (first >= end)
+        return;
+    /* The end of the history repeats its last step. */
+    end += cw_number_at(merged, "count") > end - first && end == STEPS;
+    uint64_t low = UINT64_MAX, high = 0;
+    for (size_t step = first; step < end; step++) {
+        low = MIN(low, moments[step].total);
+        high = MAX(high, moments[step].total);
+    }
+    assert_int_equal(cw_number_at(merged, "count"), end - first);
+    assert_int_equal(llround(cw_real_at(merged, "from_seconds") * 1e6), first);
+    assert_int_equal(cw_number_at(merged, "low_bytes"), low);
+    assert_int_equal(cw_number_at(merged, "high_bytes"), high);
+}
+
 SCRIPTED(a_long_history_is_small_true_and_keeps_every_peak)
 {
     g_autofree struct moment *moments = walk_at_random(s);
@@ -158,6 +179,8 @@ SCRIPTED(a_long_history_is_small_true_and_keeps_every_peak)
         CW_EACH (site, json_object_get(sample, "sites"))
             assert_int_equal(json_integer_value(item_of(sample, "site_bytes", site_index)),
                              moments[step].by_site[site_number(usage, site)]);
+        check_merged(json_object_get(sample, "merged"), moments, sample_index ? last_step + 1 : 0,
+                     step);
         for (; last_step < step; last_step++)
             assert_true(moments[last_step].total <= MAX(bytes, last_bytes));
         last_bytes = bytes;
@@ -187,11 +210,13 @@ SCRIPTED(the_page_of_many_long_processes_stays_under_10_mb)
     g_autofree char *page = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&page, &size);
-    cw_page_write(out, s->summary, NULL);
+    static const struct cw_policy policy;
+    cw_page_write(out, &(struct cw_page){&s->request, s->summary, .policy = &policy});
     assert_int_equal(fclose(out), 0);
     assert_in_range(size, 1000000, 10000000);
-    assert_non_null(strstr(page, "\"Process 28 on"));
-    assert_null(strstr(page, "\"Process 1 on"));
+    /* Of the charts, those of the highest peak are kept, and those of the lowest are not. */
+    assert_non_null(strstr(page, "\"peak_bytes\":43980465111068,"));
+    assert_null(strstr(page, "\"peak_bytes\":43980465111041,"));
 }
 
 int main(void)

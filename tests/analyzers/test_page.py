@@ -1,56 +1,8 @@
-"""The HTML page, in headless Chromium."""
+"""What the HTML page shows, in headless Chromium."""
 
-import os
-import shutil
-
-import pytest
 from habits import ask, line_of, program, record
-from harness import run
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
-from selenium.webdriver.support.select import Select
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromedriver"), reason="needs ChromeDriver")
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, path):
-        self.browser.get(path.as_uri())
-
-    def all(self, selector):
-        return self.browser.find_elements(By.CSS_SELECTOR, selector)
-
-    def text(self, selector):
-        return "\n".join(element.get_property("textContent") for element in self.all(selector))
-
-    def pointer_on(self, element, across=0):
-        self.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
-        return webdriver.ActionChains(self.browser).move_to_element_with_offset(element, across, 0)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    quiet = "gpu quic background-networking component-update sync dev-shm-usage".split()
-    flags = ["headless", "window-size=1300,1000", *(f"disable-{what}" for what in quiet)]
-    flags += [f"user-data-dir={tmp_path_factory.mktemp('profile')}", "no-proxy-server"]
-    flags += ["host-resolver-rules=MAP * ~NOTFOUND"] + ["no-sandbox"] * (os.geteuid() == 0)
-    for flag in flags:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
-
-
-@pytest.fixture
-def page(browser):
-    """The page's own policy refuses every request, and a refusal is logged like an error."""
-    yield Page(browser)
-    assert browser.get_log("browser") == []
+from harness import CUWARDEN, execute, run
+from pages import show
 
 
 def test_findings_come_first_then_the_peak_and_the_leaks(page, tmp_path):
@@ -66,32 +18,42 @@ def test_findings_come_first_then_the_peak_and_the_leaks(page, tmp_path):
     assert f"habits.cu:{line_of('upload')}" in page.text("#copies")
     assert "Mike Bostock" in page.text("#credit")
 
-    Select(page.all("#usage")[0]).select_by_visible_text("Pinned host memory")
-    assert page.text("#chart text.peak") == "peak 4.0 KiB"
+    page.menu("#usage").select_by_visible_text("Pinned host memory, peak 4.0 KiB")
+    assert page.text("#chart text.peak") == "pinned peak 4.0 KiB"
 
 
-def test_click_and_zoom_find_a_short_peak(page, tmp_path):
-    record(tmp_path, "busy", "--html", tmp_path / "page.html")
-    page.open(tmp_path / "page.html")
+def test_the_users_frame_stands_out_among_a_librarys(page, tmp_path):
+    page.open(show(tmp_path, "deep", trace=False)[1])
+    assert page.text("#findings .stack .site") == "deep() mine.cu:22"
+    assert page.seen("#findings .stack").split("\n")[:2] == [
+        "31 library frames",
+        "deep() mine.cu:22",
+    ]
+    page.one("#findings .stack summary").click()
+    assert page.seen("#findings .stack").count("some_library.h") == 31
 
-    def spike():
-        dot, area = page.all("#chart circle.peak")[0].rect, page.all("#chart .overlay")[0].rect
-        return round(dot["x"] + dot["width"] / 2 - area["x"] - area["width"] / 2)
+    page.one("#findings summary b").click()
+    assert "library" not in page.seen("#findings") and "mine.cu:22" in page.seen("#findings")
 
-    def at(across):
-        return page.pointer_on(page.all("#chart .overlay")[0], across)
 
-    at(spike() - 15).click().perform()
-    assert page.text("#moment h3").endswith(": 4.0 KiB")
-    at(spike()).click().perform()
-    assert page.text("#moment h3").startswith("Live at the peak")
+def test_two_files_of_one_name_stay_apart(page, tmp_path):
+    done, path = show(tmp_path, "namesakes")
+    places = ["namesakes() video/util.cu:5", "namesakes() audio/util.cu:5"]
+    page.open(path)
+    assert page.texts("#moment td:last-child") == page.texts("#findings .place code") == places
+    assert set(places) < set(page.texts("#leak-flame .flame div"))
+    assert sorted(page.texts("#sites td:last-child")) == sorted(
+        f"cudaMemcpy at {p}" for p in places
+    )
+    text = execute([CUWARDEN, "leaks", done.trace]).stdout
+    assert text.count(places[0]) == text.count(places[1]) == 2
 
-    axis, bars = page.text("#lanes .tick"), len(page.all("#lanes .bar"))
-    at(spike() - 15).click_and_hold().move_by_offset(30, 0).release().perform()
-    assert page.text("#lanes .tick") != axis and 0 < len(page.all("#lanes .bar")) < bars / 2
-    assert abs(spike()) < 100 and page.text("#chart text.peak") == "peak 64.0 MiB"
-    page.all("#reset")[0].click()
-    assert page.text("#lanes .tick") == axis
+
+def test_a_merged_leak_gives_its_whole_size(page, tmp_path):
+    page.open(show(tmp_path, "leaks", trace=False)[1])
+    headline = page.text("#findings summary")
+    assert "2 blocks (300 bytes) from cudaMalloc were never freed" in headline
+    assert "in all 2 processes" in headline and "times" not in headline
 
 
 def test_names_stay_text(page, tmp_path):
@@ -100,7 +62,7 @@ def test_names_stay_text(page, tmp_path):
     page.open(tmp_path / "page.html")
     assert len(page.all("#process option")) == 2
     assert "NVTX level 1" in page.text("#lanes") and "on the device" in page.text("#lanes .hint")
-    page.pointer_on(page.all("#lanes .bar")[1]).perform()
+    page.hover(page.point("#lanes .bar:nth-of-type(3)"))
     assert page.text("#tip").startswith('=step <b>"1"</b>\n</script>\ufffd')
     assert "<img/src=x>" in page.text("#command")
     assert not page.all("img, #tip *") and len(page.all("script")) == 3

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "tests/analyzers/fixture.h"
 
 static const json_t *first_row(struct script *s)
@@ -109,6 +111,36 @@ SCRIPTED(history_and_lanes_are_bounded_and_lose_no_byte)
     assert_in_range(bars, 1000, 6000);
 }
 
+SCRIPTED(a_sites_spans_are_bounded_and_hold_the_copies_of_their_time)
+{
+    const uint64_t copies = 100000;
+    for (uint64_t i = 0; i < copies; i++) {
+        uint64_t copy = script_emit(s, script_upload(1 + i % 2, 1, 3));
+        script_emit(s, (struct cw_trace_event){.type = CW_ON_DEVICE_TIME,
+                                               .of = copy > 100 ? copy - 40 : 0,
+                                               .duration = 7});
+    }
+    script_finish(s);
+    assert_int_equal(size_of(script_process(s, 0)->lanes, "by_site"), 2);
+    CW_EACH (row, json_object_get(script_process(s, 0)->lanes, "by_site")) {
+        assert_in_range(size_of(row, "spans"), 300, 1025);
+        uint64_t counted = 0;
+        CW_EACH (span, json_object_get(row, "spans")) {
+            double first, last, call_seconds, timed_seconds;
+            json_int_t count, bytes, timed_bytes;
+            assert_int_equal(json_unpack(span, "[FFIIFIF]", &first, &last, &count, &bytes,
+                                         &call_seconds, &timed_bytes, &timed_seconds),
+                             0);
+            assert_int_equal(count, 1 + llround((last - first) * 1e6) / 2);
+            assert_int_equal(bytes, 3 * count);
+            if (span_index && span_index + 2 < size_of(row, "spans"))
+                assert_int_equal(timed_bytes, bytes);
+            counted += (uint64_t)count;
+        }
+        assert_int_equal(counted, copies / 2);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +152,7 @@ int main(void)
         cmocka_unit_test(device_times_give_the_bandwidth_of_the_copies_that_have_them),
         cmocka_unit_test(a_refused_copy_moves_nothing),
         cmocka_unit_test(history_and_lanes_are_bounded_and_lose_no_byte),
+        cmocka_unit_test(a_sites_spans_are_bounded_and_hold_the_copies_of_their_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,36 +3,53 @@
 /** @type {Data} */
 const data = JSON.parse(d3.select("#data").text());
 
-const MARGIN = { left: 210, right: 16, top: 22, bottom: 24 };
 const GREY = "#aab2bd";
 
 /** @param {number} number */
 const formatNumber = (number) => number.toLocaleString("en-US");
 
+/** @type {(count: number, noun: string, plural?: string) => string} */
+const formatCount = (count, noun, plural = `${noun}s`) =>
+  `${formatNumber(count)} ${count === 1 ? noun : plural}`;
+
 /** @param {number} bytes */
 function formatSize(bytes) {
-  const units = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
-  const unit = bytes < 1024 ? 0 : Math.floor(Math.log2(bytes) / 10);
-  return `${(bytes / 1024 ** unit).toFixed(unit ? 1 : 0)} ${units[unit]}`;
+  if (bytes < 1024) return formatCount(Math.round(bytes), "byte");
+  const unit = Math.floor(Math.log2(bytes) / 10);
+  return `${(bytes / 1024 ** unit).toFixed(1)} ${"KMGTPE"[unit - 1]}iB`;
 }
 
-/** @param {number} seconds */
+/**
+ * A length of time. For a point in time, see formatMoment.
+ * @param {number} seconds
+ */
 function formatSeconds(seconds) {
   const [scale, unit] = seconds >= 1 ? [1, "s"] : seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
   return `${d3.format(".4~r")(seconds * scale)} ${unit}`;
 }
 
-/** @param {string} direction */
-const formatDirection = (direction) => direction.replace(/_/g, " ");
-
 /**
- * @param {any} parent
- * @param {number[] | undefined} stack
+ * How many decimals tell two times apart that differ by `step`.
+ * @param {number} step
  */
-function addStack(parent, stack) {
-  if (stack?.length)
-    parent.append("pre").text(`at ${stack.map((i) => data.frames[i]).join("\n   ")}`);
+const decimalsFor = (step) => Math.min(Math.max(Math.ceil(-Math.log10(step)), 3), 9);
+
+/** @type {(seconds: number, step: number) => string} */
+const formatMoment = (seconds, step) => `${seconds.toFixed(decimalsFor(step))} s`;
+
+/** @param {Process} process */
+function nameProcess({ rank, pid, command = [] }) {
+  const words = command.slice(0, 8).map((word) => word.replace(/^.*\//, ""));
+  const script = words.slice(1).find((word) => /\.(py|jl|R)$/.test(word));
+  const program = [words[0], script].filter(Boolean).join(" ").slice(0, 60);
+  return `${rank === null ? "" : `rank ${rank}, `}process ${pid}${program && ` (${program})`}`;
 }
+
+/** @param {string} text */
+const capitalise = (text) => text[0].toUpperCase() + text.slice(1);
+
+/** @type {(parent: any, text: string) => any} */
+const addHint = (parent, text) => parent.append("p").attr("class", "hint").text(text);
 
 /**
  * @param {any} parent
@@ -45,80 +62,58 @@ function addKey(parent, colour, text) {
 }
 
 /**
+ * Returns the cells of the headings.
  * @param {any} parent
  * @param {string[]} headings
  * @param {{cells: string[], colour?: string}[]} rows a colour marks the last cell
  */
 function addTable(parent, headings, rows) {
   const table = parent.append("div").attr("class", "scroll").append("table");
-  const head = table.append("tr");
-  for (const heading of headings) head.append("th").text(heading);
+  const head = table.append("thead").append("tr").selectAll("th").data(headings).join("th");
+  const body = table.append("tbody");
   for (const { cells, colour } of rows) {
-    const row = table.append("tr");
-    cells.forEach((cell, i) => {
-      if (colour && i === cells.length - 1) addKey(row.append("td"), colour, cell);
-      else row.append("td").text(cell);
+    const row = body.append("tr");
+    cells.forEach((text, i) => {
+      const cell = row.append("td").attr("data-heading", headings[i]);
+      if (colour && i === cells.length - 1) addKey(cell, colour, text);
+      else cell.text(text);
     });
   }
+  return head.attr("scope", "col").text(String);
 }
 
+const hideTip = () => d3.select("#tip").attr("hidden", "");
+
 /**
- * @template T
+ * For a mouse. What it says must also be within reach of a tap and of the keys.
  * @param {any} selection
- * @param {(datum: T) => string} describe
+ * @param {() => string} describe
  */
 function addTip(selection, describe) {
-  const tip = d3.select("#tip");
-  selection.on("mouseleave", () => tip.attr("hidden", ""));
-  selection.on("mousemove.tip", (/** @type {T} */ datum) => {
-    tip.attr("hidden", null).text(describe(datum));
-    const left = Math.min(d3.event.clientX + 12, window.innerWidth - tip.node().offsetWidth - 20);
-    tip.style("left", `${left}px`).style("top", `${d3.event.clientY + 16}px`);
+  selection.on("pointerleave.tip", hideTip);
+  selection.on("pointermove.tip", () => {
+    const { clientX, clientY, pointerType } = d3.event;
+    if (pointerType === "touch") return;
+    const tip = d3.select("#tip").attr("hidden", null).text(describe());
+    const { offsetWidth, offsetHeight } = tip.node();
+    const { clientWidth, clientHeight } = document.documentElement;
+    const fitsBelow = clientY + 16 + offsetHeight <= clientHeight - 8;
+    tip.style("left", `${Math.max(Math.min(clientX + 12, clientWidth - offsetWidth - 8), 8)}px`);
+    tip.style("top", `${fitsBelow ? clientY + 16 : Math.max(clientY - 12 - offsetHeight, 8)}px`);
   });
 }
 
 /**
- * An empty chart over the view's span of time, with its axis.
- * @param {any} parent
- * @param {number} height
- * @param {View} view
+ * @param {any} selection
+ * @param {Record<string, (event: KeyboardEvent) => void>} actions by the key's name
  */
-function addTimeChart(parent, height, view) {
-  const width = Math.max(parent.node().clientWidth, 480);
-  const svg = parent.append("svg").attr("width", width).attr("height", height);
-  const x = d3.scaleLinear([view.from, view.until], [MARGIN.left, width - MARGIN.right]);
-  const ticks = Math.floor(width / 130);
-  const tick = x.tickFormat(ticks, "f");
-  svg
-    .append("g")
-    .attr("transform", `translate(0,${height - MARGIN.bottom})`)
-    .call(
-      d3
-        .axisBottom(x)
-        .ticks(ticks)
-        .tickFormat((/** @type {number} */ at) => `${tick(at)} s`),
-    );
-  return { svg, x: x.clamp(true) };
-}
-
-/**
- * Lets a drag zoom all charts, and reports a plain click.
- * @param {{svg: any, x: any}} chart
- * @param {View} view
- * @param {(seconds: number) => void} [onClick]
- */
-function addZoom({ svg, x }, view, onClick) {
-  const [left, right] = x.range();
-  const brush = d3.brushX().extent([
-    [left, 0],
-    [right, svg.attr("height") - MARGIN.bottom],
-  ]);
-  const layer = svg.append("g").attr("class", "zoom").call(brush);
-  brush.on("end", () => {
-    const span = d3.event.selection;
-    if (!d3.event.sourceEvent?.clientX) return;
-    if (span && span[1] - span[0] > 3) view.zoom(span.map(x.invert));
-    else onClick?.(x.invert(d3.mouse(layer.node())[0]));
+function addKeys(selection, actions) {
+  selection.on("keydown", () => {
+    /** @type {KeyboardEvent} */
+    const event = d3.event;
+    if (!actions[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    hideTip();
+    actions[event.key](event);
   });
-  return layer;
 }

@@ -1,25 +1,57 @@
-// What page.c puts into the page. A stack is a list of indexes into `frames`, innermost first.
+// What page_data.c gathers and page.c packs. A stack is a list of indexes into `frames`, innermost
+// first.
 
 // Debian packages no types for D3.
 declare const d3: any;
 
-interface Finding {
+interface Cut {
+  left_out?: Record<string, number>; // of each list that was too long for the page
+}
+
+interface Frame {
+  label: string;
+  own: boolean;
+  device: boolean;
+}
+
+interface Stacked {
+  stack: number[];
+  site: number | null;
+}
+
+interface Side extends Stacked {
+  action: string;
+  call: string;
+  kernel?: string;
+  stream: string;
+}
+
+interface Finding extends Stacked, Cut {
   rule: string;
   severity: string;
   message: string;
+  call: string;
   count: number;
-  stack: number[];
+  is_leak: boolean;
+  bytes?: number;
+  blocks?: number;
+  reachable?: boolean;
+  processes: number[];
+  ranks: number[];
   range?: string;
-  details?: { text: string; stack?: number[] }[];
+  status?: { code: number; name: string };
+  details?: ({ text: string } & Partial<Stacked>)[];
+  kernel?: string;
+  thread?: Record<"index" | "block" | "block_size" | "grid_size", number[]>;
+  access?: { action: "read" | "write" | "atomic"; bytes: number; argument?: number };
+  sides?: Side[];
 }
 
-interface Holding {
+interface Holding extends Stacked {
   bytes: number;
   blocks: number;
   call: string;
-  where: string;
   library: string | null;
-  stack: number[];
 }
 
 interface Sample {
@@ -27,10 +59,13 @@ interface Sample {
   bytes: number;
   sites: number[];
   site_bytes: number[];
+  merged?: { count: number; from_seconds: number; low_bytes: number; high_bytes: number };
 }
 
 interface Usage {
   title: string;
+  memory: string;
+  device: number | null;
   peak_bytes: number;
   peak_seconds: number;
   at_peak: Holding[];
@@ -45,19 +80,15 @@ interface Lane {
   bars: Bar[];
 }
 
-interface Process {
-  title: string;
-  command: string;
-  seconds: number;
-  peak_device_bytes: number;
-  usage: Usage[];
-  leaks_judged: boolean;
-  leaked_bytes: number;
-  leaks: Holding[];
-  still_live: Holding[];
-  held_by_libraries: Holding[];
-  lanes: { on_device: boolean; streams: Lane[]; ranges: Lane[]; names: string[] };
-}
+type CopySpan = [
+  first: number,
+  last: number,
+  count: number,
+  bytes: number,
+  call_seconds: number,
+  timed_bytes: number,
+  timed_seconds: number,
+];
 
 interface TransferRow {
   direction: string;
@@ -66,53 +97,92 @@ interface TransferRow {
   bytes: number;
   call_seconds: number;
   timed_by: string | null;
+  transfer_seconds: number | null;
   bytes_per_second: number | null;
   call: string;
   where: string;
+  spans?: CopySpan[];
 }
 
-interface Advice {
-  kind: string;
+interface Copies extends Cut {
+  by_site: TransferRow[];
+}
+
+interface Charts extends Cut {
+  seconds: number;
+  usage: Usage[];
+  leaks_judged: boolean;
+  leaked_bytes: number;
+  leaks: Holding[];
+  still_live: Holding[];
+  held_by_libraries: Holding[];
+  lanes: Copies & { on_device: boolean; streams: Lane[]; ranges: Lane[]; names: string[] };
+}
+
+interface Process {
+  index?: number; // by which findings name it
+  chart_index?: number; // past the end, if its charts were left out
+  pid: number;
+  rank: number | null;
+  host: string;
+  command?: string[];
+  ending?: string;
+  failure?: string | null;
+  over_budget?: boolean;
+  errors?: number;
+  warnings?: number;
+  peak_device_bytes: number;
+}
+
+interface Advice extends Stacked {
   call: string;
   message: string;
   remedy: string;
   assumes?: string;
-  stack: number[];
   saved_seconds: number;
   saved_memory_bytes: number;
   share: number;
 }
 
-interface Data {
-  frames: string[];
+interface Verdict extends Cut {
+  outcome: "passed" | "failed" | "unproven"; // by the policy, without the program's own status
+  judge: string | null;
+  status: number;
+  warnings_fail: boolean;
+  endings: string[];
+  budgets: { name: string; exceeded: boolean; text: string }[];
+}
+
+type Count = "calls" | "errors" | "warnings" | "baselined" | "suppressed" | "processes";
+
+interface Data extends Cut {
+  frames: Frame[];
   licence: string;
-  findings: Finding[];
-  finding_count: number;
-  gaps?: string[];
-  notes?: string[];
-  summary: {
-    calls: number;
-    errors?: number;
-    warnings?: number;
-    leaked_bytes?: number;
-    peak_device_bytes: number;
-    transfers: Record<string, { bytes?: number }>;
+  verdict: Verdict;
+  command: string[] | null;
+  closer: string;
+  traced: boolean;
+  filters?: {
+    process?: number;
+    device?: number;
+    from_seconds?: number;
+    until_seconds?: number;
+    range?: string;
   };
-  processes: Process[];
-  process_count: number;
-  transfers: { by_site: TransferRow[] };
+  findings: Finding[];
+  baselined: Finding[];
+  suppressed: Finding[];
+  gaps: string[];
+  notes: string[];
+  summary: Record<Count | "leaked_bytes" | "leaked_blocks" | "peak_device_bytes", number> & {
+    kernels?: number;
+    kernels_checked?: number;
+    kernels_unchecked?: number;
+    transfers: Record<string, { bytes: number }>;
+  };
+  leaks_unjudged: number;
+  menu: Process[];
+  charts: Charts[];
+  transfers: Copies & { by_direction: TransferRow[] };
   advice: Advice[];
-}
-
-interface FlameNode {
-  name: string;
-  bytes: number;
-  children: Map<number, FlameNode>;
-}
-
-// The span of time that the charts show, which they share.
-interface View {
-  from: number;
-  until: number;
-  zoom(span: [number, number] | null): void;
 }

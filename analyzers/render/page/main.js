@@ -1,185 +1,144 @@
-// The text of the report, and the controls that the charts share.
+// The choice of a process and of its memory, and the start of the page.
 
-function drawTiles() {
-  const { calls, errors = 0, warnings = 0, leaked_bytes = 0, peak_device_bytes } = data.summary;
-  const copied = d3.sum(Object.values(data.summary.transfers).map((way) => way.bytes ?? 0));
-  const tiles = [
-    ["Errors", formatNumber(errors), errors ? "error" : data.gaps?.length ? "" : "good"],
-    ["Warnings", formatNumber(warnings), warnings ? "warning" : ""],
-    ["Peak on the device", formatSize(peak_device_bytes), ""],
-    ["Leaked", formatSize(leaked_bytes), leaked_bytes ? "error" : ""],
-    ["Copied", formatSize(copied), ""],
-    ["Calls", formatNumber(calls), ""],
+/** @param {Process} process */
+function labelProcess(process) {
+  const { failure, over_budget, errors, warnings, ending } = process;
+  const failed = failure || over_budget || errors;
+  const facts = [
+    failure,
+    over_budget && "over budget",
+    errors && formatCount(errors, "error"),
+    warnings && formatCount(warnings, "warning"),
+    ending === "running" && "still running",
+    ending === "abrupt" && "called _exit",
+    ending === "terminated" && "ended by its job",
+    `peak ${formatSize(process.peak_device_bytes)}`,
+    data.traced && !data.charts[process.chart_index ?? -1] && "no charts",
   ];
-  for (const [name, value, tone] of tiles)
-    d3.select("#tiles")
-      .append("div")
-      .attr("class", `tile ${tone}`)
-      .text(name)
-      .append("b")
-      .text(value);
-}
-
-function drawNotices() {
-  /** @type {(text: string, tone?: string) => void} */
-  const add = (text, tone = "") =>
-    d3.select("#notices").append("div").attr("class", `notice ${tone}`).text(text);
-  for (const gap of data.gaps ?? []) add(`Incomplete: ${gap}`, "warning");
-  for (const note of data.notes ?? []) add(`Note: ${note}`);
-  if (data.process_count > data.processes.length)
-    add(
-      `Of ${data.process_count} processes, the charts have the ${data.processes.length} with the highest peaks.`,
-    );
-  if (data.finding_count > data.findings.length)
-    add(
-      `Of ${formatNumber(data.finding_count)} findings, this page has the first ${data.findings.length}.`,
-    );
-}
-
-/**
- * A headline that opens to show more.
- * @param {string} section
- * @param {string} tone
- * @param {string} label
- * @param {string} headline
- * @param {boolean} open
- */
-function addItem(section, tone, label, headline, open) {
-  const item = d3
-    .select(section)
-    .append("details")
-    .attr("class", `item ${tone}`)
-    .property("open", open);
-  const summary = item.append("summary");
-  summary.append("b").text(label);
-  summary.append("span").text(headline);
-  return item;
-}
-
-function drawFindings() {
-  if (!data.findings.length) d3.select("#findings").append("p").attr("class", "hint").text("None.");
-  data.findings.forEach((finding, i) => {
-    const tone = finding.severity === "error" ? "error" : "warning";
-    const times = finding.count > 1 ? ` (${formatNumber(finding.count)} times)` : "";
-    const item = addItem(
-      "#findings",
-      tone,
-      `${tone}: ${finding.rule}`,
-      finding.message + times,
-      i < 3,
-    );
-    addStack(item, finding.stack);
-    if (finding.range) item.append("p").text(`In the range: ${finding.range}`);
-    for (const detail of finding.details ?? []) {
-      item.append("p").text(detail.text);
-      addStack(item, detail.stack);
-    }
-  });
-}
-
-function drawAdvice() {
-  if (!data.advice.length) d3.select("#advice").append("p").attr("class", "hint").text("None.");
-  data.advice.forEach((advice, i) => {
-    const share = d3.format(".2~p")(advice.share);
-    const saving = advice.saved_memory_bytes
-      ? `Save ${formatSize(advice.saved_memory_bytes)} (${share} of the peak)`
-      : `Save about ${formatSeconds(Number(advice.saved_seconds.toPrecision(2)))} (${share} of the run)`;
-    const item = addItem("#advice", "", saving, `${advice.call}: ${advice.message}`, i < 5);
-    addStack(item, advice.stack);
-    item.append("p").text(advice.remedy);
-    if (advice.assumes) item.append("p").attr("class", "hint").text(advice.assumes);
-  });
+  const mark = failed ? "✖ " : warnings || ending === "abrupt" ? "⚠ " : "";
+  return `${mark}${capitalise(nameProcess(process))}: ${facts.filter(Boolean).join(", ")}`;
 }
 
 /**
  * @param {string} selector
  * @param {string[]} labels
- * @param {number} least with no more labels than this, the menu is hidden
- * @param {() => void} onChange
+ * @param {(index: number) => void} onChange
  */
-function fillMenu(selector, labels, least, onChange) {
-  const menu = d3
-    .select(selector)
-    .text("")
-    .attr("hidden", labels.length > least ? null : "");
+function fillMenu(selector, labels, onChange) {
+  const menu = d3.select(selector).text("").property("hidden", !labels.length);
   for (const label of labels) menu.append("option").text(label);
-  menu.on("change", onChange);
+  menu.on("change", () => onChange(menu.property("selectedIndex")));
 }
 
-/** @type {(selector: string) => number} */
-const chosen = (selector) => d3.select(selector).property("selectedIndex");
-
-function showUsage() {
-  const process = data.processes[chosen("#process")];
-  /** @type {Usage | undefined} */
-  const usage = process.usage[chosen("#usage")];
-  const whole = [
-    usage?.history[0].seconds ?? 0,
-    usage?.history.slice(-1)[0].seconds ?? process.seconds,
-  ];
-  /** @type {View} */
-  const view = {
-    from: 0,
-    until: 0,
-    zoom(span) {
-      [view.from, view.until] = span ?? whole;
-      view.until = Math.max(view.until, view.from + 1e-8);
-      d3.select("#reset").property("disabled", !span);
-      drawMemory(usage, view);
-      drawLanes(process, view);
-    },
-  };
-  view.zoom(null);
-  d3.select("#reset").on("click", () => view.zoom(null));
-  d3.select(window).on("resize", () =>
-    view.zoom(d3.select("#reset").property("disabled") ? null : [view.from, view.until]),
-  );
-  drawFlame(
-    "#peak-flame",
-    "The peak, by stack",
-    usage?.at_peak ?? [],
-    usage?.peak_bytes ?? 0,
-    d3.interpolateBlues,
-  );
-  if (process.leaks_judged)
-    drawFlame(
-      "#leak-flame",
-      "Never freed",
-      process.leaks,
-      process.leaked_bytes,
-      d3.interpolateOrRd,
-    );
-  else
-    drawFlame("#leak-flame", "Still live, not judged", process.still_live, 0, d3.interpolateGreys);
-  const held = process.held_by_libraries;
-  drawFlame("#library-flame", "Held by libraries at the end", held, 0, d3.interpolateGreens);
-  d3.select("#library-flame").property("hidden", !held.length);
+function drawView() {
+  hideTip();
+  d3.selectAll(".zoom-out, .reset").property("disabled", !isZoomed());
+  d3.selectAll(".earlier").property("disabled", view.from <= view.whole[0]);
+  d3.selectAll(".later").property("disabled", view.until >= view.whole[1]);
+  if (view.charts) drawMemory();
+  drawLanes();
+  drawCopies();
 }
 
-function showProcess() {
-  const process = data.processes[chosen("#process")];
-  d3.select("#command").text(process.command);
-  document.title = `cuwarden: ${process.command}`;
-  fillMenu(
-    "#usage",
-    process.usage.map((usage) => usage.title),
-    0,
-    showUsage,
-  );
-  showUsage();
+/** Puts the choices into the menus, and into the browser's history for Back and Reload. */
+function keepChoices() {
+  const process = data.menu.indexOf(view.process);
+  const usage = view.series ? view.charts?.usage.indexOf(view.series.usage) : -1;
+  d3.select("#process").property("selectedIndex", process);
+  d3.select("#usage").property("selectedIndex", usage);
+  history.replaceState({ pid: view.process.pid, process, usage }, "");
 }
 
+/** @param {number} index */
+function showUsage(index) {
+  const usage = view.charts?.usage[index];
+  view.series = usage && seriesOf(usage);
+  keepChoices();
+  drawView();
+  drawFlames();
+}
+
+/**
+ * The device with the highest peak, or other memory if no device had any.
+ * @param {Usage[]} usages
+ */
+function leadingUsage(usages) {
+  const devices = usages.filter((usage) => usage.memory === "device");
+  const ranked = [...(devices.length ? devices : usages)].sort(
+    (a, b) => b.peak_bytes - a.peak_bytes,
+  );
+  return usages.indexOf(ranked[0]);
+}
+
+function explainNoCharts() {
+  const parent = d3.select("#no-charts").text("");
+  if (view.charts) return;
+  if (!data.traced) {
+    addHint(parent, "No trace was recorded, so there are no charts.");
+  } else if (view.process.chart_index === undefined && !data.filters?.process) {
+    addHint(parent, "The trace has nothing of this process.");
+  } else {
+    addHint(parent, "This page leaves out the charts of this process. To see them:");
+    addCloserLook(parent);
+  }
+}
+
+/**
+ * @param {number} index in the menu
+ * @param {number} [usage]
+ */
+function showProcess(index, usage) {
+  const process = (view.process = data.menu[index]);
+  /** @type {Charts | undefined} */
+  const charts = (view.charts = data.charts[process.chart_index ?? -1]);
+  const { from_seconds: from = 0, until_seconds: until = Infinity } = data.filters ?? {};
+  view.whole = [from, Math.max(Math.min(until, charts?.seconds ?? 0), from + SHORTEST_VIEW)];
+  [view.from, view.until] = view.whole;
+  view.moment = null;
+  view.chosen = undefined;
+  const command = `On ${process.host}: ${(process.command ?? []).join(" ")}`;
+  d3.select("#about").text(data.menu.length > 1 ? command : "");
+  d3.select(".charted").property("hidden", !charts);
+  explainNoCharts();
+  const usages = charts?.usage ?? [];
+  const labels = usages.map(({ title, peak_bytes }) => `${title}, peak ${formatSize(peak_bytes)}`);
+  fillMenu("#usage", labels, showUsage);
+  showUsage(usage !== undefined && usages[usage] ? usage : leadingUsage(usages));
+}
+
+function drawCharts() {
+  fillMenu("#process", data.menu.map(labelProcess), showProcess);
+  d3.select("#process").property("hidden", data.menu.length < 2);
+  prepareMemory();
+  prepareLanes();
+  d3.select("#all-frames").on("change", drawFlames);
+  d3.select("#scope input").on("change", drawCopies);
+  const { pid, process = 0, usage } = history.state ?? {};
+  const first = data.menu.findIndex(({ chart_index }) => chart_index !== undefined);
+  if (data.menu[process]?.pid === pid) showProcess(process, usage);
+  else showProcess(Math.max(first, 0));
+
+  // A phone's height changes as it scrolls; only a new width needs new charts.
+  let width = d3.select("main").property("clientWidth");
+  d3.select(window).on("resize", () => {
+    const old = width;
+    width = d3.select("main").property("clientWidth");
+    if (width !== old) drawView();
+  });
+  d3.select(window).on("hashchange pageshow", keepChoices).on("scroll", hideTip);
+}
+
+d3.select("#command").text((data.command ?? data.menu[0]?.command ?? []).join(" "));
+d3.select("#credit").append("pre").text(data.licence);
+drawVerdict();
+drawFilters();
 drawTiles();
 drawNotices();
 drawFindings();
 drawAdvice();
-drawCopies();
-d3.select("#credit").append("pre").text(data.licence);
-if (data.processes.length) {
-  /** @param {Process} process */
-  const label = ({ title, peak_device_bytes }) => `${title}, peak ${formatSize(peak_device_bytes)}`;
-  fillMenu("#process", data.processes.map(label), 1, showProcess);
-  showProcess();
+if (data.menu.length) {
+  drawCharts();
 } else {
-  d3.select("#memory .controls").text("No trace was recorded, so there are no charts.");
+  d3.selectAll("#memory > div, #transfers > div, #scope").remove();
+  addHint(d3.selectAll("#memory, #transfers"), "Nothing was recorded.");
 }

@@ -2,22 +2,26 @@
 
 const CHART_HEIGHT = 260;
 
+/** @type {(stretch: Stretch, pixel: number) => boolean} */
+const isCoarse = ({ from, until, changes }, pixel) =>
+  changes > 0 && until - from > COARSE_PIXELS * pixel;
+
 /** @type {(sample: Sample, site: number) => number} */
 const shareOf = (sample, site) => sample.site_bytes[sample.sites.indexOf(site)] ?? 0;
 
 /**
  * The sites that get a colour: those that hold the most at some moment.
- * @param {Usage} usage
+ * @param {Sample[]} history
  * @returns {number[]}
  */
-function leadingSites(usage) {
+function leadingSites(history) {
   /** @type {Map<number, number>} */
   const most = new Map();
-  for (const { sites, site_bytes } of usage.history)
+  for (const { sites, site_bytes } of history)
     site_bytes.forEach((bytes, i) => most.set(sites[i], Math.max(most.get(sites[i]) ?? 0, bytes)));
   /** @type {(site: number) => [site: number, unrest: number]} */
   const withUnrest = (site) => {
-    const levels = usage.history.map((sample) => shareOf(sample, site));
+    const levels = history.map((sample) => shareOf(sample, site));
     const changes = levels.map((level, i) => Math.abs(level - (levels[i - 1] ?? 0)));
     return [site, d3.sum(changes) / (most.get(site) ?? 1)];
   };
@@ -27,44 +31,34 @@ function leadingSites(usage) {
   return layers.map(([site]) => site);
 }
 
-/**
- * @param {number[]} leaders
- * @param {number} site
- * @returns {string}
- */
+/** @type {(usage: Usage) => Series} */
+const seriesOf = (usage) => ({
+  usage,
+  stretches: stretchesOf(usage.history),
+  leaders: leadingSites(usage.history),
+});
+
+/** @type {(leaders: number[], site: number) => string} */
 const siteColour = (leaders, site) => d3.schemeTableau10[leaders.indexOf(site)] ?? GREY;
 
 /**
+ * Such as "peak on device 1": with several devices or a filter, it is not the run's peak.
  * @param {Usage} usage
- * @param {number} seconds
- * @returns {number}
  */
-function sampleIndexAt(usage, seconds) {
-  const find = d3.bisector((/** @type {Sample} */ sample) => sample.seconds).right;
-  return Math.max(find(usage.history, seconds) - 1, 0);
+function namePeak({ memory, device }) {
+  const devices = view.charts?.usage.filter((other) => other.memory === memory).length ?? 0;
+  const kind = memory === "device" ? "" : `${memory} `;
+  return `${kind}peak${devices > 1 ? ` on device ${device}` : ""}${
+    isFiltered() ? " of this part" : ""
+  }`;
 }
 
 /**
- * The highest sample within two pixels, so that a thin spike can be hit.
- * @param {Usage} usage
- * @param {any} x
- * @param {number} seconds
- */
-function sampleNear(usage, x, seconds) {
-  const [first, last] = [-2, 2].map((side) => sampleIndexAt(usage, x.invert(x(seconds) + side)));
-  return usage.history.slice(first, last + 1).reduce((a, b) => (b.bytes > a.bytes ? b : a));
-}
-
-/**
- * @param {Usage} usage
- * @param {number[]} leaders
+ * @param {any} parent
+ * @param {Series} series
  * @param {Sample} sample
  */
-function showMoment(usage, leaders, sample) {
-  const parent = d3.select("#moment").text("");
-  const isPeak = sample.seconds === usage.peak_seconds && sample.bytes === usage.peak_bytes;
-  const when = `${isPeak ? "the peak, " : ""}${formatSeconds(sample.seconds)}`;
-  parent.append("h3").text(`Live at ${when}: ${formatSize(sample.bytes)}`);
+function addShares(parent, { usage, leaders }, sample) {
   /** @type {(bytes: number, name: string, colour: string) => {cells: string[], colour: string}} */
   const row = (bytes, name, colour) => ({
     cells: [formatSize(bytes), d3.format(".1%")(bytes / sample.bytes), name],
@@ -79,41 +73,89 @@ function showMoment(usage, leaders, sample) {
 }
 
 /**
- * @param {{svg: any, x: any}} chart
- * @param {any} y
- * @param {Sample[]} samples
- * @param {number[]} leaders
+ * @param {Series} series
+ * @param {number} seconds
+ * @param {number} pixel
  */
-function drawLayers({ svg, x }, y, samples, leaders) {
-  const area = d3.area().curve(d3.curveStepAfter);
-  area.x((/** @type {unknown} */ _, /** @type {number} */ i) => x(samples[i].seconds));
-  area.y0((/** @type {number[]} */ band) => y(band[0]));
-  area.y1((/** @type {number[]} */ band) => y(band[1]));
-  const totals = samples.map((sample) => [0, sample.bytes]);
-  svg.append("path").attr("fill", GREY).attr("d", area(totals));
-  for (const layer of d3.stack().keys(leaders).value(shareOf)(samples)) {
-    const path = svg.append("path").attr("class", "layer");
-    path.attr("fill", siteColour(leaders, layer.key)).attr("d", area(layer));
+function showMoment(series, seconds, pixel) {
+  const { usage, stretches } = series;
+  const stretch = stretches[stretchIndexAt(stretches, seconds)];
+  const { from, until, changes, sample } = stretch;
+  const parent = d3.select("#moment").text("");
+  const isPeak = !changes && sample.bytes === usage.peak_bytes;
+  const when = formatMomentIn(stretch, seconds, pixel);
+  parent
+    .append("h3")
+    .text(`Live at ${when}: ${formatLevel(stretch)}${isPeak ? `, the ${namePeak(usage)}` : ""}`);
+  const step = Math.min((until - from) / 10, pixel);
+  if (changes) {
+    addHint(
+      parent,
+      `This page has merged ${formatCount(changes, "change")} from ${formatMoment(
+        from,
+        step,
+      )} to ` + `${formatMoment(until, step)}. For a closer look:`,
+    );
+    addCloserLook(parent, [from, until]);
+    const kept = `${formatMoment(sample.seconds, step)}, when ${formatSize(
+      sample.bytes,
+    )} were live`;
+    addHint(parent, `The call sites are those at ${kept}.`);
+  } else if (until < view.whole[1]) {
+    addHint(
+      parent,
+      `Unchanged for ${formatSeconds(until - from)}, from ${formatMoment(from, step)}.`,
+    );
   }
-  // The outline keeps a spike that is thinner than a pixel in sight.
-  svg.append("path").attr("class", "total").attr("d", area.lineY1()(totals));
+  addShares(parent, series, sample);
 }
 
 /**
- * @param {{svg: any, x: any}} chart
+ * Solid is what was certainly live, and hatched what may have been.
+ * @param {Chart} chart
+ * @param {any} y
+ * @param {Stretch[]} stretches
+ * @param {number[]} leaders
+ */
+function drawLayers({ svg, x, pixel }, y, stretches, leaders) {
+  const steps = [...stretches, { ...stretches[stretches.length - 1], from: view.until }];
+  const area = d3.area().curve(d3.curveStepAfter);
+  area.x((/** @type {unknown} */ _, /** @type {number} */ i) => x(steps[i].from));
+  area.y0((/** @type {number[]} */ band) => y(band[0]));
+  area.y1((/** @type {number[]} */ band) => y(band[1]));
+  svg
+    .append("path")
+    .attr("class", "live")
+    .attr("fill", GREY)
+    .attr("d", area(steps.map(({ low }) => [0, low])));
+  /** @type {(stretch: Stretch, site: number) => number} */
+  const share = ({ sample }, site) => shareOf(sample, site);
+  for (const layer of d3.stack().keys(leaders).value(share)(steps)) {
+    const bands = steps.map(({ low }, i) => [0, 1].map((side) => Math.min(layer[i][side], low)));
+    const path = svg.append("path").attr("class", "layer");
+    path.attr("fill", siteColour(leaders, layer.key)).attr("d", area(bands));
+  }
+  const borrowed = steps.map((step) => [0, isCoarse(step, pixel) ? step.low : 0]);
+  svg.append("path").attr("class", "pale").attr("d", area(borrowed));
+  const doubts = steps.map(({ low, high }) => [low, high]);
+  if (steps.some(({ low, high }) => low < high))
+    svg.append("path").attr("class", "merged").attr("d", area(doubts));
+  // The outline keeps a spike that is thinner than a pixel in sight.
+  svg.append("path").attr("class", "total").attr("d", area.lineY1()(doubts));
+}
+
+/**
+ * @param {Chart} chart
  * @param {any} y
  * @param {Usage} usage
  */
 function markPeak({ svg, x }, y, usage) {
   const [at, level] = [x(usage.peak_seconds), y(usage.peak_bytes)];
-  const mark = svg.append("g").attr("transform", `translate(${at},${level})`);
-  mark.append("circle").attr("class", "peak").attr("r", 4);
-  mark
-    .append("text")
-    .attr("class", "peak")
-    .attr("y", -8)
-    .attr("text-anchor", at > x.range()[1] - 60 ? "end" : "middle")
-    .text(`peak ${formatSize(usage.peak_bytes)}`);
+  svg.append("circle").attr("class", "peak").attr("r", 4).attr("cx", at).attr("cy", level);
+  const label = svg.append("text").attr("class", "peak").attr("text-anchor", "middle");
+  label.text(`${namePeak(usage)} ${formatSize(usage.peak_bytes)}`);
+  const half = label.node().getComputedTextLength() / 2;
+  label.attr("x", Math.min(Math.max(at, half), svg.attr("width") - half)).attr("y", level - 8);
 }
 
 /**
@@ -125,51 +167,108 @@ function addByteAxis(svg, highest, width) {
   const unit = 1024 ** Math.floor(Math.log2(highest) / 10);
   const ticks = d3.ticks(0, highest / unit, 5).map((/** @type {number} */ tick) => tick * unit);
   const y = d3.scaleLinear([0, highest], [CHART_HEIGHT - MARGIN.bottom, MARGIN.top]);
+  const values = ticks.filter((/** @type {number} */ tick) => unit > 1 || Number.isInteger(tick));
   svg
     .append("g")
     .attr("transform", `translate(${MARGIN.left},0)`)
-    .call(d3.axisLeft(y).tickValues(ticks).tickFormat(formatSize).tickSizeInner(-width));
+    .call(d3.axisLeft(y).tickValues(values).tickFormat(formatSize).tickSizeInner(-width));
   return y;
 }
 
 /**
- * @param {Usage | undefined} usage
- * @param {View} view
+ * @param {Stretch[]} visible
+ * @param {number} pixel
  */
-function drawMemory(usage, view) {
+function explainMerging(visible, pixel) {
+  const merged = visible.filter((stretch) => stretch.changes);
+  const parent = d3.select("#merged").text("");
+  if (!merged.length) return;
+  const coarse = merged.some((stretch) => isCoarse(stretch, pixel));
+  parent.text(
+    "Some changes are merged: hatching spans their lowest and highest levels." +
+      (coarse ? " Pale colours are those of a neighbouring moment." : "") +
+      (isZoomed() ? " For a closer look at this span:" : ""),
+  );
+  if (isZoomed()) addCloserLook(parent, [view.from, view.until]);
+}
+
+/** The time that the table under the chart is about: the one chosen, else the highest in view. */
+function momentShown() {
+  if (view.moment !== null || !view.series) return view.moment ?? undefined;
+  const highest = highestOf(stretchesIn(view.series.stretches, view.from, view.until));
+  return highest ? Math.max(highest.from, view.from) : (view.from + view.until) / 2;
+}
+
+/** @param {number} seconds */
+function chooseMoment(seconds) {
+  seconds = Math.min(Math.max(seconds, view.whole[0]), view.whole[1]);
+  bringIntoView(seconds);
+  view.moment = seconds;
+  drawMemory();
+}
+
+/**
+ * @param {number} direction 1 or -1
+ * @param {boolean} far
+ */
+function stepMoment(direction, far) {
+  const [stretches, now] = [view.series?.stretches ?? [], momentShown() ?? 0];
+  const starts = stretches.map((stretch) => stretch.from);
+  const next = direction > 0 ? d3.bisectRight(starts, now) : d3.bisectLeft(starts, now) - 1;
+  chooseMoment(far ? now + (direction * (view.until - view.from)) / 20 : starts[next] ?? now);
+}
+
+function drawMemory() {
   const parent = d3.select("#chart").text("");
-  if (!usage) {
-    d3.select("#moment").text("");
-    parent.append("p").attr("class", "hint").text("This process allocated nothing.");
+  const { series } = view;
+  if (!series) {
+    d3.selectAll("#moment, #merged").text("");
+    addHint(
+      parent,
+      `This process allocated nothing${isFiltered() ? " that the filters take" : ""}.`,
+    );
     return;
   }
-  const chart = addTimeChart(parent, CHART_HEIGHT, view);
-  const { svg, x } = chart;
-  const last = sampleIndexAt(usage, view.until);
-  const first = sampleIndexAt(usage, view.from - 1e-10);
-  const samples = usage.history.slice(first, last + 1);
-  const highest = samples.reduce((a, b) => (b.bytes > a.bytes ? b : a));
-  samples.push({ ...usage.history[last], seconds: view.until });
-  const y = addByteAxis(svg, Math.max(highest.bytes, 1), x.range()[1] - MARGIN.left);
-  const leaders = leadingSites(usage);
-  drawLayers(chart, y, samples, leaders);
-  if (view.from <= usage.peak_seconds && usage.peak_seconds <= view.until)
+  const { usage, stretches, leaders } = series;
+  const chart = addTimeChart(parent, CHART_HEIGHT);
+  const { svg, x, pixel } = chart;
+  const visible = stretchesIn(stretches, view.from, view.until);
+  const highest = Math.max(...visible.map((stretch) => stretch.high), 1);
+  const y = addByteAxis(svg, highest, x.range()[1] - MARGIN.left);
+  drawLayers(chart, y, visible, leaders);
+  if (
+    view.from <= usage.peak_seconds &&
+    usage.peak_seconds <= view.until &&
+    usage.peak_bytes <= highest
+  )
     markPeak(chart, y, usage);
+  explainMerging(visible, pixel);
 
-  const cursor = svg
-    .append("line")
-    .attr("class", "cursor")
-    .attr("y1", y.range()[0])
-    .attr("y2", MARGIN.top);
-  /** @type {(sample: Sample, seconds: number) => void} */
-  const choose = (sample, seconds) => {
-    cursor.attr("x1", x(seconds)).attr("x2", x(seconds));
-    showMoment(usage, leaders, sample);
-  };
-  const layer = addZoom(chart, view, (seconds) => choose(sampleNear(usage, x, seconds), seconds));
-  addTip(layer, () => {
-    const seconds = x.invert(d3.mouse(layer.node())[0]);
-    return `${formatSize(sampleNear(usage, x, seconds).bytes)} at ${formatSeconds(seconds)}`;
+  const moment = momentShown() ?? view.from;
+  const cursor = svg.append("line").attr("class", "cursor");
+  cursor.attr("x1", x(moment)).attr("x2", x(moment)).attr("y1", y(0)).attr("y2", MARGIN.top);
+  showMoment(series, moment, pixel);
+  /** @type {(across: number, reach: number) => number} */
+  const aim = (across, reach) => aimAt(visible, x.invert(across), pixel, reach);
+  addPointer(
+    chart,
+    (across, _, reach) =>
+      chooseMoment(Math.min(Math.max(aim(across, reach), view.from), view.until)),
+    (across, _, reach) => {
+      const seconds = aim(across, reach);
+      const stretch = stretches[stretchIndexAt(stretches, seconds)];
+      return `${formatLevel(stretch)} at ${formatMomentIn(stretch, seconds, pixel)}`;
+    },
+  );
+}
+
+function prepareMemory() {
+  addZoomButtons(d3.select("#memory .zoom"), momentShown);
+  addKeys(d3.select("#chart"), {
+    ...zoomKeys(momentShown),
+    ArrowLeft: (event) => stepMoment(-1, event.shiftKey),
+    ArrowRight: (event) => stepMoment(1, event.shiftKey),
+    Home: () => chooseMoment(view.from),
+    End: () => chooseMoment(view.until),
   });
-  choose(highest, highest.seconds);
 }
