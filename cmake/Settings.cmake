@@ -1,5 +1,12 @@
 # Compiler settings and the dependencies that several parts share.
+
+# pip installs into the prefix of a Python environment, whose lib/ is Python's, and under conda is
+# where its programs look for libraries.
+if(SKBUILD)
+  set(CMAKE_INSTALL_LIBDIR libexec/cuwarden)
+endif()
 include(GNUInstallDirs)
+file(RELATIVE_PATH prefix_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_PREFIX}/)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -11,7 +18,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-add_compile_definitions(_GNU_SOURCE CUWARDEN_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE CUWARDEN_VERSION="${PROJECT_VERSION}"
+                        CUWARDEN_PREFIX_FROM_LIBDIR="${prefix_from_libdir}")
 add_compile_options(-Wall -Wextra $<$<BOOL:${CUWARDEN_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 if(CUWARDEN_SANITIZE)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzers/read/decode.h"
+#include "report/offline/bundled.h"
 
 struct ctf_stream {
     bt_message_iterator *iterator;
@@ -183,15 +184,32 @@ static void run_sink(bt_graph *graph, const bt_component_source *source, struct 
 }
 
 /* Looking for plugins also starts Python, where its provider is installed, unless told not to. */
+static const bt_plugin *load_plugin(void)
+{
+    g_setenv("LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS", "1", false);
+    /* The system's plugins belong to another copy of the library than the bundled one. */
+    g_autofree char *bundled = cw_bundled_file("babeltrace/babeltrace-plugin-ctf.so");
+    const bt_plugin_set *set = NULL;
+    const bt_plugin *plugin = NULL;
+    if (!bundled)
+        bt_plugin_find("ctf", BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
+    else if (bt_plugin_find_all_from_file(bundled, BT_FALSE, &set) == 0)
+        bt_plugin_get_ref(plugin = bt_plugin_set_borrow_plugin_by_index_const(set, 0));
+    bt_plugin_set_put_ref(set);
+    return plugin;
+}
+
 static const bt_component_class_source *ctf_source(void)
 {
     static const bt_plugin *plugin;
-    if (!plugin) {
-        g_setenv("LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS", "1", false);
-        if (bt_plugin_find("ctf", BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) != 0)
-            return NULL;
-    }
-    return bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs");
+    if (!plugin)
+        plugin = load_plugin();
+    return plugin ? bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs") : NULL;
+}
+
+bool cw_ctf_is_installed(void)
+{
+    return ctf_source() != NULL;
 }
 
 static const bt_component_source *add_source(bt_graph *graph, const GPtrArray *folders)

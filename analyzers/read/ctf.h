@@ -18,5 +18,8 @@ struct cw_ctf_reader {
 
 void cw_ctf_read(struct cw_ctf_reader *reader, const GPtrArray *folders);
 
+/* False if Babeltrace's ctf plugin cannot be loaded. */
+bool cw_ctf_is_installed(void);
+
 /* It takes Babeltrace 2.1. */
 bool cw_ctf_reads_version_2(void);

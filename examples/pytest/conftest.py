@@ -1,4 +1,4 @@
-"""Fails each test that leaks CUDA memory, when pytest runs under cuwarden."""
+"""Fails each test that leaks under `cuwarden run`. `pytest --cuwarden` does not need this file."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""cuwarden's scopes for Python. Without cuwarden they do nothing. Copy this file as it is."""
+"""cuwarden's scopes, to copy where pip has not installed it. Without cuwarden they do nothing."""
 
 import contextlib
 import ctypes

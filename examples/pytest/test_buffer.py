@@ -1,6 +1,6 @@
 """Per-test checks in pytest. test_leaks is in error under cuwarden, on purpose.
 
-    cuwarden run -- python3 -m pytest
+    pytest --cuwarden
 """
 
 import ctypes

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyzers/read/ctf.h"
 #include "cli/cli.h"
 #include "cli/launch/executable.h"
 #include "cli/launch/preload.h"
@@ -147,15 +148,12 @@ static void check_lttng(struct doctor *doctor)
 
 static void check_babeltrace(struct doctor *doctor)
 {
-    const bt_plugin *plugin = NULL;
-    if (bt_plugin_find("ctf", BT_TRUE, BT_TRUE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) ==
-        BT_PLUGIN_FIND_STATUS_OK)
+    if (cw_ctf_is_installed())
         tell(doctor, WORKS, "Babeltrace", NULL, "version %u.%u can read traces",
              bt_version_get_major(), bt_version_get_minor());
     else
         tell(doctor, BROKEN, "Babeltrace", "Install babeltrace2, or set BABELTRACE_PLUGIN_PATH.",
              "its ctf plugin is missing, so traces cannot be read");
-    bt_plugin_put_ref(plugin);
 }
 
 static void check_shared_memory(struct doctor *doctor)
@@ -178,16 +176,18 @@ static void check_shared_memory(struct doctor *doctor)
 
 static void check_cupti(struct doctor *doctor)
 {
-    void *library = cw_cupti_open(doctor->driver_version, dlsym);
+    struct cw_cupti_search suitable = {doctor->driver_version, doctor->libraries, dlsym},
+                           any = {0, doctor->libraries, dlsym};
+    void *library = cw_cupti_open(&suitable);
     Dl_info found;
     if (library && dladdr(dlsym(library, "cuptiSubscribe"), &found))
         tell(doctor, WORKS, "CUPTI", NULL, "%s", found.dli_fname);
     else
         tell(doctor, LIMITED, "CUPTI",
-             "Put the folder of one that is no newer than the driver in LD_LIBRARY_PATH, or link "
-             "programs with `-cudart shared`.",
+             "Run `pip install nvidia-cuda-cupti` (for CUDA 12, nvidia-cuda-cupti-cu12), put its "
+             "folder in LD_LIBRARY_PATH, or link programs with `-cudart shared`.",
              "it %s, so with a static runtime only the driver's calls are checked",
-             cw_cupti_open(0, dlsym) ? "is too new for the driver" : "was not found");
+             cw_cupti_open(&any) ? "is too new for the driver" : "was not found");
 }
 
 static void tell_link(struct doctor *doctor, const struct cw_executable *program)

@@ -98,9 +98,11 @@ static void enable_callbacks(void)
 
 static bool open_cupti(void)
 {
-    int driver_version = 0;
-    cw_driver.cuDriverGetVersion(&driver_version);
-    void *library = cw_cupti_open(driver_version, cw_process_shim()->lookup);
+    char libraries[PATH_MAX];
+    cw_process_shim()->beside("", libraries, sizeof libraries);
+    struct cw_cupti_search search = {0, libraries, cw_process_shim()->lookup};
+    cw_driver.cuDriverGetVersion(&search.driver_version);
+    void *library = cw_cupti_open(&search);
     bool complete = library != NULL;
 #define FUNCTION(name) \
     complete =         \

@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import NVCC, ROOT, compile_program, execute
+from harness import NVCC, ROOT, execute
 from jobs import NO_PASSWD_ENTRY, after_mounting, as_user, can_unshare, count_events
 from jobs import needs_root, public_folder, workload
+from steps import must
 
 USERS = [pytest.param([], id="self"), pytest.param(as_user(NO_PASSWD_ENTRY), marks=needs_root)]
 CONFIGURE = ["cmake", "-G", "Ninja", f"-DCUWARDEN_NVCC={NVCC}", "-DCMAKE_BUILD_TYPE=Debug"]
@@ -18,29 +19,6 @@ pytestmark = pytest.mark.skipif(
     or execute(["git", "-C", ROOT, "rev-parse"]).returncode != 0,
     reason="needs a git checkout and the packaging tools",
 )
-
-
-def must(*command, **options):
-    done = execute(command, timeout=900, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def folder():
-    with public_folder() as path:
-        shutil.copy(compile_program(ROOT / "examples/first.cu"), path)
-        yield path
-
-
-@pytest.fixture(scope="module")
-def repository(folder):
-    """The working tree as it is now, committed or not."""
-    git = ["git", f"--git-dir={folder}/cuwarden.git", f"--work-tree={ROOT}"]
-    must("git", "init", "--bare", "--initial-branch=main", folder / "cuwarden.git")
-    must(*git, "add", "--all")
-    must(*git, "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "-")
-    return f"file://{folder}/cuwarden.git"
 
 
 @pytest.fixture(scope="module")

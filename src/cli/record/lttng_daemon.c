@@ -17,6 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/record/lttng_files.h"
 #include "cli/system.h"
 
 enum {
@@ -95,7 +96,8 @@ static int occupy_port(void)
     return ntohs(address.sin_port);
 }
 
-G_GNUC_NORETURN static void become_daemon(const char *home, const char *log, const char *port)
+G_GNUC_NORETURN static void become_daemon(const char *program, const char *home, const char *log,
+                                          const char *port)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -114,8 +116,8 @@ G_GNUC_NORETURN static void become_daemon(const char *home, const char *log, con
     }
     unsetenv("LD_PRELOAD");
     /* An empty folder to load from, in place of the machine's saved sessions. */
-    execlp(CW_SESSIOND, CW_SESSIOND, "--no-kernel", "--sig-parent", "--load", home,
-           "--agent-tcp-port", port, NULL);
+    execlp(program, CW_SESSIOND, "--no-kernel", "--sig-parent", "--load", home, "--agent-tcp-port",
+           port, NULL);
     fprintf(stderr, "%s\n", strerror(errno));
     _exit(1);
 }
@@ -131,6 +133,9 @@ static char *last_words(const char *log)
 
 char *cw_daemon_start(struct cw_daemon *daemon, const char *home)
 {
+    g_autofree char *program = cw_sessiond_prepare(home, getuid() == 0);
+    if (!program)
+        return g_strdup_printf("cannot copy " CW_SESSIOND " to %s: %s", home, g_strerror(errno));
     if (getuid() == 0 && !leave_root(daemon, home))
         return g_strdup_printf("root cannot take a spare user id for " CW_SESSIOND ": %s",
                                g_strerror(errno));
@@ -153,7 +158,7 @@ char *cw_daemon_start(struct cw_daemon *daemon, const char *home)
     if (pid < 0)
         return g_strdup_printf("cannot start " CW_SESSIOND ": %s", g_strerror(errno));
     if (pid == 0)
-        become_daemon(home, log, port);
+        become_daemon(program, home, log, port);
     setpgid(pid, pid);
     daemon->pid = pid;
 

@@ -5,8 +5,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define CW_SESSIOND "lttng-sessiond"
-
 /* How the daemon names the folder that it was started in. An unprivileged daemon could not walk
  * down to it through the run's private folder. */
 #define CW_DAEMON_OUTPUT "/proc/self/cwd"

@@ -6,13 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/record/lttng_daemon.h"
+#include "cli/record/lttng_files.h"
 #include "cli/record/supervisor.h"
 #include "cli/system.h"
 
 bool cw_recorder_is_installed(void)
 {
-    g_autofree char *daemon = g_find_program_in_path(CW_SESSIOND);
+    g_autofree char *daemon = cw_sessiond_find();
     return daemon != NULL;
 }
 

@@ -1,0 +1,13 @@
+/* For the pytest plugin, which reads the journal between tests. It finds this in the core by name,
+ * and ships with it: this is no part of the public interface. */
+#include "process/findings.h"
+#include "process/process.h"
+
+/* A finding's repeats reach only the status file, so this writes that now. Returns the run's
+ * folder, or NULL if there is none. */
+__attribute__((visibility("default"))) const char *cuwarden_checkpoint(void)
+{
+    if (cw_process.watching && !cw_process.forked)
+        cw_findings_progress();
+    return cw_process.options.folder;
+}
