@@ -1,6 +1,7 @@
 /* The core's one export, which gives the preloaded library its ways in. */
+#include "annotations/cupy.h"
 #include "annotations/nvtx.h"
-#include "annotations/retainers.h"
+#include "annotations/pytorch.h"
 #include "annotations/scopes.h"
 #include "hooks/hook.h"
 #include "process/exit.h"
@@ -28,7 +29,12 @@ const struct cw_core *cuwarden_attach(const struct cw_shim *shim)
                                         .scope_end = cw_scope_end,
                                         .nvtx_attach = cw_nvtx_attach,
                                         .nvtx_attach_extension = cw_nvtx_attach_extension,
-                                        .cache_used = cw_retainers_see};
+                                        .torch_used = cw_pytorch_used,
+                                        .torch_refused = cw_pytorch_refused,
+                                        .backward_begins = cw_backward_begins,
+                                        .backward_ends = cw_backward_ends,
+                                        .backward_thread_starts = cw_backward_thread_starts,
+                                        .cupy_loads = cw_cupy_loads};
     cw_process_attach(shim);
     return &core;
 }

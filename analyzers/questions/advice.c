@@ -2,6 +2,7 @@
 
 #include "analyzers/questions/values.h"
 #include "analyzers/read/sites.h"
+#include "report/origins.h"
 #include "report/words.h"
 
 enum {
@@ -51,6 +52,24 @@ void cw_advice_step(struct cw_waste_watch *watch, const struct cw_replay_step *s
 {
     cw_watch_blocks(watch, step);
     cw_watch_copies(watch, step);
+}
+
+/* A script can choose what it copies, but not how a framework allocates, or what the framework's
+ * own Python code copies. */
+static bool is_a_frameworks_affair(const struct cw_call_site *site, enum cw_waste waste)
+{
+    if (!site->library)
+        return false;
+    bool scripted = false, called_by_script = false;
+    CW_EACH (frame, json_object_get(site->members, "stack")) {
+        if (!scripted && !json_object_get(frame, "module"))
+            called_by_script = !cw_frame_json_is_foreign(frame);
+        scripted |= !json_object_get(frame, "module");
+    }
+    if (waste == CW_ALLOCATION_CHURN && scripted)
+        return true;
+    return scripted ? !called_by_script
+                    : cw_frame_json_is_foreign(json_object_get(site->members, "site"));
 }
 
 static bool is_worth_telling(const struct cw_waste_watch *watch, const struct cw_habits *habits,
@@ -143,8 +162,11 @@ void cw_advice_end(struct cw_advice *advice, struct cw_waste_watch *watch, const
     g_autoptr(GList) all = g_list_sort(g_hash_table_get_values(watch->habits), by_stack);
     for (const GList *each = all; each; each = each->next) {
         for (enum cw_waste waste = 0; waste < CW_WASTE_COUNT; waste++) {
-            if (is_worth_telling(watch, each->data, waste))
-                take_waste(advice, watch, each->data, waste);
+            const struct cw_habits *habits = each->data;
+            if (is_worth_telling(watch, habits, waste) &&
+                !is_a_frameworks_affair(cw_call_site_of(watch->process->sites, habits->stack),
+                                        waste))
+                take_waste(advice, watch, habits, waste);
         }
     }
     g_hash_table_unref(watch->habits);

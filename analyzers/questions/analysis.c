@@ -1,10 +1,15 @@
 #include "analyzers/questions/analysis.h"
 
+#include <string.h>
+
 #include "analyzers/questions/lanes.h"
 #include "analyzers/questions/memory.h"
 #include "analyzers/questions/transfers.h"
 #include "analyzers/questions/values.h"
+#include "analyzers/read/labels.h"
 #include "analyzers/read/sites.h"
+#include "report/filter.h"
+#include "report/offline/journals.h"
 #include "report/offline/names_file.h"
 
 /* Those of one process; NULL where the question was not asked. */
@@ -65,6 +70,29 @@ static json_t *closing_line(const GPtrArray *journal)
     return NULL;
 }
 
+/* The `growth` findings that still stand at the end of the journal. */
+static json_t *growth_in(const GPtrArray *journal)
+{
+    json_auto_t *journals = cw_journals_new(), *gaps = json_array();
+    json_t *growth = json_array();
+    for (guint i = 0; i < journal->len; i++)
+        cw_journals_add_text(journals, journal->pdata[i], strlen(journal->pdata[i]), "", gaps,
+                             NULL);
+    json_auto_t *process =
+        cw_journal_replay(json_object_iter_value(json_object_iter(journals)), gaps);
+    CW_EACH (finding, json_object_get(process, "findings")) {
+        if (!cw_text_is(finding, "rule", "growth") || cw_finding_is_muted(finding))
+            continue;
+        json_t *site = json_object_get(finding, "site");
+        const char *where = json_is_object(site) ? cw_site_label(site) : NULL;
+        json_array_append_new(
+            growth, json_pack("{ss so ss? sO? sO?}", "message", cw_text_at(finding, "message"),
+                              "bytes", cw_json_number(cw_number_at(finding, "bytes")), "where",
+                              where, "site", site, "stack", json_object_get(finding, "stack")));
+    }
+    return growth;
+}
+
 static void end_process(void *state)
 {
     g_autofree struct analyses *analyses = state;
@@ -74,8 +102,10 @@ static void end_process(void *state)
     json_auto_t *closing = closing_line(record->journal);
     bool normal = record->ended && cw_text_is(closing, "ending", "normal");
     uint64_t kernels = cw_number_at(json_object_get(closing, "summary"), "kernels");
-    if (analyses->memory)
+    if (analyses->memory) {
         record->memory = cw_memory_end(analyses->memory, normal && !record->lost_events);
+        json_object_set_new(record->memory, "growth", growth_in(record->journal));
+    }
     if (analyses->transfers)
         cw_transfers_end_process(analyses->transfers, process);
     if (analyses->lanes)

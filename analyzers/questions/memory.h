@@ -10,8 +10,3 @@ void cw_memory_step(struct cw_memory_analysis *analysis, const struct cw_replay_
 
 /* Frees the analysis. Blocks that are still live are leaks only if `leaks_judged`. */
 json_t *cw_memory_end(struct cw_memory_analysis *analysis, bool leaks_judged);
-
-const char *cw_account_id(enum cw_account account);
-
-/* Such as "Managed memory on device 1", from an account's id. The caller frees it. */
-char *cw_memory_title(const char *account, int device);

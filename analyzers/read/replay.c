@@ -160,6 +160,8 @@ static void begin_block(struct cw_replayed_process *process, struct cw_replay_st
         event->role == CW_ROLE_PART && !event->thread && block->kind != CW_MEMORY_SYMBOL;
     struct cw_totals *totals = &process->record->totals;
     enum cw_account account = cw_memory_account(block->kind);
+    totals->live_tensor_bytes += block->kind == CW_MEMORY_TENSOR ? block->bytes : 0;
+    totals->peak_tensor_bytes = MAX(totals->peak_tensor_bytes, totals->live_tensor_bytes);
     if (account == CW_ACCOUNT_UNCOUNTED)
         return;
     count(&totals->allocations, block->bytes);
@@ -177,6 +179,8 @@ static void end_block(struct cw_replayed_process *process, struct cw_replay_step
     enum cw_account account = cw_memory_account(block->kind);
     if (account != CW_ACCOUNT_UNCOUNTED)
         process->record->totals.live_bytes[account] -= block->bytes;
+    if (block->kind == CW_MEMORY_TENSOR)
+        process->record->totals.live_tensor_bytes -= block->bytes;
 }
 
 static enum cw_side_kind host_side(const struct cw_trace_event *copy)

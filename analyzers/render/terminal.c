@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/memory.h"
+
 enum {
     CHART_ROWS = 6,
     EIGHTHS = 8
@@ -88,19 +90,32 @@ void cw_print_rest(const struct cw_text *text, size_t all, size_t most)
         fprintf(text->out, "  ... and %s more; --top %zu shows all\n", CW_NUMBER(all - most), all);
 }
 
+static bool is_tensor(const json_t *holding)
+{
+    return cw_text_is(holding, "kind", cw_memory_id(CW_MEMORY_TENSOR)) ||
+           cw_text_is(holding, "kind", cw_memory_id(CW_MEMORY_PINNED_TENSOR));
+}
+
+static char *place_of(const json_t *holding)
+{
+    const char *library = cw_text_at(holding, "library"), *where = cw_text_at(holding, "where");
+    if (is_tensor(holding))
+        return g_strconcat(where, cw_text_is(holding, "kind", "tensor") ? "" : " (pinned)", NULL);
+    return g_strdup_printf("%s%s%s%s%s%s", cw_text_at(holding, "call"), *where ? " at " : "", where,
+                           *library ? " [" : "", library, *library ? "]" : "");
+}
+
 static json_t *join_by_site(const json_t *holdings)
 {
     json_auto_t *rows = json_object();
     json_t *list = json_array();
     CW_EACH (holding, holdings) {
-        const char *library = cw_text_at(holding, "library");
-        g_autofree char *place = g_strdup_printf("%s at %s%s%s%s", cw_text_at(holding, "call"),
-                                                 cw_text_at(holding, "where"), *library ? " [" : "",
-                                                 library, *library ? "]" : "");
+        g_autofree char *place = place_of(holding);
         json_t *row = cw_object_at(rows, place);
         if (!json_object_size(row))
             json_array_append(list, row);
         cw_set_text(row, "place", place);
+        cw_set_text(row, "noun", is_tensor(holding) ? "tensor" : "block");
         cw_add_number(row, "bytes", cw_number_at(holding, "bytes"));
         cw_add_number(row, "blocks", cw_number_at(holding, "blocks"));
     }
@@ -114,7 +129,7 @@ void cw_print_holdings(const struct cw_text *text, const json_t *holdings, size_
     for (size_t i = 0; i < MIN(most, json_array_size(rows)); i++) {
         const json_t *row = json_array_get(rows, i);
         fprintf(text->out, "%12s %14s  ", CW_SIZE(cw_number_at(row, "bytes")),
-                CW_COUNT(cw_number_at(row, "blocks"), "block"));
+                CW_COUNT(cw_number_at(row, "blocks"), cw_text_at(row, "noun")));
         cw_print_plain(text->out, cw_text_at(row, "place"));
         fputc('\n', text->out);
     }

@@ -13,6 +13,8 @@ void cw_print_transfers(const struct cw_text *text, const json_t *transfers, siz
 
 /* Prints the best `most` items of `advice`, and nothing if there are none. */
 void cw_advice_print(FILE *out, const json_t *advice, size_t most);
+/* How many, from the first on, would save enough to be offered unasked. */
+size_t cw_advice_worth_offering(const json_t *advice);
 
 /* The parts that the views share. */
 enum {

@@ -19,6 +19,14 @@ static void print_saving(FILE *out, const json_t *item)
     fputc('\n', out);
 }
 
+size_t cw_advice_worth_offering(const json_t *advice)
+{
+    size_t count = 0;
+    while (cw_real_at(json_array_get(advice, count), "share") >= 0.001)
+        count++;
+    return count;
+}
+
 void cw_advice_print(FILE *out, const json_t *advice, size_t most)
 {
     g_autofree char *here = g_get_current_dir();

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "analyzers/questions/lanes.h"
-#include "analyzers/questions/memory.h"
+#include "analyzers/questions/series.h"
 #include "analyzers/questions/values.h"
 #include "analyzers/read/sites.h"
 
@@ -31,8 +31,11 @@ struct cw_timeline_process {
     struct cw_replayed_process *process;
     int pid;
     double shift;
-    GHashTable *tracks; /* by the key of a stream or of a thread's ranges */
-    uint64_t live[CW_ACCOUNT_UNCOUNTED][UINT8_MAX + 1];
+    GHashTable *tracks;   /* by the key of a stream or of a thread's ranges */
+    GHashTable *counters; /* their bytes, by name */
+    bool has_tensors;
+    /* The caches' bytes get counters only once there are tensors to compare them with. */
+    uint64_t reserved[CW_ACCOUNT_UNCOUNTED][UINT8_MAX + 1];
 };
 
 /* Takes the object over. Track 0 stands for the whole process. */
@@ -82,6 +85,7 @@ static void *begin_process(struct cw_replayed_process *process, void *data)
     tracks->shift =
         (double)(int64_t)((uint64_t)process->clock_offset - (uint64_t)timeline->clock_offset);
     tracks->tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    tracks->counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     bool first_use = g_hash_table_add(timeline->pids, GINT_TO_POINTER(record->pid));
     tracks->pid = first_use ? record->pid : timeline->next_id++;
     g_autofree char *name =
@@ -94,6 +98,7 @@ static void end_process(void *state)
 {
     struct cw_timeline_process *tracks = state;
     g_hash_table_unref(tracks->tracks);
+    g_hash_table_unref(tracks->counters);
     g_free(tracks);
 }
 
@@ -162,22 +167,54 @@ static void emit_device_move(struct cw_timeline_process *tracks, const struct cw
     emit(tracks, "f", "enqueue", track->id, end);
 }
 
+static void emit_counter(struct cw_timeline_process *tracks, const char *name, uint64_t bytes)
+{
+    const struct cw_replayed_process *process = tracks->process;
+    if (!cw_filter_takes_time(process->filter, process->now))
+        return;
+    json_t *counter = at(tracks, process->began + process->now, "memory");
+    cw_set_number(cw_object_at(counter, "args"), "bytes", bytes);
+    emit(tracks, "C", name, 0, counter);
+}
+
+static void add_to_counter(struct cw_timeline_process *tracks, const char *name, uint64_t change)
+{
+    uint64_t *bytes = g_hash_table_lookup(tracks->counters, name);
+    if (!bytes)
+        g_hash_table_insert(tracks->counters, g_strdup(name), bytes = g_new0(uint64_t, 1));
+    emit_counter(tracks, name, *bytes += change);
+}
+
+static void count_reserved(struct cw_timeline_process *tracks, struct cw_series_key key,
+                           uint64_t change)
+{
+    uint64_t bytes = tracks->reserved[key.account][(uint8_t)key.device] += change;
+    key.measure = CW_IN_CACHES;
+    g_autofree char *name = cw_series_title(key);
+    if (tracks->has_tensors)
+        emit_counter(tracks, name, bytes);
+}
+
 static void count_block(struct cw_timeline_process *tracks, const struct cw_replay_step *step)
 {
     const struct cw_live_block *block = step->block;
-    const struct cw_replayed_process *process = tracks->process;
-    enum cw_account account = cw_memory_account(block->kind);
-    if (account == CW_ACCOUNT_UNCOUNTED || !block->selected)
+    struct cw_series_key key = cw_series_of_block(block);
+    if (key.account == CW_ACCOUNT_UNCOUNTED || !block->selected)
         return;
-    int device = account == CW_ACCOUNT_PINNED ? -1 : block->device;
-    uint64_t *live = &tracks->live[account][(uint8_t)device];
-    *live += step->event->type == CW_ON_ALLOC ? block->bytes : -block->bytes;
-    if (!cw_filter_takes_time(process->filter, process->now))
-        return;
-    g_autofree char *name = cw_memory_title(cw_account_id(account), device);
-    json_t *counter = at(tracks, process->began + process->now, "memory");
-    cw_set_number(cw_object_at(counter, "args"), "bytes", *live);
-    emit(tracks, "C", name, 0, counter);
+    uint64_t change = step->event->type == CW_ON_ALLOC ? block->bytes : -block->bytes;
+    const struct cw_call_site *site = cw_call_site_of(tracks->process->sites, block->stack);
+    g_autofree char *name = cw_series_title(key);
+    if (key.measure == CW_IN_TENSORS) {
+        g_autofree char *line = g_strdup_printf("%s: %s", name, site->label);
+        tracks->has_tensors = true;
+        if (!g_hash_table_contains(tracks->counters, name))
+            count_reserved(tracks, key, 0);
+        add_to_counter(tracks, line, change);
+    }
+    add_to_counter(tracks, name, change);
+    key = cw_series_of_segment(block, site->library);
+    if (key.account != CW_ACCOUNT_UNCOUNTED)
+        count_reserved(tracks, key, change);
 }
 
 static void emit_finding(struct cw_timeline_process *tracks, const struct cw_trace_event *event)
@@ -195,7 +232,8 @@ static void take_step(void *state, const struct cw_replay_step *step)
     const struct cw_range *range;
     if (step->block)
         count_block(tracks, step);
-    if (!step->selected)
+    /* A tensor is no call, and its counters say where it was made. */
+    if (!step->selected || (step->block && cw_memory_is_tensor(step->block->kind)))
         return;
     if (cw_event_is_call(event))
         emit_call(tracks, step);

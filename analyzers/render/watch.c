@@ -127,6 +127,10 @@ void cw_watch_show(struct cw_watch *watch, const json_t *report, bool running)
                 CW_SIZE(cw_number_at(summary, "peak_device_bytes")),
                 CW_SIZE(live_bytes(report, "live_managed_bytes")),
                 CW_SIZE(live_bytes(report, "live_pinned_bytes")));
+        if (cw_number_at(summary, "peak_tensor_bytes"))
+            fprintf(out, "          %s of the device's in tensors (peak %s)\n",
+                    CW_SIZE(live_bytes(report, "live_tensor_bytes")),
+                    CW_SIZE(cw_number_at(summary, "peak_tensor_bytes")));
         print_transfers(watch);
         if (watch->redraws)
             print_chart(watch);

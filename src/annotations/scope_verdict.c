@@ -1,6 +1,7 @@
 /* From what a scope has seen to its findings. */
 #include <cuwarden/cuwarden.h>
 
+#include "annotations/pytorch.h"
 #include "annotations/scope_state.h"
 #include "process/findings.h"
 
@@ -57,11 +58,18 @@ static bool is_culprit(const struct cw_offence *offence, uint32_t stack)
     return place_of(offence, stack) < offence->count;
 }
 
+/* A tensor is the program's, though its cache is not. */
+static bool is_a_librarys(const struct cw_scope_block *block)
+{
+    return cw_memory_is_tensor(block->kind) ? cw_pytorch_keeps(block->stack)
+                                            : cw_exact_owner(block->stack) != NULL;
+}
+
 static struct cw_offence leaks_of(const struct cw_scope *scope)
 {
     struct cw_offence leaks = {0};
     for (const struct cw_scope_block *block = scope->new_blocks; block; block = block->hh.next) {
-        if ((is_culprit(&leaks, block->stack) || !cw_exact_owner(block->stack)) && claim(block))
+        if ((is_culprit(&leaks, block->stack) || !is_a_librarys(block)) && claim(block))
             cw_offence_add(&leaks, block->stack, block->call, block->bytes);
     }
     return leaks;

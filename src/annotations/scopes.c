@@ -44,7 +44,8 @@ static void add_newcomer(struct cw_scope *scope, const struct cw_op *op, uint64_
 
 static void see_block(struct cw_scope *scope, const struct cw_op *op, uint64_t serial)
 {
-    if (cw_memory_account(op->memory) != CW_ACCOUNT_UNCOUNTED || op->memory == CW_MEMORY_PIECE)
+    if (cw_memory_account(op->memory) != CW_ACCOUNT_UNCOUNTED ||
+        cw_memory_space(op->memory) == CW_SPACE_PIECE)
         cw_offence_add(&scope->allocations, op->stack, op->call, op->bytes);
     bool followed = scope->flags & CUWARDEN_NO_LEAKS || scope->expected[CW_RULE_LEAK].wanted;
     if (followed && cw_memory_can_leak(op->memory))

@@ -23,8 +23,10 @@ static json_t *csv_rows(json_t *processes)
     static const char *const tables[] = {"leaks", "still_live", "held_by_libraries"};
     json_t *rows = json_array();
     CW_EACH (process, processes) {
-        CW_EACH (usage, json_object_get(process, "usage"))
+        CW_EACH (usage, json_object_get(process, "usage")) {
             add_rows(rows, process, "at_peak", json_object_get(usage, "at_peak"));
+            add_rows(rows, process, "at_end", json_object_get(usage, "at_end"));
+        }
         for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
             add_rows(rows, process, tables[i], json_object_get(process, tables[i]));
     }

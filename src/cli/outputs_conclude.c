@@ -103,8 +103,9 @@ static void tell(const struct cw_text *text, const json_t *report, const struct 
         cw_print_report(text, report);
     else
         cw_print_closing(text, report, telling == CW_TELL_BRIEFLY);
+    size_t most = telling == CW_TELL_ALL ? ADVICE_IN_REPORT : ADVICE_IN_CLOSING;
     cw_advice_print(text->out, summary->advice,
-                    telling == CW_TELL_ALL ? ADVICE_IN_REPORT : ADVICE_IN_CLOSING);
+                    MIN(most, cw_advice_worth_offering(summary->advice)));
     /* Without a trace, the folder may be a temporary one. */
     if (telling != CW_TELL_ALL && summary->processes->len)
         print_next_command(text->out, report, folder);

@@ -92,6 +92,10 @@ static bool prepare_environment(struct run *run)
         return false;
     if (run->library.nvtx)
         cw_preload_nvtx(&run->environment);
+    /* JAX's cache tells nobody of its buffers. This allocator takes each from CUDA. */
+    if (run->library.tensors)
+        run->environment =
+            g_environ_setenv(run->environment, "XLA_PYTHON_CLIENT_ALLOCATOR", "platform", FALSE);
     return can_write_log(run->library.log_file) && spares_inputs(run) &&
            cw_preload_libraries(&run->environment, run->library.strict, options->no_gpu);
 }
@@ -252,6 +256,7 @@ static int record_and_report(struct run *run)
                                      .allow_no_cuda = options->outputs.allow_no_cuda,
                                      .level = run->library.guard_pages ? "guard-pages"
                                               : run->library.strict    ? "strict"
+                                              : run->library.tensors   ? "tensors"
                                                                        : NULL,
                                      .relay = options->relay_text,
                                      .rank = run->rank.number,

@@ -174,11 +174,20 @@ static enum cw_verdict check_freed(const struct cw_check *check, struct cw_resol
     return CW_CLEAN;
 }
 
+/* Hints and exports are about a cache's segment, and so is a copy that saves all of it. */
+static bool means_segment(const struct cw_check *check, const struct cw_resolved *resolved)
+{
+    return check->op->kind == CW_OP_USE ||
+           (resolved->has_span && resolved->span.first == resolved->block->address &&
+            resolved->span.end == cw_block_end(resolved->block));
+}
+
 static enum cw_verdict check_piece(const struct cw_check *check, struct cw_resolved *resolved)
 {
     struct cw_block *piece =
-        cw_registry_holding(&check->model->registry, CW_SPACE_PIECE, resolved->region.address);
-    if (!piece || piece->serial < resolved->block->serial)
+        cw_registry_piece(&check->model->registry, resolved->block, resolved->region.address);
+    if (!piece || (cw_memory_is_tensor(piece->kind) && piece->bytes != resolved->block->bytes &&
+                   means_segment(check, resolved)))
         return CW_CLEAN;
     resolved->block = piece;
     return piece->life == CW_FREED ? used_after_free(check, resolved) : CW_CLEAN;

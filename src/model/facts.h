@@ -10,6 +10,7 @@ enum {
     CW_SUSPECTS_MAX = 6,
     CW_GIVEN_KEPT = 4, /* of the blocks that a launch's arguments point into */
     CW_LIBRARIES_NAMED = 3,
+    CW_PINNING_NAMED = 3,
     CW_SITES_NAMED = 5
 };
 
@@ -34,6 +35,22 @@ struct cw_block_facts {
 struct cw_block;
 /* For NULL, `known` is false. */
 struct cw_block_facts cw_facts_of(const struct cw_block *block);
+
+/* All but the number are 0 if the driver does not tell. */
+struct cw_device_facts {
+    int number;
+    uint64_t available, total, in_blocks;
+};
+
+/* A framework's cache on one device. Tensors are summed by line. */
+struct cw_cache_facts {
+    struct cw_tally tensors, segments;
+    uint64_t free_bytes, largest_free;
+    struct cw_holding largest[CW_SITES_NAMED];
+    /* Tensors in segments that are mostly free, with the free bytes that they hold on to. */
+    struct cw_holding pinning[CW_PINNING_NAMED];
+    uint64_t pinned_bytes[CW_PINNING_NAMED];
+};
 
 /* A buffer of the host's heap, or a mapping. */
 struct cw_buffer_facts {

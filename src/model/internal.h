@@ -86,6 +86,10 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
 void cw_apply_reset(struct cw_model *model, const struct cw_op *op,
                     const struct cw_observer *observer);
 
+/* tensors.c */
+void cw_tensor_begins(struct cw_model *model, struct cw_block *tensor, const struct cw_op *op);
+void cw_tensor_ends(struct cw_model *model, struct cw_block *tensor);
+
 /* races.c */
 enum cw_verdict cw_check_conflict(const struct cw_check *check, const struct cw_move *move);
 void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,

@@ -45,11 +45,13 @@ static void discount(struct cw_model *model, const struct cw_block *block)
     enum cw_account account = cw_memory_account(block->kind);
     if (account != CW_ACCOUNT_UNCOUNTED)
         model->totals.live_bytes[account] -= block->bytes;
+    if (block->kind == CW_MEMORY_TENSOR)
+        model->totals.live_tensor_bytes -= block->bytes;
     model->views -= is_view(block);
     struct cw_site *site = site_of(model, block);
     if (!site)
         return;
-    cw_tally_remove(&site->holding.live, block->bytes);
+    cw_site_lost(site, block->bytes, model->progress);
     if (block->flags & CW_BLOCK_REACHABLE)
         cw_tally_remove(&site->reachable, block->bytes);
     if (block->flags & CW_BLOCK_BLAMED)
@@ -167,6 +169,8 @@ static void fill_in(struct cw_model *model, struct cw_block *block, const struct
         block->shape->pitch = op->alloc.pitch;
         block->shape->element_bytes = op->alloc.element_bytes;
     }
+    if (cw_memory_is_tensor(block->kind))
+        cw_tensor_begins(model, block, op);
     if (op->alloc.parent)
         attach_to_parent(model, block, op->alloc.parent);
 }
@@ -229,7 +233,9 @@ void cw_apply_alloc(struct cw_model *model, const struct cw_op *op,
     bool holds_none = !site->holding.live.count && !site->lost.count;
     site->range = holds_none || site->range == op->range ? op->range : 0;
     count(model, block, site);
-    if (site->in_cache)
+    if (cw_memory_is_tensor(block->kind))
+        site->owner_known = site->in_cache = true;
+    else if (site->in_cache)
         block->flags |= CW_BLOCK_IN_CACHE;
     effect->block = block->serial;
     effect->site = site;
@@ -326,7 +332,9 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
         block->life = CW_LIVE;
         return;
     }
-    if (accepted && (op->lane != CW_NO_LANE || cw_block_is_pooled(block)))
+    if (cw_memory_is_tensor(block->kind))
+        cw_tensor_ends(model, block);
+    else if (accepted && (op->lane != CW_NO_LANE || cw_block_is_pooled(block)))
         cw_order_free(model, op, block, observer);
     uint64_t serial = block->serial;
     if (release(&ending, block))

@@ -28,7 +28,9 @@
     X(GRAPH_EXEC, "graph_exec", "executable graph", UNCOUNTED, HANDLE)           \
     X(PIECE, "piece", "sub-allocation", UNCOUNTED, PIECE)                        \
     X(HOST_POOL, "host_pool", "host pool block", PINNED, ADDRESS)                \
-    X(MIPMAP_VIEW, "mipmap_view", "mipmapped array", UNCOUNTED, HANDLE)
+    X(MIPMAP_VIEW, "mipmap_view", "mipmapped array", UNCOUNTED, HANDLE)          \
+    X(TENSOR, "tensor", "tensor", UNCOUNTED, PIECE)                              \
+    X(PINNED_TENSOR, "pinned_tensor", "pinned tensor", UNCOUNTED, PIECE)
 
 enum cw_memory {
 #define CW_KIND(name, ...) CW_MEMORY_##name,
@@ -76,6 +78,12 @@ enum cw_direction {
 };
 
 const char *cw_direction_id(enum cw_direction direction);
+
+/* A piece of a framework's cache. What is live at the exit is no leak. */
+static inline bool cw_memory_is_tensor(enum cw_memory kind)
+{
+    return kind == CW_MEMORY_TENSOR || kind == CW_MEMORY_PINNED_TENSOR;
+}
 
 static inline bool cw_memory_is_array(enum cw_memory kind)
 {

@@ -129,8 +129,8 @@ static bool hides_in_cache(const struct cw_model *model, const struct cw_resolve
     if (!resolved->block || !(resolved->block->flags & CW_BLOCK_IN_CACHE))
         return false;
     const struct cw_block *piece =
-        cw_registry_holding(&model->registry, CW_SPACE_PIECE, resolved->region.address);
-    return !piece || piece->life == CW_FREED;
+        cw_registry_piece(&model->registry, resolved->block, resolved->region.address);
+    return !piece;
 }
 
 static void count_move(struct cw_model *model, const struct cw_op *op, const struct cw_move *move,
@@ -274,5 +274,6 @@ void cw_model_clear(struct cw_model *model)
     cw_registry_clear(&model->registry);
     cw_order_clear(&model->order);
     cw_sites_clear(&model->sites);
+    cw_sites_clear(&model->caches);
     memset(model, 0, sizeof *model);
 }

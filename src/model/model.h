@@ -45,6 +45,7 @@ struct cw_model {
     struct cw_registry registry;
     struct cw_order order;
     struct cw_site *sites;
+    struct cw_site *caches; /* each is the sum of one cache's sites */
     struct cw_totals totals;
     struct cw_progress progress;
     uint64_t last_serial;
@@ -92,6 +93,8 @@ void cw_blame(struct cw_model *model, struct cw_block *block);
 bool cw_block_is_leaking(struct cw_model *model, const struct cw_block *block);
 /* The program still points to such a block. */
 void cw_block_reached(struct cw_model *model, struct cw_block *block);
+/* The segments under these bytes belong to a graph's private pool. */
+void cw_model_mark_graph_pool(struct cw_model *model, uint64_t address, uint64_t bytes);
 /* Ties a graph's node to the blocks that it touches now. */
 void cw_model_pin(struct cw_model *model, struct cw_op *op);
 

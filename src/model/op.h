@@ -90,6 +90,7 @@ struct cw_alloc_op {
     struct cw_chunk *chunk; /* what the driver really gave, if a checker padded the request */
     uint32_t flags;         /* the call's own, for the trace */
     uint32_t element_bytes;
+    uint32_t rounding;    /* of a tensor */
     uint16_t block_flags; /* enum cw_block_flag */
     bool shaped;          /* stated in rows and slices */
     bool retains;         /* if the block exists, this takes one more reference to it */

@@ -41,6 +41,15 @@ struct cw_block *cw_registry_holding(const struct cw_registry *registry, enum cw
     return block && holds(block, address) ? block : NULL;
 }
 
+struct cw_block *cw_registry_piece(const struct cw_registry *registry, const struct cw_block *whole,
+                                   uint64_t address)
+{
+    if (!whole || whole->life == CW_FREED || whole->flags & CW_BLOCK_GRAPH_POOL)
+        return NULL;
+    struct cw_block *piece = cw_registry_holding(registry, CW_SPACE_PIECE, address);
+    return piece && piece->serial > whole->serial ? piece : NULL;
+}
+
 struct cw_block *cw_registry_first_in(const struct cw_registry *registry, enum cw_space space,
                                       uint64_t first, uint64_t end)
 {

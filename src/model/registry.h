@@ -42,13 +42,17 @@ struct cw_shape {
 };
 
 enum cw_block_flag {
-    CW_BLOCK_BLAMED = 1,     /* a finding already explains why it was not freed */
-    CW_BLOCK_LOST = 2,       /* it ended with its context, and counts as leaked */
-    CW_BLOCK_ON_HOST = 4,    /* a mapping, symbol or pool block that the CPU can use too */
-    CW_BLOCK_FROM_GRAPH = 8, /* an alloc node's, so its address has a new life at each launch */
-    CW_BLOCK_IN_CACHE = 16,  /* a library's, which probably hands out parts of it */
-    CW_BLOCK_FORGOTTEN = 32, /* the registry has dropped it, and only its chunk still has it */
-    CW_BLOCK_REACHABLE = 64, /* at the exit, the program still has a pointer to it */
+    CW_BLOCK_BLAMED = 1,        /* a finding already explains why it was not freed */
+    CW_BLOCK_LOST = 2,          /* it ended with its context, and counts as leaked */
+    CW_BLOCK_ON_HOST = 4,       /* a mapping, symbol or pool block that the CPU can use too */
+    CW_BLOCK_FROM_GRAPH = 8,    /* an alloc node's, so its address has a new life at each launch */
+    CW_BLOCK_IN_CACHE = 16,     /* a library's, which probably hands out parts of it */
+    CW_BLOCK_FORGOTTEN = 32,    /* the registry has dropped it, and only its chunk still has it */
+    CW_BLOCK_REACHABLE = 64,    /* at the exit, the program still has a pointer to it */
+    CW_BLOCK_HAS_TENSORS = 128, /* a segment of a framework's cache */
+    /* A tensor or segment of a graph's private pool. Each replay uses such memory afresh, so
+     * neither the lives nor the bounds of its tensors say what is legal. */
+    CW_BLOCK_GRAPH_POOL = 256,
 };
 
 struct cw_chunk;
@@ -59,7 +63,7 @@ struct cw_block {
     uint64_t serial;        /* never reused, unlike the address */
     uint64_t context;       /* the context that takes the block along when it ends, or 0 */
     uint64_t parent;        /* the handle that it hangs on: a mapping's memory, a level's mipmap */
-    uint64_t stream;        /* on which a pool block was allocated */
+    uint64_t stream;        /* on which a pool block or a tensor was allocated; may be 0 */
     struct cw_moment born;  /* and when; once a stream has freed the block, when that was */
     uint64_t lanes;         /* a bit for each lane that has had a pending access to it */
     struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
@@ -67,6 +71,7 @@ struct cw_block {
     struct cw_chunk *chunk;
     uint32_t stack, free_stack;
     uint32_t references, dependents;
+    uint32_t rounding;        /* the bytes that a cache has added behind a tensor */
     uint16_t call, free_call; /* enum cw_call */
     uint8_t kind;             /* enum cw_memory */
     uint8_t life;             /* enum cw_life */
@@ -107,6 +112,11 @@ struct cw_block *cw_registry_at(const struct cw_registry *registry, enum cw_spac
                                 uint64_t key);
 struct cw_block *cw_registry_holding(const struct cw_registry *registry, enum cw_space space,
                                      uint64_t address);
+
+/* The piece or tensor, live or freed, that an address in the live block `whole` is to be checked
+ * against. NULL if there is none, or `whole` is NULL. */
+struct cw_block *cw_registry_piece(const struct cw_registry *registry, const struct cw_block *whole,
+                                   uint64_t address);
 
 /* The block whose start is nearest on that side, whether or not it holds the address. */
 struct cw_block *cw_registry_at_or_below(const struct cw_registry *registry, enum cw_space space,

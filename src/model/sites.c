@@ -34,53 +34,105 @@ void cw_sites_clear(struct cw_site **sites)
     }
 }
 
+/* A rise comes after some work, so that a set-up loop is one rise in all. */
+void cw_rise_note(struct cw_rise *rise, struct cw_tally high, struct cw_progress progress)
+{
+    rise->emptied = false;
+    rise->released_step = 0;
+    rise->high = high;
+    if (!rise->count) {
+        rise->first_step = rise->last_step = progress.steps;
+        rise->first_pass = rise->last_pass = progress.passes;
+        rise->first_bytes = high.bytes;
+    } else if (progress.work == rise->work) {
+        return;
+    }
+    if (progress.steps - rise->last_step > rise->longest_pause)
+        rise->longest_pause = progress.steps - rise->last_step;
+    if (progress.passes - rise->last_pass > rise->longest_pause_in_passes)
+        rise->longest_pause_in_passes = progress.passes - rise->last_pass;
+    rise->count++;
+    rise->between_kernels += progress.kernels != rise->kernels;
+    rise->between_passes += progress.passes != rise->last_pass;
+    rise->last_step = progress.steps;
+    rise->last_pass = progress.passes;
+    rise->work = progress.work;
+    rise->kernels = progress.kernels;
+}
+
 /* A rise is a new high in bytes. If the site has held nothing since the last, it must be one in
- * blocks too, so that one buffer tried at ever larger sizes is none. It comes after some work, so
- * that a set-up loop is one rise in all. */
+ * blocks too, so that one buffer tried at ever larger sizes is none. For tensors only their number
+ * counts, since longer inputs and a KV cache make larger ones; and a list that was emptied starts
+ * afresh. */
 void cw_site_gained(struct cw_site *site, uint64_t bytes, struct cw_progress progress)
 {
     struct cw_tally *live = &site->holding.live;
     struct cw_rise *rise = &site->rise;
     rise->emptied |= !live->count;
     cw_tally_add(live, bytes);
-    if (live->bytes <= rise->high.bytes)
-        return;
-    if (rise->emptied && live->count <= rise->high.count)
-        return;
-    rise->emptied = false;
-    rise->high = *live;
-    if (!rise->count) {
-        rise->first_step = rise->last_step = progress.steps;
-        rise->first_bytes = live->bytes;
-    } else if (progress.work == rise->work) {
-        return;
+    site->made++;
+    if (site->cache) {
+        cw_tally_add(&site->cache->holding.live, bytes);
+        site->cache->made++;
     }
-    if (progress.steps - rise->last_step > rise->longest_pause)
-        rise->longest_pause = progress.steps - rise->last_step;
-    rise->count++;
-    rise->between_kernels += progress.kernels != rise->kernels;
-    rise->last_step = progress.steps;
-    rise->work = progress.work;
-    rise->kernels = progress.kernels;
+    bool more = live->count > rise->high.count, tensors = cw_memory_is_tensor(site->holding.kind);
+    if (tensors && more && rise->emptied)
+        *rise = (struct cw_rise){0};
+    if (tensors ? more : live->bytes > rise->high.bytes && (more || !rise->emptied))
+        cw_rise_note(rise, *live, progress);
 }
 
-static bool keeps_rising(const struct cw_rise *rise, struct cw_progress progress)
+void cw_site_lost(struct cw_site *site, uint64_t bytes, struct cw_progress progress)
 {
-    if (rise->count < RISES_MIN)
-        return false;
+    cw_tally_remove(&site->holding.live, bytes);
+    if (site->cache)
+        cw_tally_remove(&site->cache->holding.live, bytes);
+    if (!site->rise.released_step && site->holding.live.count <= site->rise.high.count / 2)
+        site->rise.released_step = progress.steps;
+}
+
+/* Loading data, one upload a block, is over before the kernels begin. */
+static bool rose_while_computing(const struct cw_rise *rise, struct cw_progress progress)
+{
+    return rise->count >= RISES_MIN &&
+           (!progress.kernels || rise->between_kernels >= rise->count / 2);
+}
+
+bool cw_rise_goes_on(const struct cw_rise *rise, struct cw_progress progress)
+{
     uint64_t rising = rise->last_step - rise->first_step, since = progress.steps - rise->last_step;
     bool through_the_run = rising >= progress.steps / 3 && rise->longest_pause <= rising / 4;
     bool to_the_end = since <= rising / 8;
-    /* Loading data, one upload a block, is over before the kernels begin. */
-    bool while_computing = !progress.kernels || rise->between_kernels >= rise->count / 2;
-    return through_the_run && to_the_end && while_computing;
+    return rose_while_computing(rise, progress) && through_the_run && to_the_end;
+}
+
+enum cw_piling cw_site_piling(const struct cw_site *site, struct cw_progress progress)
+{
+    const struct cw_rise *rise = &site->rise;
+    if (rise->count < RISES_MIN)
+        return CW_STEADY;
+    uint64_t passes_since = progress.passes - rise->last_pass;
+    if (rise->between_passes >= RISES_MIN &&
+        passes_since <= rise->longest_pause_in_passes + (rise->last_pass - rise->first_pass) / 8)
+        return CW_PILING_IN_TRAINING;
+    uint64_t rising = rise->last_step - rise->first_step, since = progress.steps - rise->last_step;
+    if (site->sets_up || !rose_while_computing(rise, progress) ||
+        (rise->released_step && progress.steps - rise->released_step > rising / 8))
+        return CW_STEADY;
+    /* A validation loop runs once an epoch. */
+    bool in_bursts = rise->between_passes >= 2 && rise->longest_pause > rising / 16;
+    if (cw_rise_goes_on(rise, progress) ||
+        (in_bursts && rising >= progress.steps / 3 && since <= rise->longest_pause + rising / 8))
+        return CW_PILING_THROUGHOUT;
+    return since <= rising / 8 ? CW_STILL_PILING : CW_PILED_UP;
 }
 
 bool cw_site_may_be_reported(const struct cw_site *site, struct cw_progress progress)
 {
     bool holds = site->holding.live.count || site->lost.count;
     return (holds && !site->in_cache && cw_memory_can_leak(site->holding.kind)) ||
-           keeps_rising(&site->rise, progress);
+           cw_rise_goes_on(&site->rise, progress) ||
+           (cw_memory_is_tensor(site->holding.kind) && cw_site_piling(site, progress));
 }
 
 static void place(struct cw_finding *finding, const struct cw_site *site, struct cw_tally amount)
@@ -97,15 +149,10 @@ bool cw_site_growth(const struct cw_site *site, struct cw_progress progress,
     const struct cw_rise *rise = &site->rise;
     enum cw_memory kind = site->holding.kind;
     bool holds_memory = cw_memory_account(kind) != CW_ACCOUNT_UNCOUNTED || kind == CW_MEMORY_PIECE;
-    if (!holds_memory || !keeps_rising(rise, progress))
+    if (!holds_memory || (site->cache && site->cache->in_cache) || !cw_rise_goes_on(rise, progress))
         return false;
-    CW_FOUND(finding, growth, kind, rise->first_bytes, rise->count, site->in_cache, site->retainer,
-             site->holding.stack);
+    CW_FOUND(finding, growth, kind, rise->first_bytes, rise->count, site->in_cache);
     place(finding, site, rise->high);
-    if (site->retainer) {
-        finding->stack = site->retainer;
-        finding->range = 0;
-    }
     return true;
 }
 
@@ -148,6 +195,29 @@ static int larger_first(const void *left, const void *right)
     return (a->stack > b->stack) - (a->stack < b->stack);
 }
 
+static int by_place(const void *left, const void *right)
+{
+    const struct cw_holding *a = left, *b = right;
+    return a->stack != b->stack ? (a->stack > b->stack) - (a->stack < b->stack)
+                                : (int)a->kind - (int)b->kind;
+}
+
+size_t cw_holdings_sum(struct cw_holding *holdings, size_t count)
+{
+    size_t kept = 0;
+    qsort(holdings, count, sizeof *holdings, by_place);
+    for (size_t i = 0; i < count; i++) {
+        if (kept && !by_place(&holdings[kept - 1], &holdings[i])) {
+            holdings[kept - 1].live.count += holdings[i].live.count;
+            holdings[kept - 1].live.bytes += holdings[i].live.bytes;
+        } else {
+            holdings[kept++] = holdings[i];
+        }
+    }
+    qsort(holdings, kept, sizeof *holdings, larger_first);
+    return kept;
+}
+
 struct cw_holding *cw_sites_holdings(const struct cw_site *sites, size_t *count)
 {
     *count = 0;
@@ -155,9 +225,11 @@ struct cw_holding *cw_sites_holdings(const struct cw_site *sites, size_t *count)
     if (!holdings)
         return NULL;
     for (const struct cw_site *site = sites; site; site = site->hh.next) {
-        if (site->holding.live.count && cw_memory_can_leak(site->holding.kind))
-            holdings[(*count)++] = site->holding;
+        if (!site->holding.live.count || !cw_memory_can_leak(site->holding.kind))
+            continue;
+        holdings[*count] = site->holding;
+        holdings[(*count)++].stack = cw_site_line(site);
     }
-    qsort(holdings, *count, sizeof *holdings, larger_first);
+    *count = cw_holdings_sum(holdings, *count);
     return holdings;
 }

@@ -15,6 +15,7 @@ struct cw_totals {
     uint64_t kernels; /* launches, a graph's kernels included */
     struct cw_tally allocations, fills, transfers[CW_DIRECTION_COUNT];
     uint64_t live_bytes[CW_ACCOUNT_UNCOUNTED], peak_bytes[CW_ACCOUNT_UNCOUNTED];
+    uint64_t live_tensor_bytes, peak_tensor_bytes; /* on the devices, inside those blocks */
     uint64_t copies_in_caches; /* checked only against the whole segment of a library's cache */
 };
 

@@ -14,12 +14,15 @@ enum {
 
 struct cw_subscription cw_subscriptions[CHECKER_COUNT + 1];
 static size_t subscription_count;
-static uint32_t subscribed_kinds;
+static uint32_t subscribed_kinds, asked_kinds;
 
 void cw_checkers_start(void)
 {
     for (size_t i = 0; i < CHECKER_COUNT; i++) {
         uint32_t kinds = checkers[i]->start();
+        asked_kinds |= kinds;
+        if (kinds & CW_PASSING_LAUNCHES)
+            kinds |= CW_OP_BIT(LAUNCH);
         if (kinds)
             cw_subscriptions[subscription_count++] = (struct cw_subscription){checkers[i], kinds};
         subscribed_kinds |= kinds;
@@ -28,7 +31,7 @@ void cw_checkers_start(void)
 
 bool cw_is_subscribed(enum cw_op_kind kind)
 {
-    return subscribed_kinds >> kind & 1;
+    return asked_kinds >> kind & 1 || (kind == CW_OP_LAUNCH && cw_thread.lists_kernels);
 }
 
 void cw_checkers_before(struct cw_step *steps, size_t count)

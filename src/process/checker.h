@@ -25,6 +25,8 @@ struct cw_checker {
     void (*applied)(struct cw_step *step, const struct cw_effect *effect);
     /* With the model's lock, for a block that ends other than by a free of its own. */
     void (*ended)(const struct cw_block *block, bool leaked);
+    /* In place of `before` and `after`, once a tensor has begun or ended, or found no room. */
+    void (*tensor)(const struct cw_op *op);
 
     /* CUDA has answered any call with a status that kills a context. Nothing is applied yet. */
     void (*context_lost)(struct cw_step *steps, size_t count);
@@ -39,7 +41,9 @@ struct cw_checker {
     void (*finish)(const struct cw_exit *exit);
 };
 
-#define CW_EVERY_OP (~CW_OP_BIT(NONE))
+/* In place of CW_OP_BIT(LAUNCH): the launches that go through the pipeline anyway, as graphs do. */
+#define CW_PASSING_LAUNCHES (1U << 31)
+#define CW_EVERY_OP (~CW_OP_BIT(NONE) & ~CW_PASSING_LAUNCHES)
 #define CW_MOVE_OPS (CW_OP_BIT(COPY) | CW_OP_BIT(FILL) | CW_OP_BIT(USE))
 
 #define CW_CHECKER(name) extern const struct cw_checker cw_##name##_checker;

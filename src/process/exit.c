@@ -104,6 +104,8 @@ __attribute__((destructor)) static void at_unload(void)
         wait = wait || may_yet_be_freed(site);
         may_report |= cw_site_may_be_reported(site, cw_process.model.progress);
     }
+    for (const struct cw_site *cache = cw_process.model.caches; cache; cache = cache->hh.next)
+        may_report |= cw_rise_goes_on(&cache->rise, cw_process.model.progress);
     cw_unlock();
     /* Later, the loader would run the constructors of its finished dependencies a second time. */
     if (may_report)

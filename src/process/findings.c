@@ -54,7 +54,9 @@ static const char *level(const struct cw_options *options)
 {
     if (options->guard_pages)
         return "guard-pages";
-    return options->strict ? "strict" : "default";
+    if (options->strict)
+        return "strict";
+    return options->tensors ? "tensors" : "default";
 }
 
 void cw_findings_start(const char *problem)

@@ -30,14 +30,19 @@ void cw_launch_series_begin(struct cw_stream_key stream)
     atomic_store_explicit(&series, digest(stream.handle, stream.context), memory_order_relaxed);
 }
 
-void cw_launch_series_end(void)
+void cw_launch_series_count(void)
 {
-    if (!atomic_load_explicit(&series, memory_order_relaxed))
-        return;
-    atomic_store_explicit(&series, 0, memory_order_relaxed);
     uint64_t now = launches;
     if (now <= counted)
         return;
     cw_model_count_kernels(&cw_process.model, now - counted);
     counted = now;
+}
+
+void cw_launch_series_end(void)
+{
+    if (!atomic_load_explicit(&series, memory_order_relaxed))
+        return;
+    atomic_store_explicit(&series, 0, memory_order_relaxed);
+    cw_launch_series_count();
 }

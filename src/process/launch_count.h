@@ -9,3 +9,5 @@
 void cw_launch_series_begin(struct cw_stream_key stream);
 /* Whoever takes the model's lock ends the series, and gives the model its count. */
 void cw_launch_series_end(void);
+/* Brings the model's count up to date, and leaves the series open. */
+void cw_launch_series_count(void);

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "annotations/pytorch.h"
 #include "driver/queries.h"
 #include "process/checker.h"
 #include "process/exit.h"
@@ -80,6 +81,7 @@ static void start(void)
     if (problem)
         cw_note(false, "no trace is recorded: %s", problem);
     cw_python_search(NULL);
+    cw_pytorch_search();
     cw_exit_register();
     if (cw_process.options.folder || cw_tracer_loaded())
         cw_status_thread_start();

@@ -223,6 +223,14 @@ static void add_answers(const struct cw_step *steps, size_t count, int status)
     }
 }
 
+static void end_applying(struct aftermath *aftermath)
+{
+    bool gave_up = cw_emitter_end(&aftermath->emitter);
+    cw_unlock();
+    if (gave_up)
+        cw_note(true, "the LTTng session kept the program waiting, so tracing was stopped");
+}
+
 static void apply_call(struct cw_step *steps, size_t count, int status, uint64_t end,
                        bool began_checked)
 {
@@ -246,11 +254,8 @@ static void apply_call(struct cw_step *steps, size_t count, int status, uint64_t
         apply(step, stream, steps->state.began, &aftermath);
     if (stream.handle && can_begin_series(steps, count))
         cw_launch_series_begin(stream);
-    bool gave_up = cw_emitter_end(&aftermath.emitter);
-    cw_unlock();
+    end_applying(&aftermath);
 
-    if (gave_up)
-        cw_note(true, "the LTTng session kept the program waiting, so tracing was stopped");
     add_answers(steps, count, status);
     cw_report_deferred(aftermath.found);
     if (aftermath.new_site)
@@ -305,15 +310,13 @@ CW_NO_FRAME void cw_call_end(struct cw_step *steps, size_t count, int status)
     cw_thread.outer = NULL;
 }
 
-void cw_apply_part(const struct cw_op *part)
+/* Called with the lock held, which it releases. */
+static void apply_part(struct cw_step *step)
 {
     struct aftermath aftermath = {.found = NULL};
-    struct cw_step step = {.op = *part};
-    struct cw_op *op = &step.op;
+    struct cw_op *op = &step->op;
     struct cw_effect effect;
     op->outcome = CW_ACCEPTED;
-    op->lane = CW_NO_LANE;
-    cw_lock();
     if (cw_op_is_traced(op))
         cw_emitter_begin(&aftermath.emitter, op, 0, 0, 0);
     aftermath.emitter.call_written = true;
@@ -322,7 +325,33 @@ void cw_apply_part(const struct cw_op *part)
     cw_model_apply(model, op, 0, &(struct cw_observer){on_found, on_ended, &aftermath}, &effect);
     if (effect.block)
         cw_emit(&aftermath.emitter, op, &effect);
-    cw_checkers_applied(&step, &effect);
-    cw_unlock();
+    cw_checkers_applied(step, &effect);
+    end_applying(&aftermath);
     cw_report_deferred(aftermath.found);
+}
+
+void cw_apply_part(const struct cw_op *part)
+{
+    struct cw_step step = {.op = *part};
+    step.op.lane = CW_NO_LANE;
+    cw_lock();
+    apply_part(&step);
+}
+
+/* A tensor gets a moment in its stream only if launches get one each. */
+void cw_apply_tensor(struct cw_step *step)
+{
+    struct cw_op *op = &step->op;
+    bool captured =
+        op->kind == CW_OP_ALLOC && cw_any_capture() && (!op->stream || cw_is_capturing(op->stream));
+    if (captured)
+        op->alloc.block_flags |= CW_BLOCK_GRAPH_POOL;
+    bool ordered = !captured && cw_is_subscribed(CW_OP_LAUNCH);
+    struct cw_stream_key stream = cw_stream_key(ordered ? op->stream : 0);
+    op->range = cw_current_range();
+    cw_acquire(CW_LOCK_MODEL);
+    cw_launch_series_count();
+    op->lane = lane_of(stream);
+    apply_part(step);
+    CW_TELL_CHECKERS(tensor, op);
 }

@@ -55,6 +55,8 @@ bool cw_count_launch(uint64_t stream);
 
 /* Applies an op that is no call of the program's own, such as the runtime finding a symbol. */
 void cw_apply_part(const struct cw_op *op);
+/* The same for a tensor that begins or ends. It leaves a series of counted launches open. */
+void cw_apply_tensor(struct cw_step *step);
 
 /* Whether any checker wants such ops. If not, a hook may leave out what only checkers read. */
 bool cw_is_subscribed(enum cw_op_kind kind);

@@ -15,7 +15,9 @@ struct cw_thread {
     enum cw_call named; /* the runtime call that the driver calls below it are named after */
     bool inside;        /* a hooked call is in progress */
     bool forking;
-    uint8_t locks; /* a bit for each rank that it holds, or is about to */
+    bool lists_kernels; /* a checker wants the arguments in the graph that it has just made */
+    bool runs_backward; /* it is one of autograd's, which work for the thread that called them */
+    uint8_t locks;      /* a bit for each rank that it holds, or is about to */
 };
 
 extern _Thread_local struct cw_thread cw_thread;

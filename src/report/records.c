@@ -55,6 +55,8 @@ json_t *cw_totals_json(const struct cw_totals *totals)
     cw_set_number(json, "live_device_bytes", totals->live_bytes[CW_ACCOUNT_DEVICE]);
     cw_set_number(json, "live_managed_bytes", totals->live_bytes[CW_ACCOUNT_MANAGED]);
     cw_set_number(json, "live_pinned_bytes", totals->live_bytes[CW_ACCOUNT_PINNED]);
+    cw_set_number(json, "peak_tensor_bytes", totals->peak_tensor_bytes);
+    cw_set_number(json, "live_tensor_bytes", totals->live_tensor_bytes);
     set_tally(json, "allocations", totals->allocations);
     set_tally(json, "fills", totals->fills);
     for (int direction = 0; direction < CW_DIRECTION_COUNT; direction++)

@@ -1,5 +1,6 @@
 /* The reporter's account of a process as a whole: owners, the status file and the end. */
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "report/reporter_state.h"
@@ -80,12 +81,29 @@ static json_t *holding_json(struct cw_reporter *reporter, const struct cw_holdin
     cw_set_text(json, "call", cw_call_name(holding->call));
     cw_set_number(json, "bytes", holding->live.bytes);
     cw_set_number(json, "blocks", holding->live.count);
-    cw_set_text(json, "library", owner_of(reporter, holding->stack, false));
+    cw_set_text(json, "library",
+                is_counted(holding) ? owner_of(reporter, holding->stack, false) : NULL);
     bool has_stack = holding->stack && reporter->config.stack;
     json_object_set_new(
         json, "addresses",
         cw_raw_stack_json(has_stack ? reporter->config.stack(holding->stack) : NULL));
     return json;
+}
+
+/* Where tensors are seen, they stand for their cache's segments. A tensor's call is named after its
+ * framework. */
+static bool is_shown(struct cw_reporter *reporter, const struct cw_snapshot *snapshot,
+                     const struct cw_holding *holding)
+{
+    if (!is_counted(holding))
+        return cw_memory_is_tensor(holding->kind);
+    const char *owner =
+        snapshot->totals.peak_tensor_bytes ? owner_of(reporter, holding->stack, false) : NULL;
+    for (size_t i = 0; owner && i < snapshot->holding_count; i++) {
+        if (!strcmp(owner, cw_call_name(snapshot->holdings[i].call)))
+            return false;
+    }
+    return true;
 }
 
 void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot *snapshot)
@@ -96,7 +114,7 @@ void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot
     json_t *status = account(reporter, snapshot), *holdings = json_array();
     for (size_t i = 0;
          i < snapshot->holding_count && json_array_size(holdings) < HOLDINGS_IN_STATUS; i++)
-        if (is_counted(&snapshot->holdings[i]))
+        if (is_shown(reporter, snapshot, &snapshot->holdings[i]))
             json_array_append_new(holdings, holding_json(reporter, &snapshot->holdings[i]));
     json_object_set_new(status, "holdings", holdings);
     cw_journal_set_status(&reporter->journal, status);

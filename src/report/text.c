@@ -188,6 +188,8 @@ static void print_peak(FILE *out, const json_t *summary)
 {
     fprintf(out, "  Peak:       %s on the device",
             CW_SIZE(cw_number_at(summary, "peak_device_bytes")));
+    if (cw_number_at(summary, "peak_tensor_bytes"))
+        fprintf(out, " (%s in tensors)", CW_SIZE(cw_number_at(summary, "peak_tensor_bytes")));
     if (cw_number_at(summary, "peak_managed_bytes"))
         fprintf(out, ", %s managed", CW_SIZE(cw_number_at(summary, "peak_managed_bytes")));
     if (cw_number_at(summary, "peak_pinned_bytes"))

@@ -1,7 +1,7 @@
 # It is loaded into every process of a job, sanitized or not, so it links libc and nothing else.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
 add_library(cuwarden-preload SHARED entry_x86_64.c route.c find.c dlsym.c core.c descriptors.c
-            signals.c annotations.c ${PROJECT_SOURCE_DIR}/src/model/calls.c)
+            signals.c annotations.c pytorch.c ${PROJECT_SOURCE_DIR}/src/model/calls.c)
 set_target_properties(cuwarden-preload PROPERTIES OUTPUT_NAME cuwarden)
 target_compile_options(cuwarden-preload PRIVATE -Wall -Wextra $<$<BOOL:${CUWARDEN_WERROR}>:-Werror>
                        -fno-lto)

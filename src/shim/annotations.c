@@ -1,4 +1,4 @@
-/* How the program tells cuwarden what it is doing: <cuwarden/cuwarden.h>, NVTX and PyTorch. */
+/* How the program tells cuwarden what it is doing: <cuwarden/cuwarden.h> and NVTX. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,35 +44,4 @@ CW_EXPORT int setenv(const char *name, const char *value, int replace)
     const char *tool = given && !strcmp(name, "NVTX_INJECTION64_PATH") ? getenv(name) : NULL;
     return CW_NEXT(setenv)(name, value,
                            replace || (tool && !strcmp(basename(tool), "libcuwarden.so")));
-}
-
-/* c10::reportMemoryUsageToProfiler, which PyTorch's caching allocator calls for every tensor. */
-#define TORCH_REPORT "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
-
-struct torch_device {
-    int8_t type, index;
-};
-
-typedef void torch_report(void *address, int64_t bytes, size_t allocated, size_t reserved,
-                          struct torch_device device);
-CW_EXPORT torch_report cw_torch_report __asm__(TORCH_REPORT);
-
-void cw_torch_report(void *address, int64_t bytes, size_t allocated, size_t reserved,
-                     struct torch_device device)
-{
-    enum {
-        TORCH_CUDA = 1
-    };
-    static _Atomic(torch_report *) real;
-    if (!real) {
-        bool for_all;
-        real = (torch_report *)cw_find_unversioned(TORCH_REPORT, __builtin_return_address(0),
-                                                   &for_all);
-        dlerror();
-    }
-    const struct cw_core *open = cw_core;
-    if (open && device.type == TORCH_CUDA)
-        open->cache_used((uint64_t)address, bytes);
-    if (real)
-        real(address, bytes, allocated, reserved, device);
 }

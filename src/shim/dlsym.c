@@ -1,4 +1,6 @@
 /* Every runtime, static or shared, gets at the driver through dlsym. */
+#include <string.h>
+
 #include "shim/internal.h"
 
 typedef void *dlsym_function(void *, const char *);
@@ -25,12 +27,24 @@ static void *behind_own_export(void *handle, const char *name, void *caller)
     return function;
 }
 
+/* Python looks an extension module's first function up just before it calls it. */
+static void see_python_module(void *handle, const char *name)
+{
+    Dl_info module;
+    void *function = strcmp(name, "PyInit_memory") ? NULL : cw_libc_dlsym(handle, name);
+    if (function && dladdr(function, &module) && strstr(module.dli_fname, "cupy/cuda/memory.") &&
+        cw_open_core())
+        cw_core->cupy_loads();
+}
+
 struct cw_lookup cw_intercept_dlsym(void *handle, const char *name, void *caller)
 {
     dlsym_function *next = CW_NEXT(dlsym);
     struct cw_lookup untouched = {(void *)next, NULL};
     bool per_thread;
     /* Sanitizers come here before libc is ready, so other names must cost no libc call. */
+    if (handle != RTLD_NEXT && name && name[0] == 'P' && name[1] == 'y')
+        see_python_module(handle, name);
     if (handle == RTLD_NEXT || !name || name[0] != 'c' || name[1] != 'u')
         return untouched;
     enum cw_call call = cw_call_from_symbol(name, &per_thread);

@@ -66,6 +66,17 @@ void *cw_find_unversioned(const char *name, void *caller, bool *for_all)
     return kept_open(function ? function : cw_find_in_scope_of(caller, name, NULL));
 }
 
+void *cw_find_anywhere(const char *name, void *caller)
+{
+    bool for_all;
+    void *function = cw_find_unversioned(name, caller, &for_all);
+    for (const struct link_map *library = library_at(cw_spare_trampolines); library && !function;
+         library = library->l_next)
+        function = kept_open(find_in(library->l_name, name, NULL));
+    dlerror();
+    return function;
+}
+
 struct runtimes {
     size_t count;
     char *paths[RUNTIMES_MAX];

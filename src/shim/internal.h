@@ -38,6 +38,8 @@ void *cw_libc_dlsym(void *handle, const char *name);
 void *cw_find_runtime(const char *name, const char *version, void *caller, bool *for_all);
 void *cw_find_unversioned(const char *name, void *caller, bool *for_all);
 void *cw_find_in_scope_of(void *caller, const char *name, const char *version);
+/* For a name that some library must have, even if a tail call hides the caller. */
+void *cw_find_anywhere(const char *name, void *caller);
 bool cw_is_own(const void *address);
 bool cw_is_in_library(const void *address, const char *name_start);
 

@@ -53,8 +53,14 @@ struct cw_core {
     int (*scope_end)(uint64_t scope);
     int (*nvtx_attach)(const void *(*export_table)(unsigned id));
     int (*nvtx_attach_extension)(void *module);
-    /* A framework's cache has handed out memory, or with negative `bytes` taken it back. */
-    void (*cache_used)(uint64_t address, int64_t bytes);
+    /* PyTorch's cache has handed out memory, or with negative `bytes` taken it back. */
+    void (*torch_used)(uint64_t address, int64_t bytes, int device);
+    void (*torch_refused)(uint64_t bytes, int device);
+    void (*backward_begins)(void);
+    void (*backward_ends)(void);
+    void (*backward_thread_starts)(void);
+    /* With the GIL, just before Python initialises CuPy's module `memory`. */
+    void (*cupy_loads)(void);
 };
 
 /* The one export of libcuwarden-core.so. Safe to call again, from any thread. */

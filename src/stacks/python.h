@@ -7,7 +7,7 @@
 #include "model/stack.h"
 
 enum {
-    CW_PYTHON_FRAMES_MAX = 64
+    CW_PYTHON_FRAMES_MAX = 128
 };
 
 /* Good only while the thread stays inside the call in which it was taken. */

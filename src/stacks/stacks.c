@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -37,6 +38,9 @@ static uint32_t last_id;
  * bits and the hash in the rest. */
 static _Atomic uint64_t shortcuts[SHORTCUTS];
 static _Atomic uint64_t unloads;
+static struct cw_addresses no_frames;
+
+_Atomic uint32_t cw_backward_caller;
 
 const struct cw_stack *cw_stack_get(uint32_t id)
 {
@@ -129,16 +133,20 @@ uint32_t cw_stack_of_caller(void *address)
 
 /* One line of a script is one stack, though the interpreter changes its own way there as it warms
  * up, and though the line may be compiled many times. */
-static uint32_t add_scripted(struct cw_addresses *frames, const struct cw_python_stack *python)
+static uint32_t add_scripted(const struct cw_addresses *frames,
+                             const struct cw_python_stack *python,
+                             const struct cw_script_frame *outer, size_t outer_count)
 {
     static atomic_bool told;
-    struct known_stack *fresh = build(frames->returns, frames->count, python->count);
+    struct known_stack *fresh = build(frames->returns, frames->count, python->count + outer_count);
     if (!fresh)
         return 0;
     struct cw_stack *stack = &fresh->stack;
     struct cw_script_frame *script = (struct cw_script_frame *)(fresh->frames + frames->count);
     stack->script = script;
-    stack->script_count = cw_python_name(python, script);
+    stack->script_count = cw_python_name(python, script) + outer_count;
+    if (outer_count)
+        memcpy(script + python->count, outer, outer_count * sizeof *outer);
 
     size_t count = stack->native_count;
     count -= count && cw_is_python_module(stack->native[count - 1].module);
@@ -148,27 +156,43 @@ static uint32_t add_scripted(struct cw_addresses *frames, const struct cw_python
         hash = XXH3_64bits_withSeed(parts, sizeof parts, hash);
     }
     uint32_t id = find_or_add(hash, fresh);
-    if (id)
-        return id;
-    tell_once(&told, "new ones have no Python frames");
-    return native_id(frames);
+    if (!id)
+        tell_once(&told, "new ones have no Python frames");
+    return id;
 }
 
-static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_stack *python)
+uint32_t cw_stack_of_script(const struct cw_script_frame *frames, size_t count)
+{
+    static const struct cw_python_stack none;
+    return add_scripted(&no_frames, &none, frames, count);
+}
+
+static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_stack *python,
+                            uint32_t caller)
 {
     uint64_t key = XXH3_64bits_withSeed(python->frames, python->count * sizeof *python->frames,
-                                        frames->hash + unloads);
+                                        frames->hash + unloads + ((uint64_t)caller << 32));
     _Atomic uint64_t *set = &shortcuts[key % (SHORTCUTS / SHORTCUT_WAYS) * SHORTCUT_WAYS];
     for (int way = 0; way < SHORTCUT_WAYS; way++) {
         uint64_t known = atomic_load_explicit(&set[way], memory_order_acquire);
         if ((known ^ key) < CW_STACKS_MAX)
             return known % CW_STACKS_MAX;
     }
-    uint32_t id = add_scripted(frames, python);
+    const struct cw_stack *outer = cw_stack_get(caller);
+    uint32_t id =
+        add_scripted(frames, python, outer ? outer->script : NULL, outer ? outer->script_count : 0);
+    if (!id && frames->count)
+        id = native_id(frames);
     for (int way = SHORTCUT_WAYS - 1; way; way--)
         set[way] = set[way - 1];
     set[0] = key - key % CW_STACKS_MAX + id;
     return id;
+}
+
+static uint32_t caller_of_thread(void)
+{
+    uint32_t caller = atomic_load_explicit(&cw_backward_caller, memory_order_relaxed);
+    return caller && cw_thread.runs_backward ? caller : 0;
 }
 
 /* A script's frames stand for all native ones after the interpreter's first. */
@@ -176,16 +200,28 @@ __attribute__((noinline)) uint32_t cw_stack_capture(void)
 {
     union cw_frames_buffer buffer;
     struct cw_python_stack python;
+    uint32_t caller = caller_of_thread();
     for (;;) {
         bool had_python = cw_python_found;
         python.count = 0;
         if (had_python)
             cw_python_walk(&python);
         struct cw_addresses *frames = cw_unwind(__builtin_frame_address(0), python.count, &buffer);
-        uint32_t id = python.count ? scripted_id(frames, &python) : native_id(frames);
+        uint32_t id =
+            python.count || caller ? scripted_id(frames, &python, caller) : native_id(frames);
         if (had_python == cw_python_found)
             return id;
     }
+}
+
+uint32_t cw_stack_capture_script(void)
+{
+    struct cw_python_stack python;
+    uint32_t caller = caller_of_thread();
+    python.count = 0;
+    if (cw_python_found)
+        cw_python_walk(&python);
+    return python.count ? scripted_id(&no_frames, &python, caller) : caller;
 }
 
 void cw_stacks_forget_unloaded(void)

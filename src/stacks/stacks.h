@@ -11,8 +11,16 @@ enum {
 
 /* The calling thread's stack, or 0 if it cannot be kept. Call it with no lock held. */
 uint32_t cw_stack_capture(void);
+/* The same with no native frames, which costs less; 0 if there are no others. */
+uint32_t cw_stack_capture_script(void);
 /* The stack of one frame, from its return address; 0 for NULL. Call it with no lock held. */
 uint32_t cw_stack_of_caller(void *address);
+/* The stack of these frames alone, which must be some other stack's. Call it with no lock held. */
+uint32_t cw_stack_of_script(const struct cw_script_frame *frames, size_t count);
+/* The script frames that wait for a backward pass, or 0. They end the stacks of autograd's threads.
+ */
+extern _Atomic uint32_t cw_backward_caller;
+
 /* NULL for 0. */
 const struct cw_stack *cw_stack_get(uint32_t id);
 

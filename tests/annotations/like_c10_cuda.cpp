@@ -1,39 +1,186 @@
-// A caching allocator of equal tensors that grows and reports as PyTorch's does.
-#include <cstdint>
-#include <vector>
+// Caching allocators that round, grow and report as PyTorch's do, with C functions for a script.
+#include <cuda.h>
+#include <map>
+#include <new>
 
+#include "../../src/standin/declare.h"
+#include "like_c10.h"
 #include "scenario.h"
 
-namespace c10
+static constexpr size_t UNIT = 512, SEGMENT = 20 << 20;
+static cudaStream_t current;
+
+namespace c10::cuda
 {
 
-struct Device {
-    int8_t type, index;
+struct CUDAStream {
+    Device device;
+    int64_t id;
+    cudaStream_t stream() const;
 };
 
-void reportMemoryUsageToProfiler(void *, int64_t, size_t, size_t, Device);
-
-} // namespace c10
-
-static constexpr int64_t TENSOR = 4 << 20, SEGMENT = 5 * TENSOR;
-static std::vector<char *> cached;
-
-extern "C" char *make_tensor()
+cudaStream_t CUDAStream::stream() const
 {
-    if (cached.empty()) {
-        char *segment = device_block(SEGMENT);
-        for (int64_t offset = 0; offset < SEGMENT; offset += TENSOR)
-            cached.push_back(segment + offset);
-    }
-    char *tensor = cached.back();
-    cached.pop_back();
-    c10::reportMemoryUsageToProfiler(tensor, TENSOR, 0, 0, {1, 0});
-    OK(cudaMemset(tensor, 0, 1));
-    return tensor;
+    return reinterpret_cast<cudaStream_t>(id);
 }
 
-extern "C" void drop_tensor(char *tensor)
+CUDAStream getCurrentCUDAStream(int8_t device)
 {
-    cached.push_back(tensor);
-    c10::reportMemoryUsageToProfiler(tensor, -TENSOR, 0, 0, {1, 0});
+    return {{1, device}, reinterpret_cast<int64_t>(current)};
+}
+
+namespace CUDACachingAllocator
+{
+
+// Pieces are split and never joined. A capture takes segments of its own.
+static std::multimap<size_t, char *> pools[2];
+static std::map<void *, std::pair<size_t, bool>> handed_out;
+static bool capturing;
+
+static void give_back(void *address)
+{
+    auto [size, captured] = handed_out[address];
+    pools[captured].emplace(size, static_cast<char *>(address));
+    reportMemoryUsageToProfiler(address, -int64_t(size), 0, 0, {1, 0});
+}
+
+static struct NativeCachingAllocator : Allocator {
+    DataPtr allocate(size_t bytes) override
+    {
+        auto &pool = pools[capturing];
+        size_t size = (bytes + UNIT - 1) / UNIT * UNIT;
+        auto piece = pool.lower_bound(size);
+        if (char *segment; piece == pool.end()) {
+            cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+            cudaThreadExchangeStreamCaptureMode(&mode);
+            if (cudaMalloc(reinterpret_cast<void **>(&segment), std::max(size, SEGMENT))) {
+                reportOutOfMemoryToProfiler(int64_t(size), 0, 0, {1, 0});
+                throw std::bad_alloc();
+            }
+            piece = pool.emplace(std::max(size, SEGMENT), segment);
+        }
+        auto [room, address] = *piece;
+        pool.erase(piece);
+        if (room > size)
+            pool.emplace(room - size, address + size);
+        handed_out[address] = {size, capturing};
+        reportMemoryUsageToProfiler(address, int64_t(size), 0, 0, {1, 0});
+        return {address, {address, give_back}, {1, 0}};
+    }
+} native;
+
+Allocator *allocator = &native;
+
+} // namespace CUDACachingAllocator
+} // namespace c10::cuda
+
+namespace cache = c10::cuda::CUDACachingAllocator;
+
+static struct CachingHostAllocator : c10::Allocator {
+    CachingHostAllocator()
+    {
+        at::host_allocator = this;
+    }
+
+    c10::DataPtr allocate(size_t bytes) override
+    {
+        void *address;
+        OK(cudaMallocHost(&address, bytes + UNIT));
+        return {address, {new int, [](void *record) { delete static_cast<int *>(record); }}, {}};
+    }
+} host;
+
+namespace at::cuda
+{
+
+void *getCurrentCUDABlasHandle()
+{
+    return cache::allocator->allocate(UNIT).context.release();
+}
+
+} // namespace at::cuda
+
+static std::map<void *, c10::DataPtr> &tensors = *new std::map<void *, c10::DataPtr>;
+
+extern "C" void *make_tensor(size_t bytes, bool pinned)
+try {
+    OK(cudaFree(nullptr));
+    c10::Allocator *allocator = pinned ? at::host_allocator : cache::allocator;
+    c10::DataPtr tensor = allocator->allocate(bytes);
+    void *address = tensor.data;
+    if (allocator->later_slot() != 7 ||
+        (!pinned && tensor.context.get_deleter() != cache::give_back))
+        abort();
+    tensors.emplace(address, std::move(tensor));
+    return address;
+} catch (const std::bad_alloc &) {
+    return nullptr;
+}
+
+extern "C" void drop_tensor(void *address)
+{
+    tensors.erase(address);
+}
+
+extern "C" void use_cublas()
+{
+    at::cuda::getCurrentCUDABlasHandle();
+}
+
+// With `padded`, the argument is a struct that has more in it than the pointer.
+extern "C" void launch(void *address, bool padded)
+{
+    static CUfunction kernels[2];
+    if (!kernels[padded]) {
+        CUmodule module;
+        cuwarden_standin_kernel kernel = {padded ? "padded" : "plain", 1, {{0, padded ? 32U : 8U}}};
+        cuwarden_standin_declare_kernel(&kernel);
+        REQUIRE(!cuModuleLoadData(&module, "any"));
+        REQUIRE(!cuModuleGetFunction(&kernels[padded], module, kernel.name));
+    }
+    void *words[4] = {address}, *arguments[] = {words};
+    REQUIRE(!cuLaunchKernel(kernels[padded], 1, 1, 1, 1, 1, 1, 0, current, arguments, nullptr));
+}
+
+extern "C" void download(void *address, size_t bytes)
+{
+    std::vector<char> buffer(bytes);
+    OK(cudaMemcpy(buffer.data(), address, bytes, cudaMemcpyDefault));
+}
+
+extern "C" void *backward()
+{
+    static void *gradient;
+    torch::autograd::Engine().execute({{[] { gradient = make_tensor(4096, false); }}}, {}, false,
+                                      false, true, {});
+    return gradient;
+}
+
+extern "C" void *use_new_stream()
+{
+    OK(cudaStreamCreate(&current));
+    return current;
+}
+
+extern "C" void begin_capture()
+{
+    use_new_stream();
+    OK(cudaStreamBeginCapture(current, cudaStreamCaptureModeRelaxed));
+    cache::capturing = true;
+}
+
+extern "C" void *end_capture()
+{
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    cache::capturing = false;
+    OK(cudaStreamEndCapture(current, &graph));
+    OK(cudaGraphInstantiate(&exec, graph));
+    OK(cudaGraphDestroy(graph));
+    return exec;
+}
+
+extern "C" void replay(cudaGraphExec_t exec)
+{
+    OK(cudaGraphLaunch(exec, current));
 }

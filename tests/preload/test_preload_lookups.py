@@ -131,7 +131,9 @@ def test_a_programs_own_functions_are_not_taken_for_cuwardens(tmp_path, names, h
 
 def test_only_hooks_are_exported_and_only_libc_is_linked():
     others = {name for name in exports(PRELOAD) if not re.match(r"cu(da|pti)?[A-Z]", name)}
-    told = {name for name in others if re.match("cuwarden_v1_|InitializeInj|_ZN3c10", name)}
+    told = {
+        name for name in others if re.match("cuwarden_v1_|InitializeInj|_ZN(3c10|5torch)", name)
+    }
     assert others - told <= {
         "dlsym",
         "dlclose",

@@ -2,6 +2,8 @@
  * freed.
  */
 
+#include <string.h>
+
 #include "checks/zones/chunks.h"
 #include "process/checker.h"
 #include "process/findings.h"
@@ -63,13 +65,11 @@ static bool may_mean_another(const struct cw_block *block, enum cw_space space, 
 static void follow_into_piece(struct cw_launch *launch, const struct cw_pointer *pointer,
                               struct stale *stale)
 {
-    const struct cw_block *piece = cw_registry_holding(registry, CW_SPACE_PIECE, pointer->address);
-    if (!piece || piece->life != CW_FREED ||
-        may_mean_another(piece, CW_SPACE_PIECE, pointer->address))
-        return;
-    const struct cw_block *whole =
-        cw_registry_holding(registry, CW_SPACE_ADDRESS, pointer->address);
-    if (whole && whole->serial < piece->serial)
+    const struct cw_block *piece = cw_registry_piece(
+        registry, cw_registry_holding(registry, CW_SPACE_ADDRESS, pointer->address),
+        pointer->address);
+    if (piece && piece->life == CW_FREED &&
+        !may_mean_another(piece, CW_SPACE_PIECE, pointer->address))
         note_stale(launch, pointer, piece, true, stale);
 }
 
@@ -133,6 +133,10 @@ static void report(const struct cw_launch_ref *ref, uint32_t range, const struct
     finding.kernel = ref->kernel->symbol;
     finding.address = stale->pointer.address;
     finding.block = stale->block;
+    /* A dead tensor's bytes stay as they are until the cache hands them out again, and some code
+     * counts on that. */
+    if (cw_memory_is_tensor(stale->block.kind))
+        cw_finding_doubt(&finding);
     cw_lock();
     struct cw_launch *launch = cw_launch_at(ref->number);
     if (launch)
@@ -144,6 +148,15 @@ static void report(const struct cw_launch_ref *ref, uint32_t range, const struct
 static uint32_t start(void)
 {
     return cw_process.options.strict ? CW_OP_BIT(LAUNCH) : 0;
+}
+
+/* A graph's tensors are the checker of replays' business, and PyTorch's own launches its own. */
+static bool is_left_alone(const struct cw_op *op, const struct stale *stale)
+{
+    if (!cw_memory_is_tensor(stale->block.kind))
+        return false;
+    const char *owner = cw_owner(op->stack);
+    return op->memory == CW_MEMORY_GRAPH_EXEC || (owner && !strcmp(owner, "PyTorch"));
 }
 
 static void list_launch(struct cw_op *op, const struct cw_kernel_call *call)
@@ -159,7 +172,8 @@ static void list_launch(struct cw_op *op, const struct cw_kernel_call *call)
     if (!op->launch.first_number)
         op->launch.first_number = ref.number;
     op->launch.last_number = ref.number;
-    if (stale.pointer.address && (stale.certain || is_ownerless(&stale)))
+    if (stale.pointer.address && !is_left_alone(op, &stale) &&
+        (stale.certain || is_ownerless(&stale)))
         report(&ref, op->range, &stale);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "annotations/scopes.h"
+#include "checks/out_of_memory/cache.h"
 #include "driver/queries.h"
 #include "process/checker.h"
 #include "process/findings.h"
@@ -23,6 +24,7 @@ struct failure {
 
 static _Atomic(struct failure *) pending;
 static atomic_uint failures;
+static _Thread_local bool was_refused; /* by CUDA, since the thread's last tensor */
 
 static void add_holding(struct cw_mistake_out_of_memory *found, const struct cw_holding *holding)
 {
@@ -40,10 +42,34 @@ static void add_holding(struct cw_mistake_out_of_memory *found, const struct cw_
 
 static void add_if_on_device(struct cw_block *block, void *data)
 {
-    struct cw_mistake_out_of_memory *found = data;
-    if (block->device == found->device.number &&
-        cw_memory_account(block->kind) == CW_ACCOUNT_DEVICE)
-        found->device.in_blocks += block->bytes;
+    struct cw_device_facts *device = data;
+    if (block->device == device->number && cw_memory_account(block->kind) == CW_ACCOUNT_DEVICE)
+        device->in_blocks += block->bytes;
+}
+
+static struct cw_device_facts describe_device(void)
+{
+    struct cw_device_facts device = {.number = cw_current_device()};
+    if (!cw_device_memory(&device.available, &device.total))
+        return device;
+    cw_lock();
+    cw_registry_each(&cw_process.model.registry, add_if_on_device, &device);
+    cw_unlock();
+    return device;
+}
+
+static void explain_cache(struct failure *failure, const struct cw_op *op)
+{
+    struct cw_finding *finding = &failure->finding;
+    struct cw_model *model = &cw_process.model;
+    *finding = (struct cw_finding){.call = op->call, .stack = op->stack, .range = op->range};
+    CW_FOUND(finding, cache_exhausted, .bytes = op->bytes, .device = describe_device(),
+             .capped = !was_refused);
+    cw_lock();
+    cw_describe_cache(model, op->device, &finding->cache_exhausted.cache);
+    const struct cw_site *site = cw_site_for(&model->sites, op->stack, op->memory);
+    failure->after_successes = site && site->holding.live.count;
+    cw_unlock();
 }
 
 static void explain(struct failure *failure, const struct cw_op *op)
@@ -54,14 +80,10 @@ static void explain(struct failure *failure, const struct cw_op *op)
     CW_FOUND(finding, out_of_memory, .bytes = op->bytes, .account = cw_memory_account(op->memory));
     if (found->account == CW_ACCOUNT_UNCOUNTED)
         return;
-    found->device.number = cw_current_device();
-    if (found->account != CW_ACCOUNT_DEVICE ||
-        !cw_device_memory(&found->device.available, &found->device.total))
-        found->device.total = 0;
+    if (found->account == CW_ACCOUNT_DEVICE)
+        found->device = describe_device();
     size_t count;
     cw_lock();
-    if (found->device.total)
-        cw_registry_each(&cw_process.model.registry, add_if_on_device, found);
     found->live_bytes = cw_process.model.totals.live_bytes[found->account];
     struct cw_holding *holdings = cw_sites_holdings(cw_process.model.sites, &count);
     cw_unlock();
@@ -89,7 +111,8 @@ static void failed(const struct cw_op *op, int status)
         return;
     failure->status = status;
     failure->status_name = op->refusal.status_name;
-    explain(failure, op);
+    (cw_memory_is_tensor(op->memory) ? explain_cache : explain)(failure, op);
+    was_refused = true;
     if (failures++ < JOURNALLED_MAX) {
         failure->held = cw_finding_hold(&failure->finding);
         cw_finding_answered(failure->held, status, op->refusal.status_name);
@@ -133,5 +156,17 @@ static void after(struct cw_step *steps, size_t count)
         failed(op, steps->status);
 }
 
+/* The cache's own account replaces that of the calls that CUDA refused it. */
+static void see_tensor(const struct cw_op *op)
+{
+    if (op->kind != CW_OP_ALLOC)
+        return;
+    if (op->outcome == CW_OUT_OF_MEMORY)
+        failed(op, 0);
+    else if (op->memory == CW_MEMORY_TENSOR && atomic_load_explicit(&pending, memory_order_relaxed))
+        drop(atomic_exchange(&pending, NULL));
+    was_refused = false;
+}
+
 const struct cw_checker cw_out_of_memory_checker = {
-    .start = start, .after = after, .finish = finish};
+    .start = start, .after = after, .tensor = see_tensor, .finish = finish};

@@ -11,8 +11,9 @@
 static bool measure(const char *name, const json_t *summary, uint64_t *value)
 {
     g_autofree char *id = g_strdelimit(g_strdup(name), "-", '_');
-    if (g_strv_contains(
-            (const char *[]){"peak_device", "peak_managed", "peak_pinned", "leaked", NULL}, id)) {
+    if (g_strv_contains((const char *[]){"peak_device", "peak_managed", "peak_pinned",
+                                         "peak_tensor", "leaked", NULL},
+                        id)) {
         g_autofree char *member = g_strconcat(id, "_bytes", NULL);
         *value = cw_number_at(summary, member);
         return true;
@@ -72,7 +73,8 @@ bool cw_budgets_parse(json_t *budgets, const char *list, GError **error)
         if (!measure(name, NULL, &limit))
             return cw_refuse(
                 error,
-                "--budget: '%s' is none of peak-device, peak-managed, peak-pinned, leaked, "
+                "--budget: '%s' is none of peak-device, peak-managed, peak-pinned, peak-tensor, "
+                "leaked, "
                 "transfer-bytes, transfer-count, or a direction's, such as host-to-device-bytes",
                 name);
         if (!rest || !parse_limit(cw_trim(rest), !is_count(name), &limit))

@@ -107,6 +107,7 @@ static json_t *compare_totals(const json_t *before, const json_t *after)
         {"peak_device", "", "peak_device_bytes"},
         {"peak_managed", "", "peak_managed_bytes"},
         {"peak_pinned", "", "peak_pinned_bytes"},
+        {"peak_tensor", "", "peak_tensor_bytes"},
     };
     json_t *changes = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)

@@ -32,23 +32,92 @@ CW_WORDING(leak)
 CW_WORDING(growth)
 {
     struct cw_tally high = w->finding->held;
-    if (m->at_retainer)
-        cw_headline(w, "what is made here is kept, so a cache kept rising, from %s to %s",
-                    CW_SIZE(m->first_bytes), CW_SIZE(high.bytes));
-    else
-        cw_headline(w, "what this %s holds kept rising, from %s to %s", w->call,
-                    CW_SIZE(m->first_bytes), CW_SIZE(high.bytes));
+    cw_headline(w, "what this %s holds kept rising, from %s to %s", w->call,
+                CW_SIZE(m->first_bytes), CW_SIZE(high.bytes));
     cw_detail(w, 0,
               "It reached a new high %s, up to %s, and was still rising when the work ended. A "
               "longer run would need more.",
               CW_COUNT(m->rises, "time"), CW_COUNT(high.count, cw_memory_noun(m->kind)));
-    if (m->at_retainer)
-        cw_detail(w, m->cache_stack,
-                  "The cache hands out memory piece by piece. It took more from CUDA");
-    else if (m->in_cache && m->kind != CW_MEMORY_POOL)
+    if (m->in_cache && m->kind != CW_MEMORY_POOL)
         cw_detail(w, 0,
                   "If the library caches its memory, this is where the cache ran short, and what "
                   "is kept may be made elsewhere. With the cache off, the place is exact.");
+}
+
+/* With no stack, the headline is what tells one finding from another, so it has no figures. */
+CW_WORDING(cache_growth)
+{
+    cw_headline(w, "%s's cache of %s memory kept rising", m->owner,
+                m->pinned ? "pinned" : "device");
+    cw_detail(w, 0, "It grew %s, from %s to %s, and was still growing when the work ended.",
+              CW_COUNT(m->rises, "time"), CW_SIZE(m->first_bytes), CW_SIZE(w->finding->held.bytes));
+    if (m->tensors)
+        cw_detail(w, 0, "The number of live tensors rose with it, to %s.", CW_NUMBER(m->tensors));
+    else
+        cw_detail(w, 0, "How much of that was in use is not known.");
+    cw_detail(w, 0, "%s",
+              m->flag_helps ? "Run with --tensors to find the line whose tensors are kept."
+                            : "Run with the cache off to find the line whose results are kept.");
+}
+
+CW_WORDING(kept_tensors)
+{
+    const struct cw_holding *own = m->lines;
+    cw_headline(w, "the tensors made %s are kept: %s in %s so far",
+                m->in_model ? "in this call of the model" : "here", CW_SIZE(own->live.bytes),
+                CW_COUNT(own->live.count, cw_memory_noun(own->kind)));
+    cw_detail(w, 0, "Their number reached a new high %s%s. A longer run would need more.",
+              CW_COUNT(m->rises, "time"),
+              m->in_training ? ", from one training step to the next" : "");
+    if (m->in_model)
+        cw_detail(w, 0,
+                  "A result that is stored or summed keeps its whole autograd graph. Keep "
+                  ".detach() or .item() of it, or call the model under torch.no_grad().");
+    for (const struct cw_holding *line = own + 1; line < own + m->line_count; line++)
+        cw_detail(w, line->stack, "Kept along with them: %s in %s", CW_SIZE(line->live.bytes),
+                  CW_COUNT(line->live.count, cw_memory_noun(line->kind)));
+}
+
+static void say_fragmentation(struct cw_wording *w, const struct cw_mistake_cache_exhausted *m)
+{
+    const struct cw_cache_facts *cache = &m->cache;
+    cw_detail(w, 0,
+              "The cause is fragmentation: there is room enough in all, but in no one piece, and a "
+              "segment cannot go back to CUDA while a tensor lives in it.%s",
+              w->finding->call == CW_CALL_PyTorch
+                  ? " PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True avoids most of that."
+                  : "");
+    for (int i = 0; i < CW_PINNING_NAMED && cache->pinned_bytes[i]; i++)
+        cw_detail(w, cache->pinning[i].stack, "Pinning %s of free memory: %s in %s",
+                  CW_SIZE(cache->pinned_bytes[i]), CW_SIZE(cache->pinning[i].live.bytes),
+                  CW_COUNT(cache->pinning[i].live.count, "tensor"));
+}
+
+CW_WORDING(cache_exhausted)
+{
+    const struct cw_cache_facts *cache = &m->cache;
+    cw_headline(w, "%s runs out of memory asking for %s (%s)", w->call, CW_SIZE(m->bytes),
+                CW_BYTES(m->bytes));
+    cw_detail_device(w, &m->device);
+    if (m->capped)
+        cw_detail(w, 0, "CUDA did not refuse: the cache has reached a limit that was set for it.");
+    cw_detail(w, 0,
+              "The cache has %s in %s: %s in %s, and %s cached and free. The largest free piece "
+              "is %s.",
+              CW_SIZE(cache->segments.bytes), CW_COUNT(cache->segments.count, "segment"),
+              CW_SIZE(cache->tensors.bytes), CW_COUNT(cache->tensors.count, "live tensor"),
+              CW_SIZE(cache->free_bytes), CW_SIZE(cache->largest_free));
+    uint64_t elsewhere = m->capped ? 0 : m->device.available;
+    if (cache->largest_free >= m->bytes)
+        cw_detail(w, 0,
+                  "That piece would do, but is set aside: for another stream, a graph's pool or "
+                  "other sizes, or until work on another stream ends.");
+    else if (cache->free_bytes + elsewhere >= m->bytes && cache->free_bytes >= m->bytes / 4)
+        say_fragmentation(w, m);
+    for (int i = 0; i < CW_SITES_NAMED && cache->largest[i].live.count; i++)
+        cw_detail(w, cache->largest[i].stack, "Live: %s in %s",
+                  CW_SIZE(cache->largest[i].live.bytes),
+                  CW_COUNT(cache->largest[i].live.count, "tensor"));
 }
 
 /* The headline has no figures, so that a scope that is run again repeats its finding. */

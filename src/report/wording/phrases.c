@@ -126,8 +126,21 @@ void cw_detail_block(struct cw_wording *w, const char *title, const struct cw_bl
     struct cw_words usual = {""};
     append(&usual, "The %s", cw_memory_noun(block->kind));
     describe_origin(w, title ? title : usual.text, block);
-    if (block->freed && block->free_call)
+    if (block->freed && !block->lost && block->free_call && cw_memory_is_tensor(block->kind))
+        cw_detail(w, block->free_stack, "It died, and went back to the cache");
+    else if (block->freed && block->free_call)
         cw_detail(w, block->free_stack, "It was %s by %s",
                   block->lost ? "destroyed, with its context," : "freed",
                   cw_call_name(block->free_call));
+}
+
+void cw_detail_device(struct cw_wording *w, const struct cw_device_facts *device)
+{
+    uint64_t used = device->total - device->available;
+    if (device->total)
+        cw_detail(w, 0,
+                  "Device %d has %s free of %s. Of what is used, %s is not in this process's "
+                  "blocks: contexts, code, pools' reserves, rounding, and other processes.",
+                  device->number, CW_SIZE(device->available), CW_SIZE(device->total),
+                  CW_SIZE(used > device->in_blocks ? used - device->in_blocks : 0));
 }

@@ -34,6 +34,8 @@ __attribute__((format(printf, 3, 4))) void cw_detail(struct cw_wording *w, uint3
 /* "The block: 25,600 bytes at 0x... on device 0, from cudaMallocPitch(100, 50)" with its stack,
  * and for a freed block where that happened. `title` replaces "The block" unless it is NULL. */
 void cw_detail_block(struct cw_wording *w, const char *title, const struct cw_block_facts *block);
+/* How full the device is, if that is known. */
+void cw_detail_device(struct cw_wording *w, const struct cw_device_facts *device);
 
 /* "the legacy default stream", "stream 0x..." */
 struct cw_words cw_format_stream(uint64_t stream);

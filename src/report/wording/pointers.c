@@ -96,6 +96,23 @@ CW_WORDING(stale_node)
     cw_detail_block(w, "That address has since gone to", w->block);
 }
 
+CW_WORDING(stale_replay)
+{
+    cw_headline(w, "%s replays a graph after one of its tensors has died", w->call);
+    if (w->finding->kernel)
+        cw_detail(w, 0,
+                  "Argument %" PRIu32 " of kernel %s still holds the address 0x%" PRIx64 "%s.",
+                  m->argument + 1, CW_KERNEL(w->finding->kernel), w->finding->address,
+                  w->finding->doubted ? ", though the kernel may not use it" : "");
+    else
+        cw_detail(w, 0, "A copy or fill still holds the address 0x%" PRIx64 ".",
+                  w->finding->address);
+    cw_detail_block(w, NULL, w->block);
+    cw_detail_block(w, "That address has since gone to", &m->successor);
+    cw_detail(w, 0,
+              "Keep the tensor for as long as the graph, and give it new values with copy_().");
+}
+
 CW_WORDING(second_free)
 {
     cw_headline(w, "%s frees %s that is already %s", w->call, CW_A(w->noun),

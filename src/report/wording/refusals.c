@@ -47,13 +47,7 @@ CW_WORDING(out_of_memory)
                 CW_BYTES(m->bytes));
     if (m->account == CW_ACCOUNT_UNCOUNTED)
         return;
-    uint64_t used = m->device.total - m->device.available;
-    if (m->device.total)
-        cw_detail(w, 0,
-                  "Device %d has %s free of %s. Of what is used, %s is not in this process's "
-                  "blocks: contexts, code, pools' reserves, rounding, and other processes.",
-                  m->device.number, CW_SIZE(m->device.available), CW_SIZE(m->device.total),
-                  CW_SIZE(used > m->device.in_blocks ? used - m->device.in_blocks : 0));
+    cw_detail_device(w, &m->device);
     cw_detail(w, 0, "The process holds %s of %s memory.", CW_SIZE(m->live_bytes),
               accounts[m->account]);
     for (int i = 0; i < CW_LIBRARIES_NAMED && m->libraries[i].owner; i++)

@@ -1,0 +1,116 @@
+/* Growth of tensors is judged while the program runs. A finding is journalled at once, so that
+ * `watch` and a killed job have it, and is withdrawn if the growth turns out to end. */
+#include "checks/leaks/piles.h"
+#include "checks/leaks/tensor_sites.h"
+#include "process/checker.h"
+#include "process/findings.h"
+#include "process/process.h"
+
+/* Between two verdicts, in the program's steps. */
+enum {
+    PAUSE_MIN = 32,
+    PAUSE_MAX = 1 << 16
+};
+
+static struct cw_model *const model = &cw_process.model;
+static uint64_t next_verdict = PAUSE_MIN; /* under the model's lock */
+
+/* What applying the thread's latest tensor has left to do. */
+static _Thread_local struct {
+    struct cw_site *new_site;
+    bool verdict;
+} due;
+
+/* Whoever sets `judging` has the rest. */
+static atomic_bool judging;
+static struct held {
+    uint32_t id, stack;
+    uint64_t bytes;
+} held[CW_PILES_MAX];
+static size_t held_count;
+
+static size_t find(struct cw_finding *findings)
+{
+    cw_lock();
+    size_t count = model->lost_devices ? 0 : cw_find_piles(model, findings);
+    cw_unlock();
+    return count;
+}
+
+/* A finding is written again, with new figures, each time that it has doubled. */
+static __attribute__((noinline)) void judge(void)
+{
+    struct cw_finding findings[CW_PILES_MAX];
+    struct held now[CW_PILES_MAX] = {0};
+    size_t count = find(findings);
+    for (const struct held *old = held; old < held + held_count; old++) {
+        size_t i = 0;
+        while (i < count && findings[i].stack != old->stack)
+            i++;
+        if (i < count && findings[i].held.bytes < 2 * old->bytes)
+            now[i] = *old;
+        else
+            cw_finding_withdraw(old->id);
+    }
+    for (held_count = 0; held_count < count; held_count++) {
+        const struct cw_finding *finding = &findings[held_count];
+        held[held_count] = now[held_count].id ? now[held_count]
+                                              : (struct held){cw_finding_hold(finding),
+                                                              finding->stack, finding->held.bytes};
+    }
+}
+
+static void applied(struct cw_step *step, const struct cw_effect *effect)
+{
+    const struct cw_op *op = &step->op;
+    if (!effect->site || !cw_memory_is_tensor(op->memory))
+        return;
+    if (effect->site->made == 1)
+        due.new_site = effect->site;
+    if (effect->site->in_graph_pool)
+        cw_model_mark_graph_pool(model, op->address, op->bytes);
+    uint64_t steps = model->progress.steps;
+    if (steps < next_verdict)
+        return;
+    next_verdict = steps + PAUSE_MIN + (steps / 8 < PAUSE_MAX ? steps / 8 : PAUSE_MAX);
+    due.verdict = true;
+}
+
+static void see_tensor(const struct cw_op *op)
+{
+    struct cw_site *site = due.new_site;
+    bool verdict = due.verdict;
+    due.new_site = NULL;
+    due.verdict = false;
+    if (site)
+        cw_tensor_site_learn(site);
+    if (site && site->in_graph_pool) {
+        cw_lock();
+        cw_model_mark_graph_pool(model, op->address, op->bytes);
+        cw_unlock();
+    }
+    if (verdict && !atomic_exchange(&judging, true)) {
+        judge();
+        judging = false;
+    }
+}
+
+static void finish(const struct cw_exit *exit)
+{
+    (void)exit;
+    if (atomic_exchange(&judging, true))
+        return;
+    struct cw_finding findings[CW_PILES_MAX];
+    for (size_t i = 0; i < held_count; i++)
+        cw_finding_withdraw(held[i].id);
+    for (size_t i = 0, count = find(findings); i < count; i++)
+        cw_finding_report(&findings[i]);
+}
+
+static uint32_t start(void)
+{
+    return cw_process.options.tensors ? CW_OP_BIT(ALLOC) : 0;
+}
+
+const struct cw_checker cw_kept_tensors_checker = {
+    .start = start, .applied = applied, .tensor = see_tensor, .finish = finish};

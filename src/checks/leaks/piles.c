@@ -1,0 +1,139 @@
+#include "checks/leaks/piles.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A cache gives even a scalar this much. */
+    TENSOR_BYTES_MIN = 512,
+    PILE_BYTES_MIN = 1 << 20,
+    GRAPH_SITES_MIN = 3,
+    MODEL_CALLS_MIN = 16,
+    LAYERS_MAX = 256
+};
+
+/* The sites under one call into a model, or else one site. */
+struct pile {
+    uint32_t key;
+    const struct cw_site *site; /* the one that has risen most often */
+    unsigned sites;
+    enum cw_piling grade;
+    struct cw_tally kept;
+    bool repeats, told;
+};
+
+static void add_site(struct pile *piles, size_t *count, const struct cw_site *site,
+                     enum cw_piling grade)
+{
+    uint32_t key = site->model_call ? site->model_call : site->holding.stack;
+    struct pile *pile = piles;
+    while (pile < piles + *count && pile->key != key)
+        pile++;
+    if (pile == piles + *count)
+        piles[(*count)++] = (struct pile){.key = key, .site = site};
+    if (site->rise.count > pile->site->rise.count)
+        pile->site = site;
+    pile->sites++;
+    pile->grade = grade > pile->grade ? grade : pile->grade;
+    pile->kept.count += site->rise.high.count;
+    pile->kept.bytes += site->rise.high.bytes;
+}
+
+/* One call of a deep model also rises, once for each layer. Its first tensor is made once a call.
+ */
+static bool was_called_often(const struct cw_model *model, const struct pile *pile)
+{
+    if (!pile->site->model_call || pile->site->rise.count > LAYERS_MAX)
+        return true;
+    const struct cw_site *first = pile->site;
+    for (const struct cw_site *site = model->sites; site; site = site->hh.next) {
+        if (site->model_call == pile->key && site->holding.stack < first->holding.stack)
+            first = site;
+    }
+    return first->made >= MODEL_CALLS_MIN;
+}
+
+/* Outside training, a program may be collecting results or loading data. So a pile must have grown
+ * for long, or be most of the memory, or be a whole autograd graph. */
+static bool is_leak(const struct cw_model *model, const struct pile *pile)
+{
+    if (pile->grade == CW_PILING_IN_TRAINING)
+        return true;
+    bool is_most = pile->kept.bytes >= model->totals.peak_tensor_bytes / 2;
+    return pile->repeats &&
+           (pile->grade == CW_PILING_THROUGHOUT || (pile->grade == CW_STILL_PILING && is_most) ||
+            pile->sites >= GRAPH_SITES_MIN);
+}
+
+/* A kept autograd graph comes before the inputs and the loss that hang on it. */
+static int by_importance(const void *left, const void *right)
+{
+    const struct pile *a = left, *b = right;
+    if ((a->sites > 1) != (b->sites > 1))
+        return a->sites > 1 ? -1 : 1;
+    if (a->kept.bytes != b->kept.bytes)
+        return a->kept.bytes > b->kept.bytes ? -1 : 1;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+static bool rose_together(const struct pile *a, const struct pile *b)
+{
+    return a->site->rise.first_step <= b->site->rise.last_step &&
+           b->site->rise.first_step <= a->site->rise.last_step;
+}
+
+static void add_line(struct cw_finding *finding, struct pile *pile)
+{
+    struct cw_mistake_kept_tensors *found = &finding->kept_tensors;
+    pile->told = true;
+    finding->held.count += pile->kept.count;
+    finding->held.bytes += pile->kept.bytes;
+    if (found->line_count == CW_SITES_NAMED)
+        return;
+    struct cw_holding *line = &found->lines[found->line_count++];
+    *line = pile->site->holding;
+    line->live = pile->kept;
+    if (pile->sites > 1)
+        line->stack = pile->key;
+}
+
+/* Returns false if it is too small to matter. */
+static bool describe(struct cw_finding *finding, struct pile *first, struct pile *piles,
+                     size_t count)
+{
+    const struct cw_site *site = first->site;
+    *finding = (struct cw_finding){.call = site->holding.call, .range = site->range};
+    CW_FOUND(finding, kept_tensors, site->rise.count, first->grade == CW_PILING_IN_TRAINING,
+             .in_model = first->sites > 1);
+    add_line(finding, first);
+    finding->stack = finding->kept_tensors.lines->stack;
+    for (struct pile *pile = piles; pile < piles + count; pile++) {
+        if (!pile->told && pile->repeats && rose_together(first, pile))
+            add_line(finding, pile);
+    }
+    return finding->held.bytes >= PILE_BYTES_MIN ||
+           finding->held.count >= PILE_BYTES_MIN / TENSOR_BYTES_MIN;
+}
+
+size_t cw_find_piles(const struct cw_model *model, struct cw_finding findings[CW_PILES_MAX])
+{
+    struct pile *piles = NULL;
+    size_t count = 0, found = 0;
+    for (const struct cw_site *site = model->sites; site; site = site->hh.next) {
+        enum cw_piling grade = cw_memory_is_tensor(site->holding.kind)
+                                   ? cw_site_piling(site, model->progress)
+                                   : CW_STEADY;
+        if (grade && (piles || (piles = malloc(HASH_COUNT(model->sites) * sizeof *piles))))
+            add_site(piles, &count, site, grade);
+    }
+    if (!piles)
+        return 0;
+    for (struct pile *pile = piles; pile < piles + count; pile++)
+        pile->repeats = pile->grade == CW_PILING_IN_TRAINING || was_called_often(model, pile);
+    qsort(piles, count, sizeof *piles, by_importance);
+    for (struct pile *pile = piles; pile < piles + count && found < CW_PILES_MAX; pile++) {
+        if (!pile->told && is_leak(model, pile))
+            found += describe(&findings[found], pile, piles, count);
+    }
+    free(piles);
+    return found;
+}

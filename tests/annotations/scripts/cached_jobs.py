@@ -1,0 +1,209 @@
+"""`cached_jobs.py C10 C10_CUDA NAME [bug]` runs one job on a likeness of PyTorch's caches."""
+
+import collections
+import ctypes
+import os
+import signal
+import sys
+import time
+from ctypes import c_bool, c_size_t, c_void_p
+
+MIB = 1 << 20
+BUG = sys.argv[4:] == ["bug"]
+c10, cache = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(sys.argv[2])
+for name in ["make_tensor", "backward", "end_capture", "use_new_stream"]:
+    getattr(cache, name).restype = c_void_p
+cache.make_tensor.argtypes = [c_size_t, c_bool]
+cache.launch.argtypes = [c_void_p, c_bool]
+cache.download.argtypes = [c_void_p, c_size_t]
+cache.drop_tensor.argtypes = cache.replay.argtypes = [c_void_p]
+cache.reported_balance.restype = ctypes.c_int64
+
+# The frames of these are a framework's, by the names of their files.
+TENSOR = """
+class Tensor:
+    def __init__(self, size=4 * MIB, pinned=False, saved=None, address=None):
+        self.address, self.saved = address or cache.make_tensor(size, pinned), saved
+        self.drop = cache.drop_tensor
+        if self.address and not pinned:
+            cache.launch(self.address, False)
+
+    def __del__(self):
+        self.drop(self.address)
+"""
+MODULE = "def _call_impl(forward, *inputs):\n    return forward(*inputs)"
+torch = {"cache": cache, "MIB": MIB}
+exec(compile(TENSOR, "/site-packages/torch/_tensor.py", "exec"), torch)
+exec(compile(MODULE, "/site-packages/torch/nn/modules/module.py", "exec"), torch)
+Tensor, call = torch["Tensor"], torch["_call_impl"]
+
+
+def forward(x, layers=2):
+    x = Tensor(saved=x)
+    for _ in range(layers):
+        x = Tensor(saved=x)
+        x = Tensor(saved=x)
+    return x
+
+
+def train(steps, keep=id):
+    for _ in range(steps):
+        call(forward, Tensor())
+        keep(Tensor())  # output
+        Tensor(address=cache.backward())
+
+
+def holders():
+    weights = [Tensor(1001) for _ in range(3)]  # weights
+    stream = cache.use_new_stream()
+    Tensor(30 * MIB)  # brief
+    gradient = Tensor(address=cache.backward())  # backward
+    pinned = Tensor(777, pinned=True)  # pinned
+    print(stream, cache.reported_balance())
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(gradient))  # so that it outlives the script
+    return weights, gradient, pinned
+
+
+def kept_outputs():
+    train(120, collections.deque(maxlen=None if BUG else 30).append)
+
+
+def kept_scalars():
+    kept = []
+    for _ in range(100):
+        kept.append(Tensor(4 << 20 * BUG))  # output
+        Tensor(address=cache.backward())
+
+
+def kept_graphs():
+    train(60)
+    results = []
+    for _ in range(20):
+        inputs = Tensor()  # inputs
+        result = call(forward, inputs)  # call
+        results.append(result if BUG else None)
+
+
+def long_evaluation():
+    train(20, [].append if BUG else id)
+    for _ in range(300):
+        call(forward, None)
+
+
+def terminated():
+    train(40, (kept := []).append if BUG else id)
+    os.kill(os.getpid(), signal.SIGTERM)
+    return kept
+
+
+def sleeper():
+    kept = [Tensor(1000), call(Tensor, 2000)]  # both
+    time.sleep(2.5)
+    os.kill(os.getpid(), signal.SIGTERM)
+    return kept
+
+
+def sorted_lengths():
+    for size in range(21, 60):
+        call(forward, Tensor(size * MIB))
+
+
+def kv_cache():
+    old = None
+    for size in range(21, 60):
+        old = Tensor(size * MIB)
+    return old
+
+
+def deep_model():
+    return call(forward, None, 40)
+
+
+def unrolled():
+    for _ in range(3):
+        state = None
+        for _ in range(40):
+            state = call(forward, state)
+        Tensor(address=cache.backward())
+
+
+def exhaust(size):
+    assert Tensor(size).address is None  # request
+    if not BUG:
+        Tensor(MIB)
+
+
+def full():
+    Tensor(80 * MIB)
+    kept = [Tensor(19 * MIB) for _ in range(4)]  # kept
+    exhaust(50 * MIB)
+    return kept
+
+
+def fragmented():
+    small, large = [], []
+    for _ in range(5):
+        large.append(Tensor(19 * MIB))
+        small.append(Tensor(MIB))  # small
+    large.clear()
+    exhaust(50 * MIB)
+
+
+def overrun(pinned=False):
+    tensor = Tensor(1001, pinned)  # made
+    cache.download(tensor.address, 1001 + BUG)  # use
+
+
+def pinned_overrun():
+    overrun(pinned=True)
+
+
+def stale_copy(pinned=False, use=lambda address: cache.download(address, 8)):
+    tensor = Tensor(1001, pinned)  # made
+    address = tensor.address
+    if BUG:
+        del tensor  # died
+    use(address)  # use
+
+
+def stale_pinned_copy():
+    stale_copy(pinned=True)
+
+
+def saved_segment():
+    tensor = Tensor(1001)
+    cache.download(tensor.address, 20 * MIB)
+
+
+def stale_replay(padded=False):
+    tensor = Tensor(1001)  # made
+    cache.begin_capture()
+    cache.launch(tensor.address, padded)
+    in_pool = Tensor().address
+    graph = cache.end_capture()
+    cache.replay(graph)
+    cache.download(in_pool, 8)
+    if BUG:
+        del tensor  # died
+    successor = Tensor(1001)
+    cache.replay(graph)  # use
+    return successor
+
+
+def stale_struct():
+    stale_replay(padded=True)
+
+
+def scoped():
+    cuwarden, no_leaks = ctypes.CDLL(None), 1
+    cuwarden.cuwarden_v1_begin.restype = ctypes.c_uint64
+    scope = cuwarden.cuwarden_v1_begin(b"test", no_leaks)
+    kept = [Tensor(40)]  # made
+    cache.use_cublas()
+    if not BUG:
+        kept.clear()
+    print(cuwarden.cuwarden_v1_end(ctypes.c_uint64(scope)))
+
+
+result = globals()[sys.argv[3]]()
+print("done")

@@ -1,0 +1,188 @@
+"""--tensors on a likeness of PyTorch's caches. tests/frameworks has the same with the real ones."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from harness import CUWARDEN, compile_program, execute, run
+from traced import SCRIPTS, events, marks
+
+HERE = Path(__file__).parent
+SHARED = ["-shared", "-Xcompiler", "-fPIC", "-std=c++17"]
+MIB = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def libraries():
+    c10 = compile_program(HERE / "like_c10.cpp", *SHARED, "-Xlinker", "-soname=libtorch_cpu.so")
+    linking = ["-Xlinker", f"{c10},-soname=libc10_cuda.so"]
+    return c10, compile_program(HERE / "like_c10_cuda.cpp", *SHARED, *linking)
+
+
+@pytest.fixture
+def job(tmp_path, libraries):
+    def run_job(name, *flags, bug=False, tensors=True, **options):
+        c10 = shutil.copy(libraries[0], tmp_path / "libtorch_cpu.so")
+        cache = shutil.copy(libraries[1], tmp_path / "libc10_cuda.so")
+        script = [SCRIPTS / "cached_jobs.py", c10, cache, name, *["bug"] * bug]
+        done = run(tmp_path, [sys.executable, *script], *["--tensors"] * tensors, *flags, **options)
+        assert done.stdout.endswith("done\n") or "signal 15" in done.stderr, done.stderr
+        return done
+
+    return run_job
+
+
+def mark(holder):
+    return marks([holder["site"]])[0]
+
+
+def details(finding):
+    """{the mark of its line: text}"""
+    return {mark(detail): detail["text"] for detail in finding["details"] if detail.get("site")}
+
+
+def text(finding):
+    return " ".join(detail["text"] for detail in finding["details"])
+
+
+def test_each_tensor_is_a_block_with_its_size_and_stream(job):
+    done = job("holders", trace=True)
+    stream, balance = map(int, done.stdout.split()[:2])
+    made = [e for e in events(done, "alloc") if e["bytes"] in (1001, 30 * MIB, 777)]
+    assert [e["stream"] for e in made] == [1, 1, 1, 0, stream, 0]
+    assert (done.findings, balance) == ([], 3 * 1024 + 4096)
+    assert done.summary["peak_tensor_bytes"] == 3003 + 30 * MIB
+    assert done.report["processes"][0]["level"] == "tensors"
+
+
+def test_leaks_and_the_timeline_say_who_holds_the_memory(job, tmp_path):
+    trace = job("holders", trace=True).trace
+    execute([CUWARDEN, "leaks", trace, "--json", tmp_path / "leaks.json"])
+    (process,) = json.loads((tmp_path / "leaks.json").read_text())["memory"]
+    usage = {each["memory"]: each for each in process["usage"]}
+    tensors = usage["tensors"]
+    at_peak = {mark(holding): holding["bytes"] for holding in tensors["at_peak"]}
+    assert at_peak == {"weights": 3003, "brief": 30 * MIB}
+    assert "backward" in [mark(holding) for holding in tensors["at_peak"] + tensors["at_end"]]
+    assert tensors["reserved_at_peak_bytes"] == tensors["reserved"]["peak_bytes"] == 50 * MIB
+    assert [mark(holding) for holding in usage["pinned_tensors"]["at_peak"]] == ["pinned"]
+    assert process["leaks"] == process["growth"] == []
+
+    execute([CUWARDEN, "timeline", trace, "-o", tmp_path / "timeline.json"])
+    peaks = {}
+    for event in json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]:
+        if event["ph"] == "C":
+            peaks[event["name"]] = max(peaks.get(event["name"], 0), event["args"]["bytes"])
+    assert peaks["Tensors on device 0"] == 3003 + 30 * MIB
+    assert peaks["Reserved for tensors on device 0"] == 50 * MIB
+    assert peaks[f"Tensors on device 0: {tensors['at_peak'][0]['where']}"] == 30 * MIB
+
+
+def test_leaks_tells_of_growth(job):
+    printed = execute([CUWARDEN, "leaks", job("kept_outputs", bug=True, trace=True).trace]).stdout
+    assert "Kept growing" in printed and "No leaks" not in printed
+    assert "No leaks" in execute([CUWARDEN, "leaks", job("kept_outputs", trace=True).trace]).stdout
+
+
+def test_a_killed_job_has_its_last_tensors_by_line(job):
+    done = job("sleeper")
+    holdings = done.report["processes"][0]["holdings"]
+    assert [(mark(each), each["blocks"], each["bytes"]) for each in holdings] == [("both", 2, 3000)]
+
+
+def test_a_newer_release_gets_rounded_sizes_and_a_note(job):
+    done = job("holders", env={"TORCH_MINOR": 99})
+    assert done.summary["peak_tensor_bytes"] == 3 * 1024 + 30 * MIB
+    assert "PyTorch 2.99 is newer than cuwarden knows" in done.stderr
+
+
+def test_tensors_have_a_budget(job):
+    assert job("holders", "--budget", "peak-tensor=30M").status != 0
+    assert job("holders", "--budget", "peak-tensor=31M").status == 0
+
+
+@pytest.mark.parametrize(
+    "name, line",
+    [
+        ("kept_outputs", "output"),
+        ("kept_scalars", "output"),
+        ("kept_graphs", "call"),
+        ("long_evaluation", "output"),
+        ("terminated", "output"),
+    ],
+)
+def test_one_leak_is_one_finding_at_its_line(job, name, line):
+    (finding,) = job(name, bug=True).findings
+    assert (finding["rule"], mark(finding)) == ("growth", line)
+    assert list(details(finding)) == ["inputs"] * (name == "kept_graphs")
+    assert job(name).findings == []
+
+
+@pytest.mark.parametrize("name", ["sorted_lengths", "kv_cache", "deep_model", "unrolled"])
+def test_what_only_looks_like_growth_is_quiet(job, name):
+    assert job(name).findings == []
+
+
+def test_without_the_flag_no_line_is_blamed(job):
+    (finding,) = job("kept_outputs", bug=True, tensors=False).findings
+    assert (finding["rule"], finding["stack"]) == ("growth", [])
+    assert "--tensors" in text(finding)
+    done = job("sorted_lengths", tensors=False)
+    assert done.findings == [] and "the number of tensors did not" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["full", "fragmented"])
+def test_out_of_memory_names_live_tensors(job, name):
+    small_device = {"CUWARDEN_STANDIN_MEMORY": 110 * MIB}
+    (finding,) = job(name, bug=True, env=small_device).findings
+    assert (finding["rule"], mark(finding)) == ("api-failure", "request")
+    if name == "full":
+        assert details(finding) == {"kept": "Live: 76.0 MiB in 4 tensors"}
+        assert "fragmentation" not in text(finding)
+    else:
+        assert "95.0 MiB cached and free. The largest free piece is 19.0 MiB" in text(finding)
+        assert "fragmentation" in text(finding) and list(details(finding)) == ["small"]
+        assert "Pinning 95.0 MiB of free memory: 5.0 MiB in 5 tensors" in text(finding)
+    assert job(name, env=small_device).findings == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+@pytest.mark.parametrize(
+    "name, rule, severity",
+    [
+        ("overrun", "out-of-bounds", "error"),
+        ("pinned_overrun", "out-of-bounds", "error"),
+        ("stale_copy", "use-after-free", "error"),
+        ("stale_pinned_copy", "use-after-free", "error"),
+        ("stale_replay", "use-after-free", "error"),
+        ("stale_struct", "use-after-free", "warning"),
+    ],
+)
+def test_pointers_are_checked_against_their_tensors(job, name, rule, severity, flags):
+    (finding,) = job(name, *flags, bug=True).findings
+    assert (finding["rule"], finding["severity"]) == (rule, severity)
+    assert "use" in marks(finding["stack"]) and finding["block"]["bytes"] == 1001
+    assert {"made", *["died"] * name.startswith("stale")} <= set(details(finding))
+    assert job(name, *flags).findings == []
+
+
+def test_a_whole_segment_may_be_copied(job):
+    assert job("saved_segment").findings == []
+
+
+def test_a_scope_sees_tensors_but_no_workspace(job):
+    done = job("scoped", bug=True)
+    assert (done.stdout, [mark(finding) for finding in done.findings]) == ("1\ndone\n", ["made"])
+    assert "(40 bytes)" in text(done.findings[0])
+    assert job("scoped").stdout == "0\ndone\n"
+
+
+def test_jax_gets_its_plain_allocator_unless_one_is_chosen(tmp_path):
+    command = ["sh", "-c", "echo $XLA_PYTHON_CLIENT_ALLOCATOR"]
+    flags = ["--tensors", "--allow-no-cuda"]
+    assert run(tmp_path, command, *flags).stdout == "platform\n"
+    chosen = {"XLA_PYTHON_CLIENT_ALLOCATOR": "bfc"}
+    assert run(tmp_path, command, *flags, env=chosen).stdout == "bfc\n"
+    assert run(tmp_path, command, "--allow-no-cuda").stdout == "\n"
