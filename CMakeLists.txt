@@ -13,7 +13,7 @@ endif()
 include(cmake/Settings.cmake)
 include(cmake/Fuzz.cmake)
 
-foreach(part src/model tracepoints src/report analyzers src/shim src src/standin src/cli)
+foreach(part src/model src/ptx tracepoints src/report analyzers src/shim src src/standin src/cli)
   add_subdirectory(${part})
 endforeach()
 

@@ -1,0 +1,297 @@
+/* Places the checks. A branch in a basic block keeps the assembler from starting the loads after it
+ * early, so a check serves as many of the block's accesses as it can: the integer arithmetic for
+ * their addresses is moved up in front of it. */
+#include "plan.h"
+
+enum {
+    MAX_GROUPS = 16, /* in a check: each holds registers until its access */
+    NEAR = 256,      /* statements over which an address may be moved */
+    FAR = 4096,      /* and over which an access may join a check that needs no new address */
+    MAX_PASSED_OVER = 64,
+    MAX_CACHES = 4
+};
+
+struct planner {
+    struct cw_program *program;
+    struct cw_function *function;
+    struct cw_check *check;
+    bool passed_store, passed_barrier; /* since the check's place */
+};
+
+void cw_add_site(struct cw_program *program, struct cw_access *access)
+{
+    if (program->site_count == CW_PTX_MAX_SITES)
+        cw_fail(program->arena, CW_PTX_TOO_LARGE, "more than %d accesses", CW_PTX_MAX_SITES);
+    access->site = program->site_count;
+    access->function->site_count++;
+    *CW_APPEND(program->arena, program->sites, program->site_count) = access;
+}
+
+/* The statement after the check's place that gives a token its value, if there is one. */
+static struct cw_statement *later_writer(const struct planner *planner,
+                                         const struct cw_token *token)
+{
+    return token && token->writer >= (int32_t)planner->check->at
+               ? &planner->function->statements[token->writer]
+               : NULL;
+}
+
+static bool is_available(const struct planner *planner, const struct cw_token *token)
+{
+    const struct cw_statement *writer = later_writer(planner, token);
+    return !writer || writer->moved_to || writer->movable_to == planner->check;
+}
+
+static bool is_movable_load(const struct planner *planner, const struct cw_statement *load)
+{
+    const struct cw_name *base = cw_base_name(cw_operand(load, 1));
+    if (load->space == CW_SPACE_PARAMETER)
+        return base && base->kind == CW_NAME_ARGUMENT;
+    if (cw_has(load, ".volatile .relaxed .acquire .mmio .cv") || planner->passed_barrier ||
+        (planner->passed_store && !cw_has(load, ".nc .const")))
+        return false;
+    /* It must have been checked already. */
+    return !load->access_count || (load->accesses->group && load->accesses->site != UINT32_MAX);
+}
+
+static bool is_movable(const struct planner *planner, const struct cw_statement *statement)
+{
+    const struct cw_name *result = cw_plain_register(cw_destination(statement));
+    if (!result || !result->bits || result->bits == 8 || result->bits > 64 || statement->guard ||
+        statement->is_float || cw_has(statement, ".cc"))
+        return false;
+    if (cw_op_is(statement, "ld")
+            ? !is_movable_load(planner, statement)
+            : !cw_op_is(statement, "mov add sub mul mad shl shr and or xor not "
+                                   "neg abs min max cvt cvta selp setp bfe bfi "
+                                   "lop3 prmt shf mul24 mad24 div rem"))
+        return false;
+    for (uint32_t i = 1; i < statement->operand_count; i++)
+        CW_EACH_TOKEN (token, &statement->operands[i])
+            if (!is_available(planner, token) ||
+                (token->kind == CW_TOKEN_WORD && !token->name &&
+                 !cw_is_among(token, "%tid %ntid %ctaid %nctaid %laneid WARP_SZ")))
+                return false;
+    return true;
+}
+
+static const struct cw_token *skip_condition(const struct cw_access *access)
+{
+    return access->skipped_if ? &access->skipped_if->tokens[access->skipped_if->count - 1] : NULL;
+}
+
+static bool same_value(const struct cw_token *a, const struct cw_token *b)
+{
+    return a && b ? a->name == b->name && a->writer == b->writer : a == b;
+}
+
+/* Takes the constants that were added to an address out of its base. */
+static const struct cw_token *find_base(const struct planner *planner, struct cw_access *access)
+{
+    const struct cw_token *base = access->address->base;
+    int64_t offset = access->address->value;
+    for (const struct cw_statement *writer; (writer = later_writer(planner, base));) {
+        const struct cw_operand *term = cw_operand(writer, 1), *constant = cw_operand(writer, 2);
+        const struct cw_name *source = cw_plain_register(term);
+        if (!cw_op_is(writer, "add") || writer->guard || writer->modifier_count != 1 || !source ||
+            source->bits != base->name->bits || constant->kind != CW_OPERAND_INTEGER ||
+            constant->value > 1 << 28 || constant->value < -(1 << 28) || offset > 1 << 29 ||
+            offset < -(1 << 29))
+            break;
+        offset += constant->value;
+        base = term->tokens;
+    }
+    access->offset = (int32_t)offset;
+    return base;
+}
+
+static bool belongs(const struct cw_access *access, const struct cw_token *base,
+                    const struct cw_group *group)
+{
+    const struct cw_access *first = group->first;
+    return same_value(base, group->base) && access->limit == first->limit &&
+           access->space == first->space && access->origin.name == first->origin.name &&
+           access->origin.offset == first->origin.offset &&
+           same_value(access->statement->guard, first->statement->guard) &&
+           access->statement->is_negated == first->statement->is_negated &&
+           same_value(access->size, first->size) && access->size_scale == first->size_scale &&
+           access->size_addend == first->size_addend && !access->width == !first->width &&
+           !access->skipped_if && !first->skipped_if && access->lanes == first->lanes &&
+           access->alignment <= first->alignment &&
+           ((int64_t)access->offset - first->offset) % access->alignment == 0;
+}
+
+static void move_up(struct planner *planner, const struct cw_token *token)
+{
+    struct cw_statement *writer = later_writer(planner, token);
+    if (!writer || writer->moved_to)
+        return;
+    writer->moved_to = planner->check;
+    if ((uint32_t)token->writer > planner->check->last_moved)
+        planner->check->last_moved = (uint32_t)token->writer;
+}
+
+static bool join_check(struct planner *planner, struct cw_access *access, uint32_t distance)
+{
+    struct cw_check *check = planner->check;
+    const struct cw_token *base = find_base(planner, access);
+    const struct cw_token *inputs[] = {base, access->statement->guard, access->size,
+                                       skip_condition(access)};
+    struct cw_group **place = &check->groups;
+    while (*place && !belongs(access, base, *place))
+        place = &(*place)->next;
+    if (!*place) {
+        if (check->group_count == MAX_GROUPS)
+            return false;
+        for (size_t i = 0; i < CW_COUNT(inputs); i++)
+            if (!is_available(planner, inputs[i]) ||
+                (distance > NEAR && later_writer(planner, inputs[i])))
+                return false;
+        for (size_t i = 0; i < CW_COUNT(inputs); i++)
+            move_up(planner, inputs[i]);
+        *place = CW_NEW(planner->program->arena, struct cw_group);
+        **place = (struct cw_group){.base = base, .low = INT32_MAX, .high = INT32_MIN};
+        check->group_count++;
+    }
+    struct cw_group *group = access->group = *place;
+    *(group->first ? &group->last->next : &group->first) = access;
+    group->last = access;
+    access->site = UINT32_MAX;
+    if (access->offset < group->low)
+        group->low = access->offset;
+    if (access->offset + (int32_t)access->width > group->high)
+        group->high = access->offset + (int32_t)access->width;
+    return true;
+}
+
+/* Whether its address is aligned if its origin is. */
+static bool keeps_alignment(const struct cw_access *access)
+{
+    const struct cw_name *base = cw_base_name(access->address);
+    return base && cw_same_origin(access->origin, access->origin) &&
+           (base->kind != CW_NAME_REGISTER || 1U << base->zero_bits >= access->alignment) &&
+           access->address->value % access->alignment == 0;
+}
+
+static bool must_test_alignment(const struct cw_check *check, const struct cw_group *group)
+{
+    const struct cw_access *access = group->first;
+    if (access->alignment == 1 || !keeps_alignment(access))
+        return access->alignment > 1;
+    if (access->origin.kind == CW_ORIGIN_SYMBOL)
+        return access->origin.name->declaration->alignment < access->alignment ||
+               (access->origin.offset && (access->origin.offset - 1) % access->alignment);
+    for (const struct cw_group *other = check->groups; other != group; other = other->next) {
+        const struct cw_access *tested = other->first;
+        if (cw_same_origin(tested->origin, access->origin) && keeps_alignment(tested) &&
+            tested->alignment >= access->alignment && !tested->statement->guard && !tested->size &&
+            !tested->skipped_if)
+            return false;
+    }
+    return true;
+}
+
+static int choose_cache(struct planner *planner, struct cw_name *origin)
+{
+    struct cw_function *function = planner->function;
+    uint32_t index = 0;
+    while (index < function->cache_count && function->caches[index] != origin)
+        index++;
+    if (index == function->cache_count)
+        *CW_APPEND(planner->program->arena, function->caches, function->cache_count) = origin;
+    return (int)index;
+}
+
+static void finish_check(struct planner *planner)
+{
+    struct cw_check *check = planner->check;
+    struct cw_statement *statements = planner->function->statements;
+    for (uint32_t i = check->last_moved + 1; i-- > check->at;)
+        for (uint32_t k = 1; statements[i].moved_to == check && k < statements[i].operand_count;
+             k++)
+            CW_EACH_TOKEN (token, &statements[i].operands[k])
+                move_up(planner, token);
+    check->first_site = planner->program->site_count;
+    for (struct cw_group *group = check->groups; group; group = group->next) {
+        group->tests_alignment = must_test_alignment(check, group);
+        check->has_global |= cw_is_global(group->first);
+        check->has_cache |= group->first->limit == CW_LIMIT_TABLE;
+        if (group->first->limit == CW_LIMIT_TABLE)
+            group->cache = choose_cache(planner, group->first->origin.name);
+        for (struct cw_access *access = group->first; access; access = access->next)
+            cw_add_site(planner->program, access);
+    }
+    check->site_count = planner->program->site_count - check->first_site;
+    statements[check->at].check = check;
+}
+
+static void note_effects(struct planner *planner, const struct cw_statement *statement)
+{
+    if (cw_op_is(statement, "st atom red stmatrix") && !cw_has(statement, ".acquire .acq_rel"))
+        planner->passed_store = true;
+    else if (cw_op_is(statement, "st atom bar barrier membar fence griddepcontrol mbarrier cp wmma "
+                                 "wgmma tcgen05 multimem sust sured discard tensormap "
+                                 "clusterlaunchcontrol") ||
+             cw_has(statement, ".volatile .relaxed .acquire"))
+        planner->passed_barrier = true;
+}
+
+/* Returns false, with nothing done, if the first access cannot be checked as early as `at`. */
+static bool plan_check(struct planner *planner, uint32_t at, const struct cw_access *first)
+{
+    struct cw_function *function = planner->function;
+    planner->check = CW_NEW(planner->program->arena, struct cw_check);
+    planner->check->at = at;
+    planner->passed_store = planner->passed_barrier = false;
+    uint32_t passed_over = 0;
+    for (uint32_t i = at; i < function->statement_count && i - at < FAR; i++) {
+        struct cw_statement *statement = &function->statements[i];
+        if ((i > at && statement->starts_block) || passed_over > MAX_PASSED_OVER)
+            break;
+        for (struct cw_access *access = statement->accesses;
+             access && access < statement->accesses + statement->access_count; access++) {
+            if (access->group || join_check(planner, access, i - at))
+                continue;
+            if (access == first)
+                return false;
+            passed_over++;
+        }
+        if (i - at <= NEAR && is_movable(planner, statement))
+            statement->movable_to = planner->check;
+        note_effects(planner, statement);
+    }
+    finish_check(planner);
+    return true;
+}
+
+static void plan_function(struct planner *planner)
+{
+    struct cw_function *function = planner->function;
+    /* The earliest place that has no check yet. Nothing may come between a call and its result. */
+    uint32_t start = 0;
+    bool is_free = false;
+    for (uint32_t i = 0; i < function->statement_count; i++) {
+        struct cw_statement *statement = &function->statements[i];
+        if (statement->starts_block) {
+            start = i;
+            is_free = true;
+        }
+        if (start == i &&
+            (statement->kind != CW_INSTRUCTION || statement->space == CW_SPACE_PARAMETER))
+            start++;
+        for (uint32_t k = 0; k < statement->access_count; k++) {
+            const struct cw_access *access = &statement->accesses[k];
+            if (access->group)
+                continue;
+            if (!is_free || i - start > NEAR || !plan_check(planner, start, access))
+                plan_check(planner, i, access);
+            is_free = false;
+        }
+    }
+}
+
+void cw_plan_checks(struct cw_program *program)
+{
+    CW_EACH_FUNCTION (function, program)
+        plan_function(&(struct planner){.program = program, .function = function});
+}

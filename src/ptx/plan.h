@@ -1,0 +1,82 @@
+/* Which accesses are checked, against what, and where. */
+#pragma once
+
+#include "program.h"
+
+/* What an access is held to. The twin's slow path has these numbers too. */
+enum cw_limit {
+    CW_LIMIT_POINTER,
+    CW_LIMIT_VARIABLE,
+    CW_LIMIT_TABLE,
+    CW_LIMIT_ARRAY, /* this and the next two are in shared or local memory */
+    CW_LIMIT_DYNAMIC_SHARED,
+    CW_LIMIT_ALL_SHARED,
+    CW_LIMIT_STOP
+};
+
+/* An access, an assertion or a trap. */
+struct cw_access {
+    struct cw_function *function;
+    const struct cw_statement *statement;
+    const struct cw_operand *address;
+    enum cw_ptx_action action;
+    enum cw_space space;
+    enum cw_limit limit;
+    struct cw_origin origin;
+    uint32_t extent; /* the number of its pointer or variable, or its array's bytes */
+    uint32_t width, alignment;
+    /* If a register gives its width, that is `size` * `size_scale` + `size_addend`, and `width` is
+     * the most that it can be, or 0. */
+    const struct cw_token *size;
+    uint32_t size_scale, size_addend;
+    const struct cw_operand *skipped_if;
+    uint32_t lanes; /* if only so many of a warp's threads make it */
+    bool has_gaps;  /* so its range says nothing of races */
+
+    struct cw_group *group;
+    int32_t offset; /* from its group's base */
+    uint32_t site;
+    bool is_probed, keeps_address; /* for the search for poison */
+    struct cw_access *next;
+};
+
+/* Accesses at constant distances from one base, under one condition. One test serves them all. */
+struct cw_group {
+    struct cw_access *first, *last;
+    const struct cw_token *base; /* a register or a symbol; NULL for an absolute address */
+    int32_t low, high;
+    bool tests_alignment;
+    int cache; /* of its function, for CW_LIMIT_TABLE */
+    struct cw_group *next;
+};
+
+/* Groups that share one branch to the slow path. */
+struct cw_check {
+    uint32_t at; /* the statement before which it runs */
+    struct cw_group *groups;
+    uint32_t group_count, first_site, site_count, last_moved;
+    bool has_global, has_cache;
+};
+
+/* A load's words are compared with the poison where they are first computed with. */
+struct cw_poison_test {
+    const struct cw_access *access;
+    const struct cw_name *words[8];
+    uint32_t word_count;
+    const struct cw_statement *use;
+    struct cw_poison_test *next;
+};
+
+static inline bool cw_is_global(const struct cw_access *access)
+{
+    return access->limit <= CW_LIMIT_TABLE;
+}
+
+void cw_find_accesses(struct cw_program *program);
+/* limits.c. Returns whether the access needs a check. */
+bool cw_choose_limit(struct cw_program *program, struct cw_access *access);
+void cw_plan_checks(struct cw_program *program);
+void cw_add_site(struct cw_program *program, struct cw_access *access);
+void cw_plan_poison_tests(struct cw_program *program);
+/* facts.c. All but the text, in the arena `to`. */
+void cw_describe_twin(struct cw_program *program, struct cw_arena *to, struct cw_ptx_twin *twin);

@@ -1,0 +1,148 @@
+/* Finds the loads whose values a kernel computes with. Copying, selecting and masking do not count:
+ * correct programs do those to padding. */
+#include "plan.h"
+
+enum {
+    MAX_ROUNDS = 32,
+    MAX_TESTS_IN_BLOCK = 32
+};
+
+static bool observe(const struct cw_token *token)
+{
+    struct cw_name *name = cw_register(token);
+    if (!name || name->is_observed)
+        return false;
+    return name->is_observed = true;
+}
+
+static bool has_observed_result(const struct cw_statement *statement)
+{
+    const struct cw_operand *results = cw_destination(statement);
+    CW_EACH_TOKEN (token, results)
+        if (cw_register(token) && token->name->is_observed)
+            return true;
+    return false;
+}
+
+static bool observe_inputs(const struct cw_statement *statement)
+{
+    bool has_effect = cw_op_is(statement, "st atom red bra brx call ret exit trap cp stmatrix");
+    if (!has_effect && !has_observed_result(statement))
+        return false;
+    bool changed = observe(statement->guard);
+    uint32_t first = cw_op_is(statement, "selp slct") ? 3 : cw_destination(statement)->count > 0;
+    for (uint32_t i = first; i < statement->operand_count; i++)
+        CW_EACH_TOKEN (token, &statement->operands[i])
+            changed |= observe(token);
+    return changed;
+}
+
+static bool computes(const struct cw_statement *statement)
+{
+    return cw_op_is(statement, "add sub mul mad fma div rem min max abs neg sqrt rsqrt rcp ex2 lg2 "
+                               "sin cos tanh cvt setp set shl mul24 mad24 dp2a dp4a popc") &&
+           !statement->guard && has_observed_result(statement);
+}
+
+static bool is_whole_word(const struct cw_access *access)
+{
+    return cw_is_global(access) && (access->statement->bits == 32 || access->statement->bits == 64);
+}
+
+/* The one load that gives a register its value. A masked load has a constant to fall back on. */
+static struct cw_statement *load_of(const struct cw_name *name)
+{
+    if (name->writer < 0)
+        return NULL;
+    struct cw_statement *load = &name->function->statements[name->writer];
+    if (!cw_op_is(load, "ld ldu") || !load->access_count || !is_whole_word(load->accesses) ||
+        name->bits != load->bits)
+        return NULL;
+    if (name->write_count == 1)
+        return load;
+    const struct cw_operand *results = cw_destination(load);
+    CW_EACH_TOKEN (token, results)
+        if (token->name == name && name->write_count == 2 && token->writer >= 0 &&
+            cw_op_is(&name->function->statements[token->writer], "mov"))
+            return load;
+    return NULL;
+}
+
+static const struct cw_name *before_copies(const struct cw_name *name)
+{
+    const struct cw_statement *copy;
+    for (int steps = 0; steps < 8 && (copy = cw_only_writer(name)); steps++) {
+        const struct cw_name *source = cw_plain_register(cw_operand(copy, 1));
+        if (!cw_op_is(copy, "mov cvta") || copy->guard || !source)
+            break;
+        name = source;
+    }
+    return name;
+}
+
+struct block {
+    struct cw_poison_test *tests[MAX_TESTS_IN_BLOCK];
+    uint32_t count;
+};
+
+static void test_word(struct cw_program *program, struct block *block, struct cw_statement *use,
+                      const struct cw_name *word)
+{
+    struct cw_statement *load = load_of(word);
+    if (!load)
+        return;
+    struct cw_access *access = load->accesses;
+    struct cw_poison_test *test = NULL;
+    for (uint32_t i = 0; i < block->count && !test; i++) {
+        const struct cw_access *other = block->tests[i]->access;
+        if (other == access)
+            test = block->tests[i];
+        /* In a loop the first load from each origin stands for the others. */
+        else if (load->is_in_loop && other->origin.name == access->origin.name &&
+                 other->origin.offset == access->origin.offset && !access->keeps_address)
+            return;
+    }
+    if (!test) {
+        if (access->keeps_address || block->count == MAX_TESTS_IN_BLOCK)
+            return;
+        test = block->tests[block->count++] = CW_NEW(program->arena, struct cw_poison_test);
+        *test = (struct cw_poison_test){.access = access, .next = use->poison_tests};
+        use->poison_tests = test;
+        access->keeps_address = access->function->tests_poison = true;
+    }
+    for (uint32_t i = 0; i < test->word_count; i++)
+        if (test->words[i] == word)
+            return;
+    if (test->word_count < CW_COUNT(test->words))
+        test->words[test->word_count++] = word;
+}
+
+static void plan_function(struct cw_program *program, struct cw_function *function)
+{
+    bool changed = true;
+    for (int round = 0; changed && round < MAX_ROUNDS; round++) {
+        changed = false;
+        for (uint32_t i = function->statement_count; i--;)
+            changed |= observe_inputs(&function->statements[i]);
+    }
+    struct block block = {0};
+    CW_EACH_STATEMENT (statement, function) {
+        if (statement->starts_block)
+            block.count = 0;
+        bool is_update = cw_op_is(statement, "atom red") && !cw_has(statement, ".exch .cas .async");
+        if (is_update && statement->access_count && is_whole_word(statement->accesses))
+            statement->accesses->is_probed = function->tests_poison = true;
+        bool is_computed = computes(statement) || is_update;
+        for (uint32_t i = 1; is_computed && i < statement->operand_count; i++) {
+            const struct cw_name *input = cw_plain_register(&statement->operands[i]);
+            if (input && !statement->guard)
+                test_word(program, &block, statement, before_copies(input));
+        }
+    }
+}
+
+void cw_plan_poison_tests(struct cw_program *program)
+{
+    CW_EACH_FUNCTION (function, program)
+        plan_function(program, function);
+}
