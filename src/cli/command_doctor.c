@@ -52,6 +52,7 @@ static void check_libraries(struct doctor *doctor)
     static const char *const names[] = {CW_PRELOAD,
                                         CW_HEAP_PRELOAD,
                                         "libcuwarden-core.so",
+                                        "libcuwarden-ptx.so",
                                         "libcuwarden-symbols.so",
                                         "libcuwarden-trace.so",
                                         (CW_STANDIN_FOLDER "/libcuda.so.1")};
