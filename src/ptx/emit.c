@@ -110,6 +110,10 @@ static void write_statement(const struct cw_writer *writer, const struct cw_stat
     if (statement->stop)
         cw_write_stop(writer, statement->stop);
     cw_write_poison_before(writer, statement);
+    for (uint32_t i = 0; i < statement->repeat_count; i++)
+        cw_write_repeat(writer, statement->repeats[i]);
+    if (statement->keeps_factors)
+        cw_write_factors(writer, statement);
     if (statement->moved_to) {
         const struct cw_name *result = cw_plain_register(cw_destination(statement));
         cw_print(writer, result->bits == 1 ? "mov.pred" : "mov.b%u", result->bits);
@@ -146,6 +150,17 @@ static void write_function(const struct cw_writer *writer)
     fputs("}\n", writer->out);
 }
 
+/* A cubin runs on a driver that is older than its toolkit, and then its PTX is too new by its
+ * number, though seldom by its instructions. */
+static unsigned version_of_driver(unsigned driver)
+{
+    unsigned major = driver / 1000, minor = driver % 1000 / 10;
+    if (major < 12)
+        return 0;
+    /* CUDA 12.6 brought no new version. */
+    return (major - 4) * 10 + (minor > 9 ? 9 : minor) - (major == 12 && minor >= 6);
+}
+
 static void write_preamble(struct cw_writer *writer, uint32_t parameter_bytes)
 {
     const struct cw_unit *newest = writer->program->kernel->name->symbol->unit;
@@ -156,6 +171,9 @@ static void write_preamble(struct cw_writer *writer, uint32_t parameter_bytes)
         version = unit->version > version ? unit->version : version;
         newest = unit->target > newest->target ? unit : newest;
     }
+    unsigned newest_version = version_of_driver(writer->program->request->driver_version);
+    if (newest_version && version > newest_version)
+        version = newest_version;
     writer->target = newest->target < OLDEST_TARGET ? OLDEST_TARGET : newest->target;
     cw_print(writer, ".version %u.%u\n.target ", version / 10, version % 10);
     if (newest->target < OLDEST_TARGET)

@@ -37,6 +37,9 @@ void cw_print(const struct cw_writer *writer, const char *format, ...);
 void cw_write_instruction(const struct cw_writer *writer, const struct cw_statement *statement,
                           const struct cw_check *check);
 
+void cw_write_factors(const struct cw_writer *writer, const struct cw_statement *product);
+void cw_write_repeat(const struct cw_writer *writer, const struct cw_statement *statement);
+
 /* emit_checks.c */
 void cw_write_check(const struct cw_writer *writer, const struct cw_check *check);
 void cw_write_miss(const struct cw_writer *writer, const struct cw_check *check);

@@ -167,3 +167,28 @@ void cw_write_instruction(const struct cw_writer *writer, const struct cw_statem
     }
     fputs(";\n", writer->out);
 }
+
+void cw_write_factors(const struct cw_writer *writer, const struct cw_statement *product)
+{
+    for (uint32_t i = 1; i < 3; i++) {
+        const struct cw_name *factor = cw_plain_register(cw_operand(product, i));
+        unsigned number = 2 * (unsigned)(product - writer->function->statements) + i;
+        if (factor)
+            cw_print(writer, ".reg .b%u %cw_factor%u;\nmov.b%u %cw_factor%u, %N;\n", factor->bits,
+                     number, factor->bits, number, factor);
+    }
+}
+
+void cw_write_repeat(const struct cw_writer *writer, const struct cw_statement *statement)
+{
+    write_opcode(writer, statement);
+    for (uint32_t i = 0; i < statement->operand_count; i++) {
+        fputs(i ? ", " : " ", writer->out);
+        if (i && statement->keeps_factors && cw_plain_register(&statement->operands[i]))
+            cw_print(writer, "%cw_factor%u",
+                     2 * (unsigned)(statement - writer->function->statements) + i);
+        else
+            write_operand(writer, statement, i, NULL);
+    }
+    fputs(";\n", writer->out);
+}

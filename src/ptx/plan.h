@@ -77,6 +77,7 @@ void cw_find_accesses(struct cw_program *program);
 bool cw_choose_limit(struct cw_program *program, struct cw_access *access);
 void cw_plan_checks(struct cw_program *program);
 void cw_add_site(struct cw_program *program, struct cw_access *access);
+void cw_keep_contractions(struct cw_program *program);
 void cw_plan_poison_tests(struct cw_program *program);
 /* facts.c. All but the text, in the arena `to`. */
 void cw_describe_twin(struct cw_program *program, struct cw_arena *to, struct cw_ptx_twin *twin);

@@ -159,8 +159,11 @@ static void link_writers(struct cw_function *function)
         if (statement->starts_block)
             block = index;
         for (uint32_t i = 0; i < statement->token_count; i++) {
-            const struct cw_name *name = cw_register(&statement->tokens[i]);
-            if (name && name->writer >= block)
+            struct cw_name *name = cw_register(&statement->tokens[i]);
+            if (!name)
+                continue;
+            name->mention_count++;
+            if (name->writer >= block)
                 statement->tokens[i].writer = name->writer;
         }
         const struct cw_operand *written = cw_destination(statement);

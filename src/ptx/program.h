@@ -48,7 +48,7 @@ struct cw_name {
     uint32_t scope;               /* 0 is the function's outermost */
     uint32_t index;               /* among arguments, variables or copies; a label's statement */
     uint32_t bits;                /* of a scalar register */
-    uint32_t write_count;
+    uint32_t write_count, mention_count;
     int32_t writer; /* the last statement that writes it */
 
     struct cw_origin origin;
@@ -111,6 +111,9 @@ struct cw_statement {
     struct cw_check *movable_to;
     struct cw_access *stop; /* an assertion or a trap that is reported just before it */
     struct cw_poison_test *poison_tests;
+    struct cw_statement **repeats; /* that run again just before it, to be fused with it */
+    uint32_t repeat_count;
+    bool keeps_factors; /* for such a repeat */
 };
 
 struct cw_scope {

@@ -88,6 +88,7 @@ struct cw_ptx_request {
     const char *kernel;
     uint32_t max_registers; /* 0 leaves it to the compiler */
     bool finds_poison;
+    unsigned driver_version; /* as 13000, to keep the PTX version within what it takes; or 0 */
 };
 
 /* A fatbin, the wrapper that nvcc puts around one, a cubin, or PTX text with its NUL. */

@@ -7,7 +7,8 @@
 enum {
     MAX_CONSTANT_SITES = 2048, /* more do not fit constant memory */
     NOT_SAMPLED = 0x80,        /* beside a site's limit */
-    WAITS = 100000             /* loads, for another thread's report */
+    SHORT_WAIT = 100000,       /* cycles, for another thread's report */
+    LONG_WAIT = 20000000
 };
 
 /* A row of cuwarden_sites. */
@@ -149,12 +150,26 @@ static void write_fields(const struct cw_writer *writer)
              AT(miss_report, launch), AT(miss_report, site));
 }
 
+/* By the clock: after a sleep, or a loop that polls memory, the assembler no longer counts on a
+ * warp's convergence, which slows some kernels and makes it fail on others. */
+static void write_wait(const struct cw_writer *writer, unsigned cycles)
+{
+    cw_print(writer,
+             "ld.volatile.global.u32 %cwe_word, [%cw_begin+%u];\nbfe.u32 %cwe_word, %cwe_word, "
+             "%cwe_miss, 1;\n"
+             "setp.ne.u32 %cwe_p, %cwe_word, 0;\n@%cwe_p bra $cwe_reported;\n"
+             "mov.u32 %cwe_number, %clock;\n$cwe_wait%u:\n.pragma \"nounroll\";\nmov.u32 "
+             "%cwe_word, %clock;\n"
+             "sub.u32 %cwe_word, %cwe_word, %cwe_number;\nsetp.lt.u32 %cwe_p, %cwe_word, %u;\n"
+             "@%cwe_p bra $cwe_wait%u;\n",
+             AT(site_record, reported), cycles, cycles, cycles);
+}
+
 /* The thread that claims a report writes it. The others wait, since their access may be a fault
- * that ends the kernel. A sleep or a volatile load in that loop would make the assembler give up
- * the warp's convergence, so it is a plain load, from an address that only seems to change. */
+ * that ends the kernel. */
 static void write_report(const struct cw_writer *writer)
 {
-    write_reach(writer, AT(site_record, outside));
+    write_record(writer);
     cw_print(writer,
              "ld.volatile.global.u32 %cwe_word, [%cw_begin+%u];\n"
              "bfe.u32 %cwe_word, %cwe_word, %cwe_miss, 1;\nsetp.ne.u32 %cwe_p, %cwe_word, 0;\n"
@@ -172,17 +187,16 @@ static void write_report(const struct cw_writer *writer)
     cw_print(writer, "mad.wide.u32 %cw_end, %cwe_word, %u, %cw_end;\n",
              (unsigned)sizeof(struct cw_miss_report));
     write_fields(writer);
-    cw_print(
-        writer,
-        "membar.sys;\nadd.u32 %cwe_number, %cwe_number, 1;\n"
-        "st.volatile.global.u32 [%cw_end+%u], %cwe_number;\nmembar.sys;\n"
-        "shl.b32 %cwe_word, 1, %cwe_miss;\nred.global.or.b32 [%cw_begin+%u], %cwe_word;\n"
-        "$cwe_claimed:\nmov.u32 %cwe_number, %u;\n$cwe_wait:\n.pragma \"nounroll\";\n"
-        "shr.u32 %cwe_word, %cwe_number, 31;\nmad.wide.u32 %cw_end, %cwe_word, 4, %cw_begin;\n"
-        "ld.global.cg.u32 %cwe_word, [%cw_end+%u];\nbfe.u32 %cwe_word, %cwe_word, %cwe_miss, 1;\n"
-        "sub.u32 %cwe_number, %cwe_number, 1;\nsetp.eq.u32 %cwe_p, %cwe_word, 0;\n"
-        "setp.ne.and.u32 %cwe_p, %cwe_number, 0, %cwe_p;\n@%cwe_p bra $cwe_wait;\n$cwe_reported:\n",
-        AT(miss_report, sequence), AT(site_record, reported), WAITS, AT(site_record, reported));
+    cw_print(writer,
+             "membar.sys;\nadd.u32 %cwe_number, %cwe_number, 1;\n"
+             "st.volatile.global.u32 [%cw_end+%u], %cwe_number;\nmembar.sys;\n"
+             "shl.b32 %cwe_word, 1, %cwe_miss;\nred.global.or.b32 [%cw_begin+%u], %cwe_word;\n"
+             "$cwe_claimed:\n",
+             AT(miss_report, sequence), AT(site_record, reported));
+    write_wait(writer, SHORT_WAIT);
+    write_wait(writer, LONG_WAIT);
+    cw_print(writer, "$cwe_reported:\n");
+    write_reach(writer, AT(site_record, outside));
 }
 
 static void write_own_bounds(const struct cw_writer *writer, unsigned cases)

@@ -68,7 +68,7 @@ static struct cw_ptx_module *open_files(char **paths, int count, unsigned target
 
 int main(int argc, char **argv)
 {
-    struct cw_ptx_request request = {0};
+    struct cw_ptx_request request = {.driver_version = 13000};
     for (int option; (option = getopt(argc, argv, "pr:")) != -1;)
         if (option == 'p')
             request.finds_poison = true;
