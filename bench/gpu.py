@@ -19,22 +19,30 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 CALLS = ["launch", "kernels", "malloc", "pool", "upload"]
-MODELS = ["lora", "transformer"]
+MODELS = ["lora", "transformer", "tiny"]
 SANITIZER = "compute-sanitizer"
+HISTORY = "history"  # torch.cuda.memory._record_memory_history
 Samples = dict[str, list[float]]  # of one set of processes
 
 
 class Contenders:
-    def __init__(self, cuwarden: Path, scratch: Path) -> None:
+    def __init__(self, cuwarden: Path, scratch: Path, wanted: list[str] | None) -> None:
         self.cuwarden, self.scratch = cuwarden, scratch
-        self.names = ["native", "default", "strict"] + [SANITIZER] * bool(shutil.which(SANITIZER))
+        self.wanted = wanted
+
+    def names(self, with_tensors: bool) -> list[str]:
+        names = ["default", *["tensors", HISTORY] * with_tensors, "strict"]
+        names += [SANITIZER] * bool(shutil.which(SANITIZER))
+        return ["native"] + [name for name in names if not self.wanted or name in self.wanted]
 
     def command(self, name: str, program: list[str]) -> list[str]:
         if name == "native":
             return program
+        if name == HISTORY:
+            return [*program, "--history"]
         if name == SANITIZER:
             return [SANITIZER, "--log-file", "/dev/null", *program]
-        flags = ["--strict"] * (name == "strict") + ["-o", tempfile.mkdtemp(dir=self.scratch)]
+        flags = [f"--{name}"] * (name != "default") + ["-o", tempfile.mkdtemp(dir=self.scratch)]
         return [str(self.cuwarden), "run", *flags, "--", *program]
 
 
@@ -68,11 +76,12 @@ class Worker:
 def take_turns(
     contenders: Contenders, program: list[str], workloads: list[str], sets: int, turns: int
 ) -> dict[str, list[Samples]]:
+    names = contenders.names(with_tensors=workloads != CALLS)
     # compute-sanitizer is so far off that a few turns tell enough.
     workers = {
         (index, name): Worker(contenders.command(name, program))
         for index in range(sets)
-        for name in contenders.names
+        for name in names
         if name != SANITIZER or index == 0
     }
     results: dict[str, list[Samples]] = {}
@@ -96,7 +105,7 @@ def take_turns(
 
 def start_and_exit(contenders: Contenders, program: list[str]) -> Samples:
     samples: Samples = {}
-    for name in contenders.names:
+    for name in contenders.names(with_tensors=False):
         start = time.perf_counter()
         worker = Worker(contenders.command(name, program))
         worker.hang_up()
@@ -117,6 +126,9 @@ def print_row(title: str, sets: list[Samples], names: list[str]) -> None:
     cells = [title, f"{middle:,.2f} ({low:,.2f} to {high:,.2f})"]
     for name in names[1:]:
         ran = [one for one in sets if name in one]
+        if not ran:
+            cells.append("")
+            continue
         ratios = [[a / b for a, b in zip(one[name], one["native"])] for one in ran]
         ratio, error = median_and_error(ratios)
         median = statistics.median(sum((one[name] for one in ran), []))
@@ -130,12 +142,13 @@ def main() -> None:
     parser.add_argument("--sets", type=int, default=3, help="sets of processes")
     parser.add_argument("--turns", type=int, default=10, help="turns in each set")
     parser.add_argument("--only", choices=["calls", "start", "torch"], action="append")
+    parser.add_argument("--contender", action="append", help="a column to measure (default: all)")
     options = parser.parse_args()
     parts = options.only or ["calls", "start", "torch"]
 
     with tempfile.TemporaryDirectory() as scratch:
-        contenders = Contenders(options.cuwarden.resolve(), Path(scratch))
-        names = contenders.names
+        contenders = Contenders(options.cuwarden.resolve(), Path(scratch), options.contender)
+        names = contenders.names(with_tensors="torch" in parts)
         print("| Work | native, µs (quartiles) |", " | ".join(names[1:]), "|")
         print("| --- " * (len(names) + 1) + "|")
         for runtime in ["shared", "static"] if {"calls", "start"} & set(parts) else []:

@@ -1,6 +1,7 @@
 """For each line of stdin, trains the model that it names and prints the microseconds of one step.
 
 `transformer` keeps the GPU busy. `lora` has some 700 small kernels, so the launches set its pace.
+`tiny` only makes and drops tensors, with no kernel: the worst case for following them.
 """
 
 import contextlib
@@ -65,6 +66,14 @@ def lora() -> Step:
     return step
 
 
+def tiny() -> Step:
+    def step() -> None:
+        for _ in range(1000):
+            torch.empty(16, device="cuda")
+
+    return step
+
+
 def timed(step: Step) -> float:
     start = time.perf_counter()
     step()
@@ -80,7 +89,7 @@ def pin(cores: set[int]) -> None:
 @functools.cache
 def warmed_up(name: str) -> Step:
     pin(CORES)
-    step = {"transformer": transformer, "lora": lora}[name]()
+    step = {"transformer": transformer, "lora": lora, "tiny": tiny}[name]()
     for _ in range(3):
         step()
     # Where a process happens to run changes its speed by more than cuwarden does.
@@ -88,5 +97,7 @@ def warmed_up(name: str) -> Step:
     return step
 
 
+if "--history" in sys.argv:
+    torch.cuda.memory._record_memory_history(max_entries=100_000)
 for line in sys.stdin:
     print(sorted(timed(warmed_up(line.strip())) for _ in range(3))[1], flush=True)

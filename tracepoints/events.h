@@ -52,7 +52,26 @@ struct cw_event_alloc {
 struct cw_event_free {
     uint64_t block; /* the serial of the block that ends, or 0; a refused free may end one too */
     uint64_t address;
-    bool leaked; /* the program never freed it: a reset or the end of its context did */
+    bool leaked;    /* the program never freed it: a reset or the end of its context did */
+    bool of_tensor; /* so it may go into a `tensors` event instead */
+};
+
+enum {
+    CW_TENSORS_PER_EVENT = 256
+};
+
+/* A training step makes and drops tensors by the thousand, so those of one thread share an event.
+ */
+struct cw_event_tensors {
+    struct cw_event_call call; /* of all; its `start` is the first one's, and its `stack` 0 */
+    enum cw_memory kind;       /* this, the device and the stream are of those that begin */
+    int device;
+    uint64_t block; /* the serial of the first that begins; the others follow on */
+    size_t count, begun;
+    /* For each change: nanoseconds since `start`; its stack; and 0 if a tensor begins, or else how
+     * far the serial of the one that ends lies below that of the next to begin. */
+    uint32_t times[CW_TENSORS_PER_EVENT], stacks[CW_TENSORS_PER_EVENT], ages[CW_TENSORS_PER_EVENT];
+    uint64_t addresses[CW_TENSORS_PER_EVENT], sizes[CW_TENSORS_PER_EVENT]; /* of those that begin */
 };
 
 /* A call that is neither of the above: a query, a prefetch, a graph launch, a wait, a reset. */
@@ -81,6 +100,8 @@ struct cw_tracer {
     void (*query)(const struct cw_event_call *call, const struct cw_event_other *query);
     void (*wait)(const struct cw_event_call *call, const struct cw_event_other *wait);
     void (*reset)(const struct cw_event_call *call, const struct cw_event_other *reset);
+    /* `alloc` and `free` hold tensors back until any other event, or this. */
+    void (*flush)(void);
 
     /* One pass through a range, written when it ends. */
     void (*range_span)(uint32_t range, uint32_t thread, uint64_t start, uint64_t duration);

@@ -22,7 +22,7 @@ static sigset_t signals_at_fork;
 
 /* The number moves on even if a session has this event off, so that a reader sees the gap. LTTng
  * wakes its consumer with a write, at which the program's thread must not be cancelled. */
-#define EMIT(event, ...)                                                   \
+#define WRITE(event, ...)                                                  \
     do {                                                                   \
         int cancel_state;                                                  \
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);     \
@@ -31,13 +31,30 @@ static sigset_t signals_at_fork;
         pthread_setcancelstate(cancel_state, NULL);                        \
     } while (0)
 
+static struct cw_event_tensors tensors;
+static uint64_t next_block = 1;
+
+static void flush(void)
+{
+    if (tensors.count)
+        WRITE(tensors, &tensors.call, &tensors);
+    tensors.count = tensors.begun = 0;
+}
+
+#define EMIT(...)           \
+    do {                    \
+        flush();            \
+        WRITE(__VA_ARGS__); \
+    } while (0)
+
 #define ENABLED(event) lttng_ust_tracepoint_enabled(cuwarden, event)
 
 static bool enabled(void)
 {
     return ENABLED(begin) || ENABLED(alloc) || ENABLED(alloc_3d) || ENABLED(free) ||
            ENABLED(copy) || ENABLED(copy_3d) || ENABLED(fill) || ENABLED(fill_3d) || ENABLED(use) ||
-           ENABLED(query) || ENABLED(wait) || ENABLED(reset) || ENABLED(finding);
+           ENABLED(query) || ENABLED(wait) || ENABLED(reset) || ENABLED(tensors) ||
+           ENABLED(finding);
 }
 
 static uint32_t last_sequence(void)
@@ -48,6 +65,7 @@ static uint32_t last_sequence(void)
 static void emit_begin(const char *command)
 {
     char host[HOST_NAME_MAX + 1] = "";
+    tensors.count = tensors.begun = 0; /* they were for a session that has ended */
     gethostname(host, HOST_NAME_MAX);
     EMIT(begin, getppid(), host, command);
 }
@@ -91,10 +109,60 @@ static void emit_range(uint32_t id, uint32_t parent, const char *name)
             EMIT(event, call, fields);                                                    \
     }
 
-SHAPED_EMITTER(alloc, cw_event_alloc)
+static void add_change(const struct cw_event_call *call, uint32_t age)
+{
+    const struct cw_event_call *shared = &tensors.call;
+    if (tensors.count == CW_TENSORS_PER_EVENT || call->call != shared->call ||
+        call->thread != shared->thread || call->range != shared->range ||
+        call->start - shared->start > UINT32_MAX)
+        flush();
+    if (!tensors.count) {
+        tensors.call = *call;
+        tensors.call.stack = 0;
+        tensors.block = next_block;
+    }
+    tensors.call.kernels = call->kernels;
+    tensors.times[tensors.count] = (uint32_t)(call->start - shared->start);
+    tensors.stacks[tensors.count] = call->stack;
+    tensors.ages[tensors.count++] = age;
+}
+
+static void add_tensor(const struct cw_event_call *call, const struct cw_event_alloc *alloc)
+{
+    if (alloc->block != next_block ||
+        (tensors.begun && (alloc->kind != tensors.kind || alloc->device != tensors.device ||
+                           call->stream != tensors.call.stream)))
+        flush();
+    next_block = alloc->block;
+    add_change(call, 0);
+    tensors.kind = alloc->kind;
+    tensors.device = alloc->device;
+    tensors.call.stream = call->stream;
+    tensors.addresses[tensors.begun] = alloc->address;
+    tensors.sizes[tensors.begun++] = alloc->bytes;
+    next_block++;
+}
+
+static void emit_alloc(const struct cw_event_call *call, const struct cw_event_alloc *alloc)
+{
+    if (cw_memory_is_tensor(alloc->kind))
+        add_tensor(call, alloc);
+    else if (alloc->shaped)
+        EMIT(alloc_3d, call, alloc);
+    else
+        EMIT(alloc, call, alloc);
+}
+
+static void emit_free(const struct cw_event_call *call, const struct cw_event_free *freed)
+{
+    if (freed->of_tensor && next_block - freed->block - 1 < UINT32_MAX)
+        add_change(call, (uint32_t)(next_block - freed->block));
+    else
+        EMIT(free, call, freed);
+}
+
 SHAPED_EMITTER(copy, cw_transfer)
 SHAPED_EMITTER(fill, cw_transfer)
-PLAIN_EMITTER(free, cw_event_free)
 PLAIN_EMITTER(use, cw_event_other)
 PLAIN_EMITTER(query, cw_event_other)
 PLAIN_EMITTER(wait, cw_event_other)
@@ -128,6 +196,7 @@ static void emit_journal(const char *line)
 
 static void emit_end(void)
 {
+    flush();
     sequence++;
     lttng_ust_tracepoint(cuwarden, end, pid, sequence);
 }
@@ -184,6 +253,7 @@ const struct cw_tracer *cuwarden_tracer(void)
         .query = emit_query,
         .wait = emit_wait,
         .reset = emit_reset,
+        .flush = flush,
         .range_span = emit_range_span,
         .device_time = emit_device_time,
         .payload = emit_payload,

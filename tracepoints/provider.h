@@ -95,6 +95,15 @@ CW_CALL_EVENT(alloc_3d, struct cw_event_alloc,
     CW_ALLOC_FIELDS CW_EXTENT_FIELDS CW_INT(uint64_t, pitch, e->pitch))
 CW_CALL_EVENT(free, struct cw_event_free,
     CW_INT(uint64_t, block, e->block) CW_HEX(address, e->address) CW_INT(uint8_t, leaked, e->leaked))
+CW_CALL_EVENT(tensors, struct cw_event_tensors,
+    CW_INT(uint64_t, block, e->block)
+    CW_ENUM(kinds, uint8_t, kind, e->kind)
+    CW_INT(int8_t, device, e->device)
+    lttng_ust_field_sequence(uint32_t, times, e->times, uint16_t, e->count)
+    lttng_ust_field_sequence(uint32_t, stacks, e->stacks, uint16_t, e->count)
+    lttng_ust_field_sequence(uint32_t, ages, e->ages, uint16_t, e->count)
+    lttng_ust_field_sequence_hex(uint64_t, addresses, e->addresses, uint16_t, e->begun)
+    lttng_ust_field_sequence(uint64_t, sizes, e->sizes, uint16_t, e->begun))
 CW_CALL_EVENT(copy, struct cw_transfer, CW_COPY_FIELDS)
 CW_CALL_EVENT(copy_3d, struct cw_transfer,
     CW_COPY_FIELDS CW_EXTENT_FIELDS CW_LAYOUT_FIELDS(to) CW_LAYOUT_FIELDS(from))

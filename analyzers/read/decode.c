@@ -9,13 +9,14 @@ enum form {
     TEXT,
     CALL,
     ADDRESSES,
-    MODULES
+    MODULES,
+    LIST
 };
 
 struct step {
     uint64_t member;
     enum form form;
-    size_t offset; /* in struct cw_trace_event */
+    size_t offset; /* in struct cw_trace_event, or for a list in struct cw_event_lists */
 };
 
 struct event_layout {
@@ -29,6 +30,7 @@ struct cw_decoder {
     GHashTable *layouts; /* by event class */
     struct cw_trace_event event;
     uint64_t addresses[CW_EVENT_FRAMES_MAX], modules[CW_EVENT_FRAMES_MAX];
+    struct cw_event_lists lists;
 };
 
 struct field {
@@ -38,6 +40,8 @@ struct field {
 
 #define CW_NUMBER_FIELD(name) {#name, offsetof(struct cw_trace_event, name)},
 #define CW_TEXT_FIELD(name) {#name, offsetof(struct cw_trace_event, text.name)},
+#define CW_LIST_FIELD(name) {#name, offsetof(struct cw_event_lists, name)},
+static const struct field lists[] = {CW_EVENT_LISTS(CW_LIST_FIELD){0}};
 static const struct field numbers[] = {CW_EVENT_NUMBERS(CW_NUMBER_FIELD){0}};
 static const struct field texts[] = {CW_EVENT_TEXTS(CW_TEXT_FIELD){0}};
 
@@ -111,8 +115,10 @@ static bool plan_step(struct event_layout *layout, const char *name, const bt_fi
         return find_field(texts, name, &step->offset) &&
                (layout->type == CW_ON_FINDING || strcmp(name, "call") != 0);
     }
-    step->form = strcmp(name, "addresses") == 0 ? ADDRESSES : MODULES;
-    return (step->form == ADDRESSES || strcmp(name, "modules") == 0) &&
+    step->form = strcmp(name, "addresses") == 0 ? ADDRESSES
+                 : strcmp(name, "modules") == 0 ? MODULES
+                                                : LIST;
+    return (step->form != LIST || find_field(lists, name, &step->offset)) &&
            is_a(class, BT_FIELD_CLASS_TYPE_ARRAY) &&
            is_a(bt_field_class_array_borrow_element_field_class_const(class),
                 BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER);
@@ -180,7 +186,8 @@ static size_t read_array(const bt_field *field, uint64_t *values)
 static void take_step(struct cw_decoder *decoder, const struct event_layout *layout,
                       const struct step *step, const bt_field *field)
 {
-    void *target = (char *)&decoder->event + step->offset;
+    void *target = (char *)&decoder->event + (step->form == LIST ? 0 : step->offset);
+    struct cw_event_list *list;
     uint64_t number;
     switch (step->form) {
     case UNSIGNED:
@@ -206,6 +213,10 @@ static void take_step(struct cw_decoder *decoder, const struct event_layout *lay
         memset(decoder->modules, 0, sizeof decoder->modules);
         read_array(field, decoder->modules);
         break;
+    case LIST:
+        list = (void *)((char *)&decoder->lists + step->offset);
+        list->count = read_array(field, list->values);
+        break;
     }
 }
 
@@ -223,6 +234,7 @@ struct cw_trace_event *cw_decode(struct cw_decoder *decoder, const bt_event *eve
     decoder->event.type = layout->type;
     decoder->event.addresses = decoder->addresses;
     decoder->event.modules = decoder->modules;
+    decoder->event.lists = &decoder->lists;
     const bt_field *payload = bt_event_borrow_payload_field_const(event);
     const struct step *steps = (void *)layout->steps->data;
     for (guint i = 0, count = layout->steps->len; i < count; i++) {

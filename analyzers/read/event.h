@@ -17,6 +17,7 @@
     X(QUERY, "query")               \
     X(WAIT, "wait")                 \
     X(RESET, "reset")               \
+    X(TENSORS, "tensors")           \
     X(BEGIN, "begin")               \
     X(MODULE, "module")             \
     X(STACK, "stack")               \
@@ -46,15 +47,30 @@ enum cw_event_type {
 #define CW_EVENT_TEXTS(X) \
     X(call) X(host) X(command) X(path) X(build_id) X(function) X(file) X(name) X(rule) \
     X(message) X(line)
+#define CW_EVENT_LISTS(X) X(times) X(stacks) X(ages) X(sizes)
 /* clang-format on */
 
 enum {
     CW_EVENT_FRAMES_MAX = 256
 };
 
+/* Far above any real size or time, and low enough for JSON's signed integers. */
+#define CW_EVENT_VALUE_MAX ((uint64_t)1 << 60)
+
 struct cw_event_texts {
 #define CW_FIELD(name) const char *name;
     CW_EVENT_TEXTS(CW_FIELD)
+#undef CW_FIELD
+};
+
+struct cw_event_list {
+    size_t count;
+    uint64_t values[CW_EVENT_FRAMES_MAX];
+};
+
+struct cw_event_lists {
+#define CW_FIELD(name) struct cw_event_list name;
+    CW_EVENT_LISTS(CW_FIELD)
 #undef CW_FIELD
 };
 
@@ -68,6 +84,7 @@ struct cw_trace_event {
     struct cw_event_texts text; /* only `call` outlasts the event: it is interned */
     size_t frame_count;
     const uint64_t *addresses, *modules;
+    const struct cw_event_lists *lists; /* of a `tensors` event, whose addresses are above */
 };
 
 static inline bool cw_event_is_call(const struct cw_trace_event *event)

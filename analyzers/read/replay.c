@@ -3,15 +3,13 @@
 #include <fnmatch.h>
 
 #include "analyzers/read/sites.h"
+#include "analyzers/read/tensors.h"
 
 enum {
     MOVES_KEPT = 1 << 16,
     DEVICE_SPEEDUP = 16, /* a device's memory is at least this much faster than its bus */
     NEGLIGIBLE = 16 /* a copy may wait for this fraction of its own bytes, and still be timed */
 };
-
-/* Far above any real size or time, and low enough for JSON's signed integers. */
-#define VALUE_MAX ((uint64_t)1 << 60)
 
 static void free_block(void *data)
 {
@@ -313,21 +311,9 @@ static void take_other(struct cw_replayed_process *process, struct cw_replay_ste
     }
 }
 
-bool cw_replay_event(struct cw_replay *replay, struct cw_trace_event *event)
+static void take_event(struct cw_replay *replay, struct cw_replayed_process *process,
+                       const struct cw_trace_event *event)
 {
-    if (event->type == CW_ON_BEGIN && event->version > CW_TRACE_VERSION) {
-        replay->newer_version = event->version;
-        return false;
-    }
-    event->bytes = MIN(event->bytes, VALUE_MAX);
-    event->time = MIN(event->time, VALUE_MAX);
-    event->start = MIN(event->start, VALUE_MAX);
-    event->duration = MIN(event->duration, VALUE_MAX);
-    if (!event->pid && replay->current)
-        event->pid = (uint64_t)replay->current->record->pid;
-    struct cw_replayed_process *process = process_of(replay, event);
-    if (!take_sequence(process, (uint32_t)event->sequence))
-        return true;
     struct cw_replay_step step = {.event = event};
     if (cw_event_is_call(event))
         take_call(process, &step);
@@ -336,6 +322,29 @@ bool cw_replay_event(struct cw_replay *replay, struct cw_trace_event *event)
     replay->observer.step(process->observer_state, &step);
     if (event->type == CW_ON_FREE && step.block)
         g_hash_table_remove(process->blocks, step.block);
+}
+
+bool cw_replay_event(struct cw_replay *replay, struct cw_trace_event *event)
+{
+    if (event->type == CW_ON_BEGIN && event->version > CW_TRACE_VERSION) {
+        replay->newer_version = event->version;
+        return false;
+    }
+    event->bytes = MIN(event->bytes, CW_EVENT_VALUE_MAX);
+    event->time = MIN(event->time, CW_EVENT_VALUE_MAX);
+    event->start = MIN(event->start, CW_EVENT_VALUE_MAX);
+    event->duration = MIN(event->duration, CW_EVENT_VALUE_MAX);
+    if (!event->pid && replay->current)
+        event->pid = (uint64_t)replay->current->record->pid;
+    struct cw_replayed_process *process = process_of(replay, event);
+    if (!take_sequence(process, (uint32_t)event->sequence))
+        return true;
+    if (event->type != CW_ON_TENSORS) {
+        take_event(replay, process, event);
+        return true;
+    }
+    for (struct cw_tensor_changes changes = {event, *event, 0, 0}; cw_next_tensor_change(&changes);)
+        take_event(replay, process, &changes.change);
     return true;
 }
 

@@ -28,6 +28,11 @@ struct cw_block *cw_registry_at(const struct cw_registry *registry, enum cw_spac
                                 uint64_t key)
 {
     struct cw_block *block;
+    /* Between two tensors the CPU's caches go cold, and the tree is needed anyway. */
+    if (space == CW_SPACE_PIECE) {
+        block = cw_registry_at_or_below(registry, space, key);
+        return block && block->address == key ? block : NULL;
+    }
     HASH_FIND(hh, registry->by_key[space], &key, sizeof key, block);
     return block;
 }

@@ -66,7 +66,8 @@ void cw_emit(struct cw_emitter *emitter, const struct cw_op *op, const struct cw
         tracer->alloc(call, &alloc);
         break;
     case CW_OP_FREE:
-        tracer->free(call, &(struct cw_event_free){effect->block, op->address, false});
+        tracer->free(call, &(struct cw_event_free){effect->block, op->address, false,
+                                                   cw_memory_is_tensor(op->memory)});
         break;
     case CW_OP_COPY:
         tracer->copy(call, &effect->move);
@@ -101,8 +102,9 @@ void cw_emit_captured(struct cw_emitter *emitter, const struct cw_op *op)
 void cw_emit_ended(struct cw_emitter *emitter, const struct cw_block *block, bool leaked)
 {
     if (emitter->tracer)
-        emitter->tracer->free(as(emitter, CW_ROLE_PART),
-                              &(struct cw_event_free){block->serial, block->address, leaked});
+        emitter->tracer->free(
+            as(emitter, CW_ROLE_PART),
+            &(struct cw_event_free){block->serial, block->address, leaked, false});
 }
 
 bool cw_emitter_end(struct cw_emitter *emitter)

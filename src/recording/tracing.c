@@ -138,6 +138,12 @@ bool cw_tracing_took(uint64_t nanoseconds)
     return stalls == STALLS_MAX;
 }
 
+void cw_tracing_flush(void)
+{
+    if (on && !over)
+        cw_tracer_loaded()->flush();
+}
+
 void cw_tracing_end(void)
 {
     const struct cw_tracer *tracer = cw_tracer();

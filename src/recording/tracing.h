@@ -22,5 +22,7 @@ void cw_trace_range(uint32_t id);
 /* Tells how long a call's events took to write. Returns true, once, on giving up on a session
  * that keeps the program waiting. */
 bool cw_tracing_took(uint64_t nanoseconds);
+/* Writes what has been held back, so that a killed job's trace lacks little. */
+void cw_tracing_flush(void);
 /* Writes the end marker; nothing is written after it. */
 void cw_tracing_end(void);

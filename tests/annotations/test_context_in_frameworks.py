@@ -30,7 +30,7 @@ def test_cupy_copies_past_a_raw_allocation(tmp_path):
 @pytest.mark.parametrize("allocator", ["", "expandable_segments:True", "backend:cudaMallocAsync"])
 def test_pytorch_keeps_every_steps_tensor(tmp_path, allocator):
     env = {"PYTORCH_CUDA_ALLOC_CONF": allocator}
-    done = run_script(tmp_path, "torch", "torch_steps.py", "keep", env=env)
+    done = run_script(tmp_path, "torch", "torch_steps.py", "keep", flags=["--tensors"], env=env)
     assert [(found["rule"], marks([found["site"]])) for found in done.findings] == [
         ("growth", ["output"])
     ]

@@ -1,13 +1,14 @@
 """--tensors on a likeness of PyTorch's caches. tests/frameworks has the same with the real ones."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from harness import CUWARDEN, compile_program, execute, run
-from traced import SCRIPTS, events, marks
+from traced import SCRIPTS, marks
 
 HERE = Path(__file__).parent
 SHARED = ["-shared", "-Xcompiler", "-fPIC", "-std=c++17"]
@@ -50,8 +51,11 @@ def text(finding):
 def test_each_tensor_is_a_block_with_its_size_and_stream(job):
     done = job("holders", trace=True)
     stream, balance = map(int, done.stdout.split()[:2])
-    made = [e for e in events(done, "alloc") if e["bytes"] in (1001, 30 * MIB, 777)]
-    assert [e["stream"] for e in made] == [1, 1, 1, 0, stream, 0]
+    made = []
+    for line in re.findall("cuwarden:tensors: .*", execute(["babeltrace2", done.trace]).stdout):
+        on = int(re.search(r"stream = (\w+)", line)[1], 0)
+        made += [(int(size), on) for size in re.findall(r"] = (\d+)", line.split(" sizes =")[1])]
+    assert made == [(1001, 1)] * 3 + [(30 * MIB, stream), (4096, stream), (777, 0)]
     assert (done.findings, balance) == ([], 3 * 1024 + 4096)
     assert done.summary["peak_tensor_bytes"] == 3003 + 30 * MIB
     assert done.report["processes"][0]["level"] == "tensors"

@@ -159,6 +159,11 @@ def kept_graphs_each_epoch():
     tell()
 
 
+def kept_graphs_each_step():
+    model = Model()
+    return [model(batch(4096)).sum() for _ in range(40)]
+
+
 def long_evaluation():
     model, kept = Model(), []
     train(model, 30, kept.append if BUG else id)
@@ -192,7 +197,7 @@ def kv_cache():
 
 def deep_model():
     model = Model(48)
-    model(batch(2048)).sum().backward() if BUG else model(batch(2048))
+    return model(batch(2048))
 
 
 def download(pointer, size):

@@ -1,14 +1,12 @@
 """Correct framework programs give their usual results under cuwarden, and earn no finding."""
 
-import functools
-import os
 from pathlib import Path
 
 import pytest
 from harness import execute, needs_gpu, run
+from installed import PYTHON, need
 
 HERE = Path(__file__).parent
-PYTHON = os.environ.get("CUWARDEN_PYTHON", "python3")
 TRAINING = ["plain", "loader", "graph", "expandable", "malloc_async", "nccl", "profiler"]
 PROGRAMS = [
     *[("torch", "torch_training.py", variant) for variant in TRAINING],
@@ -17,20 +15,13 @@ PROGRAMS = [
     ("jax", "jax_work.py", ""),
     ("numba", "numba_work.py", ""),
 ]
-LEVELS = [[], ["--strict"]]
-
-
-@functools.cache
-def is_installed(package):
-    finder = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec('{package}'))"
-    return execute([PYTHON, "-c", finder]).returncode == 0
+LEVELS = [[], ["--strict"], ["--tensors"], ["--tensors", "--strict"]]
 
 
 @needs_gpu
 @pytest.mark.parametrize("package, script, variant", PROGRAMS)
 def test_same_results_and_no_finding(tmp_path, package, script, variant):
-    if not is_installed(package):
-        pytest.skip(f"needs {package}")
+    need(package)
     command = [PYTHON, HERE / script, variant]
     alone = execute(command)
     assert alone.returncode == 0, alone.stderr
