@@ -21,7 +21,7 @@ EMBED(cw_page_d3_licence, INCLUDE(CW_D3_LICENCE));
 /* clang-format off */
 EMBED(cw_page_script,
       SCRIPT("common") SCRIPT("verdict") SCRIPT("findings") SCRIPT("charts") SCRIPT("history")
-      SCRIPT("memory") SCRIPT("flame") SCRIPT("lanes") SCRIPT("copies") SCRIPT("main"));
+      SCRIPT("memory") SCRIPT("moment") SCRIPT("flame") SCRIPT("lanes") SCRIPT("copies") SCRIPT("main"));
 /* clang-format on */
 
 enum {
@@ -40,10 +40,10 @@ struct packer {
 
 static size_t longest(const struct packer *packer, const char *key)
 {
-    static const char *const tables[] = {"at_peak", "leaks",    "still_live", "held_by_libraries",
-                                         "by_site", "findings", "baselined",  "suppressed",
-                                         "advice",  "gaps",     "notes",      "endings",
-                                         NULL};
+    static const char *const tables[] = {
+        "at_peak", "at_end",   "growth",    "leaks",      "still_live", "held_by_libraries",
+        "by_site", "findings", "baselined", "suppressed", "advice",     "gaps",
+        "notes",   "endings",  NULL};
     if (g_strv_contains(tables, key))
         return 16 * packer->detail;
     if (g_str_equal(key, "menu") || g_str_equal(key, "processes"))
@@ -90,9 +90,10 @@ static json_t *describe_frames(const json_t *frames)
     json_t *list = json_array();
     CW_EACH (frame, frames) {
         g_autofree char *label = cw_frame_label(frame);
-        json_array_append_new(list, json_pack("{so sb sb}", "label", pack_text(label), "own",
-                                              !cw_frame_json_is_foreign(frame), "device",
-                                              cw_flag_at(frame, "device")));
+        bool is_script = !json_object_get(frame, "module") && !json_object_get(frame, "library");
+        json_array_append_new(list, json_pack("{so sb sb sb}", "label", pack_text(label), "own",
+                                              !cw_frame_json_is_foreign(frame), "script", is_script,
+                                              "device", cw_flag_at(frame, "device")));
     }
     return list;
 }

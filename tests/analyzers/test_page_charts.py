@@ -32,6 +32,14 @@ def span(page):
     return page.browser.execute_script("return [view.from, view.until]")
 
 
+def last_phase(page, phases):
+    """The point in the middle of the time in which 8 MiB were live."""
+    history = ask("leaks", phases[0].trace)["memory"][0]["usage"][0]["history"]
+    seconds = next(sample["seconds"] for sample in history if sample["bytes"] == 8 * MIB) + 0.1
+    start, end = span(page)
+    return page.point(CHART, (seconds - start) / (end - start))
+
+
 def column(page, heading):
     return page.texts(f"#sites td[data-heading='{heading}']")
 
@@ -42,11 +50,11 @@ def test_a_brief_block_is_drawn_as_long_as_it_lived(page, spike):
     page.click(page.point(CHART, 0.9))
     assert "541" not in live(page)[1]
     dot = page.box("#chart circle.peak")
-    page.click({**page.point(CHART), "x": dot["x"] + dot["width"] / 2})
+    page.click({**page.point(CHART), "x": dot["x"] + dot["width"] / 2 + 1})
     seconds, level = live(page)
     assert level == "541.0 MiB, the peak"
 
-    around = f"--from={seconds - 1e-4:.9f}", f"--until={seconds + 0.02:.9f}"
+    around = f"--from={seconds - 0.02:.9f}", f"--until={seconds + 0.2:.9f}"
     history = ask("leaks", done.trace, *around)["memory"][0]["usage"][0]["history"]
     born, after = next(pair for pair in zip(history, history[1:]) if pair[0]["bytes"] == 541 * MIB)
     died = after.get("merged", {}).get("from_seconds", after["seconds"])
@@ -64,7 +72,7 @@ def test_a_brief_block_is_drawn_as_long_as_it_lived(page, spike):
 
 def test_merged_changes_show_as_merged_and_the_command_shows_them(page, spike, tmp_path):
     page.open(spike[1])
-    page.drag(page.point(CHART, 0.8), page.point(CHART, 0.805))
+    page.drag(page.point(CHART, 0.65), page.point(CHART, 0.85))
     assert page.all("#chart .merged") and "Some changes are merged" in page.seen("#merged")
     page.one("#chart").send_keys(Keys.HOME)
     for _ in range(200):
@@ -143,8 +151,8 @@ def test_a_narrow_window_scrolls_only_downwards(page, phases, width):
 
 def test_a_resize_keeps_the_moment_and_the_zoom(page, phases):
     page.open(phases[1])
-    page.drag(page.point(CHART, 0.6), page.point(CHART, 0.99))
-    page.click(page.point(CHART, 0.8))
+    page.drag(page.point(CHART, 0.05), page.point(CHART, 0.99))
+    page.click(last_phase(page, phases))
     before, (seconds, level), width = span(page), live(page), page.box(CHART)["width"]
     page.resize(400)
     assert page.box(CHART)["width"] < width / 2 and span(page) == before
@@ -196,7 +204,7 @@ def test_every_chart_can_be_worked_with_a_finger(page, phases):
     page.resize(400, 600)
     page.open(phases[1])
     whole = span(page)
-    page.touch(page.point(CHART, 0.9))
+    page.touch(last_phase(page, phases))
     assert live(page)[1] == "8.0 MiB" and not page.one("#tip").is_displayed()
     page.touch(page.point("#lanes .bar:last-of-type", across=-5))
     assert "1.0 KiB" in page.text("#bar")

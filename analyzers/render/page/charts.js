@@ -1,6 +1,6 @@
 // What the charts over time share: their span, its axis, and zooming by pointer, button and key.
 
-const MARGIN = { left: 68, right: 12, top: 22, bottom: 24 };
+const MARGIN = { left: 72, right: 12, top: 22, bottom: 24 };
 const SHORTEST_VIEW = 1e-7;
 const COARSE_PIXELS = 4; // what is merged and wider than this would pass for detail
 

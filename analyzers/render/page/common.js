@@ -4,6 +4,7 @@
 const data = JSON.parse(d3.select("#data").text());
 
 const GREY = "#aab2bd";
+const UNITS = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
 /** @param {number} number */
 const formatNumber = (number) => number.toLocaleString("en-US");
@@ -16,7 +17,7 @@ const formatCount = (count, noun, plural = `${noun}s`) =>
 function formatSize(bytes) {
   if (bytes < 1024) return formatCount(Math.round(bytes), "byte");
   const unit = Math.floor(Math.log2(bytes) / 10);
-  return `${(bytes / 1024 ** unit).toFixed(1)} ${"KMGTPE"[unit - 1]}iB`;
+  return `${(bytes / 1024 ** unit).toFixed(1)} ${UNITS[unit]}`;
 }
 
 /**

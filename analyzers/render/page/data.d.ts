@@ -11,6 +11,7 @@ interface Cut {
 interface Frame {
   label: string;
   own: boolean;
+  script: boolean; // and not of a framework, such as PyTorch's own Python
   device: boolean;
 }
 
@@ -69,6 +70,9 @@ interface Usage {
   peak_bytes: number;
   peak_seconds: number;
   at_peak: Holding[];
+  final_bytes: number;
+  at_end?: Holding[]; // of tensors, as is `reserved`
+  reserved?: { peak_bytes: number; history: Sample[] };
   sites: string[];
   history: Sample[];
 }
@@ -175,6 +179,7 @@ interface Data extends Cut {
   gaps: string[];
   notes: string[];
   summary: Record<Count | "leaked_bytes" | "leaked_blocks" | "peak_device_bytes", number> & {
+    peak_tensor_bytes?: number;
     kernels?: number;
     kernels_checked?: number;
     kernels_unchecked?: number;

@@ -3,12 +3,15 @@
 const FLAME_ROW = 24;
 
 /**
- * From the outermost frame to the call. Libraries' frames would bury the user's own lines.
+ * From the outermost frame to the call. Libraries' native frames and frameworks would bury the
+ * user's own lines; a model's lines in a Python package are wanted.
  * @param {Holding} holding
  */
 function flamePath({ stack, call, library }) {
+  // The line at which a cache took a segment says little, once its tensors are known.
+  if (library && view.charts?.usage.some((usage) => usage.reserved)) return [library];
   const frames = stack.map((index) => data.frames[index]).reverse();
-  const own = frames.filter((frame) => frame.own);
+  const own = frames.filter((frame) => frame.own || frame.script);
   const shown = own.length && !d3.select("#all-frames").property("checked") ? own : frames;
   return [...shown.map((frame) => frame.label), library ? `${call} [${library}]` : call];
 }
@@ -114,8 +117,19 @@ function drawFlames() {
   const { charts, series } = view;
   if (!charts) return;
   const usage = series?.usage;
-  const peak = `The ${usage ? namePeak(usage) : "peak"}, by stack`;
+  const peak = `The ${usage ? namePeak(usage) : "peak"}, by ${
+    usage?.at_end ? "Python line" : "stack"
+  }`;
   drawFlame("#peak-flame", peak, usage?.at_peak ?? [], usage?.peak_bytes ?? 0, d3.interpolateBlues);
+  const last = `Tensors live at the end${isFiltered() ? " of this part" : ""}`;
+  drawFlame(
+    "#end-flame",
+    last,
+    usage?.at_end ?? [],
+    usage?.final_bytes ?? 0,
+    d3.interpolatePurples,
+  );
+  d3.select("#end-flame").property("hidden", !usage?.at_end);
   const part = isFiltered() ? ", of this part" : "";
   /** @param {string} list */
   const cut = (list) => (charts.left_out?.[list] ? ", the largest" : "");

@@ -61,7 +61,7 @@ function aimAt(stretches, seconds, pixel, reach) {
   return Number(seconds.toFixed(decimalsFor(pixel)));
 }
 
-/** @param {Stretch} stretch */
+/** @param {{low: number, high: number}} bounds */
 function formatLevel({ low, high }) {
   const [least, most] = [formatSize(low), formatSize(high)];
   return least === most ? least : `between ${least} and ${most}`;

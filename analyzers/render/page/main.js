@@ -59,7 +59,8 @@ function showUsage(index) {
 }
 
 /**
- * The device with the highest peak, or other memory if no device had any.
+ * The device with the highest peak, or other memory if no device had any. Where a cache holds most
+ * of that, its tensors say more.
  * @param {Usage[]} usages
  */
 function leadingUsage(usages) {
@@ -67,7 +68,13 @@ function leadingUsage(usages) {
   const ranked = [...(devices.length ? devices : usages)].sort(
     (a, b) => b.peak_bytes - a.peak_bytes,
   );
-  return usages.indexOf(ranked[0]);
+  const tensors = usages.findIndex(
+    ({ memory, device, reserved }) =>
+      memory === "tensors" &&
+      device === ranked[0].device &&
+      2 * (reserved?.peak_bytes ?? 0) >= ranked[0].peak_bytes,
+  );
+  return tensors >= 0 ? tensors : usages.indexOf(ranked[0]);
 }
 
 function explainNoCharts() {

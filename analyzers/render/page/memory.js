@@ -35,6 +35,7 @@ function leadingSites(history) {
 const seriesOf = (usage) => ({
   usage,
   stretches: stretchesOf(usage.history),
+  reserved: stretchesOf(usage.reserved?.history ?? []),
   leaders: leadingSites(usage.history),
 });
 
@@ -47,67 +48,49 @@ const siteColour = (leaders, site) => d3.schemeTableau10[leaders.indexOf(site)] 
  */
 function namePeak({ memory, device }) {
   const devices = view.charts?.usage.filter((other) => other.memory === memory).length ?? 0;
-  const kind = memory === "device" ? "" : `${memory} `;
+  /** @type {Record<string, string>} */
+  const kinds = { device: "", tensors: "tensor ", pinned_tensors: "pinned tensor " };
+  const kind = kinds[memory] ?? `${memory} `;
   return `${kind}peak${devices > 1 ? ` on device ${device}` : ""}${
     isFiltered() ? " of this part" : ""
   }`;
 }
 
 /**
- * @param {any} parent
- * @param {Series} series
- * @param {Sample} sample
+ * An area of steps, from a pair of byte counts for each stretch.
+ * @param {any} x
+ * @param {any} y
+ * @param {Stretch[]} stretches
  */
-function addShares(parent, { usage, leaders }, sample) {
-  /** @type {(bytes: number, name: string, colour: string) => {cells: string[], colour: string}} */
-  const row = (bytes, name, colour) => ({
-    cells: [formatSize(bytes), d3.format(".1%")(bytes / sample.bytes), name],
-    colour,
-  });
-  const rows = sample.site_bytes.map((bytes, i) =>
-    row(bytes, usage.sites[sample.sites[i]], siteColour(leaders, sample.sites[i])),
-  );
-  const rest = sample.bytes - d3.sum(sample.site_bytes);
-  if (rest > 0) rows.push(row(rest, "smaller call sites", GREY));
-  if (rows.length) addTable(parent, ["Size", "Share", "Allocated at"], rows);
+function stepsOver(x, y, stretches) {
+  const steps = [...stretches, { ...stretches[stretches.length - 1], from: view.until }];
+  const area = d3.area().curve(d3.curveStepAfter);
+  area.x((/** @type {unknown} */ _, /** @type {number} */ i) => x(steps[i].from));
+  area.y0((/** @type {number[]} */ band) => y(band[0]));
+  area.y1((/** @type {number[]} */ band) => y(band[1]));
+  return { steps, area };
 }
 
 /**
- * @param {Series} series
- * @param {number} seconds
- * @param {number} pixel
+ * What a framework's cache holds, behind the tensors that it hands out.
+ * @param {Chart} chart
+ * @param {any} y
+ * @param {Stretch[]} stretches
  */
-function showMoment(series, seconds, pixel) {
-  const { usage, stretches } = series;
-  const stretch = stretches[stretchIndexAt(stretches, seconds)];
-  const { from, until, changes, sample } = stretch;
-  const parent = d3.select("#moment").text("");
-  const isPeak = !changes && sample.bytes === usage.peak_bytes;
-  const when = formatMomentIn(stretch, seconds, pixel);
-  parent
-    .append("h3")
-    .text(`Live at ${when}: ${formatLevel(stretch)}${isPeak ? `, the ${namePeak(usage)}` : ""}`);
-  const step = Math.min((until - from) / 10, pixel);
-  if (changes) {
-    addHint(
-      parent,
-      `This page has merged ${formatCount(changes, "change")} from ${formatMoment(
-        from,
-        step,
-      )} to ` + `${formatMoment(until, step)}. For a closer look:`,
-    );
-    addCloserLook(parent, [from, until]);
-    const kept = `${formatMoment(sample.seconds, step)}, when ${formatSize(
-      sample.bytes,
-    )} were live`;
-    addHint(parent, `The call sites are those at ${kept}.`);
-  } else if (until < view.whole[1]) {
-    addHint(
-      parent,
-      `Unchanged for ${formatSeconds(until - from)}, from ${formatMoment(from, step)}.`,
-    );
-  }
-  addShares(parent, series, sample);
+function drawReserved({ svg, x }, y, stretches) {
+  const { steps, area } = stepsOver(x, y, stretches);
+  const bounds = steps.map(({ low, high }) => [low, high]);
+  svg
+    .append("path")
+    .attr("class", "spare")
+    .attr("d", area(steps.map(({ low }) => [0, low])));
+  if (steps.some(({ low, high }) => low < high))
+    svg.append("path").attr("class", "merged").attr("d", area(bounds));
+  svg.append("path").attr("class", "reserved").attr("d", area.lineY1()(bounds));
+  const most = formatSize(Math.max(...steps.map((step) => step.high)));
+  d3.select("#legend").text(
+    `Allocated to tensors, under the line of what the cache reserved: up to ${most}.`,
+  );
 }
 
 /**
@@ -118,11 +101,7 @@ function showMoment(series, seconds, pixel) {
  * @param {number[]} leaders
  */
 function drawLayers({ svg, x, pixel }, y, stretches, leaders) {
-  const steps = [...stretches, { ...stretches[stretches.length - 1], from: view.until }];
-  const area = d3.area().curve(d3.curveStepAfter);
-  area.x((/** @type {unknown} */ _, /** @type {number} */ i) => x(steps[i].from));
-  area.y0((/** @type {number[]} */ band) => y(band[0]));
-  area.y1((/** @type {number[]} */ band) => y(band[1]));
+  const { steps, area } = stepsOver(x, y, stretches);
   svg
     .append("path")
     .attr("class", "live")
@@ -155,7 +134,7 @@ function markPeak({ svg, x }, y, usage) {
   const label = svg.append("text").attr("class", "peak").attr("text-anchor", "middle");
   label.text(`${namePeak(usage)} ${formatSize(usage.peak_bytes)}`);
   const half = label.node().getComputedTextLength() / 2;
-  label.attr("x", Math.min(Math.max(at, half), svg.attr("width") - half)).attr("y", level - 8);
+  label.attr("x", Math.min(Math.max(at, half), svg.attr("width") - half)).attr("y", MARGIN.top - 8);
 }
 
 /**
@@ -164,14 +143,16 @@ function markPeak({ svg, x }, y, usage) {
  * @param {number} width
  */
 function addByteAxis(svg, highest, width) {
-  const unit = 1024 ** Math.floor(Math.log2(highest) / 10);
-  const ticks = d3.ticks(0, highest / unit, 5).map((/** @type {number} */ tick) => tick * unit);
+  const power = Math.max(Math.floor(Math.log2(highest / 5) / 10), 0);
+  const ticks = d3.ticks(0, highest / 1024 ** power, 5).filter(Number.isInteger);
+  const values = ticks.map((/** @type {number} */ tick) => tick * 1024 ** power);
+  /** @param {number} bytes */
+  const label = (bytes) => `${formatNumber(bytes / 1024 ** power)} ${UNITS[power]}`;
   const y = d3.scaleLinear([0, highest], [CHART_HEIGHT - MARGIN.bottom, MARGIN.top]);
-  const values = ticks.filter((/** @type {number} */ tick) => unit > 1 || Number.isInteger(tick));
   svg
     .append("g")
     .attr("transform", `translate(${MARGIN.left},0)`)
-    .call(d3.axisLeft(y).tickValues(values).tickFormat(formatSize).tickSizeInner(-width));
+    .call(d3.axisLeft(y).tickValues(values).tickFormat(label).tickSizeInner(-width));
   return y;
 }
 
@@ -192,35 +173,10 @@ function explainMerging(visible, pixel) {
   if (isZoomed()) addCloserLook(parent, [view.from, view.until]);
 }
 
-/** The time that the table under the chart is about: the one chosen, else the highest in view. */
-function momentShown() {
-  if (view.moment !== null || !view.series) return view.moment ?? undefined;
-  const highest = highestOf(stretchesIn(view.series.stretches, view.from, view.until));
-  return highest ? Math.max(highest.from, view.from) : (view.from + view.until) / 2;
-}
-
-/** @param {number} seconds */
-function chooseMoment(seconds) {
-  seconds = Math.min(Math.max(seconds, view.whole[0]), view.whole[1]);
-  bringIntoView(seconds);
-  view.moment = seconds;
-  drawMemory();
-}
-
-/**
- * @param {number} direction 1 or -1
- * @param {boolean} far
- */
-function stepMoment(direction, far) {
-  const [stretches, now] = [view.series?.stretches ?? [], momentShown() ?? 0];
-  const starts = stretches.map((stretch) => stretch.from);
-  const next = direction > 0 ? d3.bisectRight(starts, now) : d3.bisectLeft(starts, now) - 1;
-  chooseMoment(far ? now + (direction * (view.until - view.from)) / 20 : starts[next] ?? now);
-}
-
 function drawMemory() {
   const parent = d3.select("#chart").text("");
   const { series } = view;
+  d3.select("#legend").text("");
   if (!series) {
     d3.selectAll("#moment, #merged").text("");
     addHint(
@@ -234,7 +190,10 @@ function drawMemory() {
   const { svg, x, pixel } = chart;
   const visible = stretchesIn(stretches, view.from, view.until);
   const highest = Math.max(...visible.map((stretch) => stretch.high), 1);
-  const y = addByteAxis(svg, highest, x.range()[1] - MARGIN.left);
+  const reserved = stretchesIn(series.reserved, view.from, view.until);
+  const top = Math.max(highest, ...reserved.map((stretch) => stretch.high));
+  const y = addByteAxis(svg, top, x.range()[1] - MARGIN.left);
+  if (reserved.length) drawReserved(chart, y, reserved);
   drawLayers(chart, y, visible, leaders);
   if (
     view.from <= usage.peak_seconds &&
@@ -242,7 +201,7 @@ function drawMemory() {
     usage.peak_bytes <= highest
   )
     markPeak(chart, y, usage);
-  explainMerging(visible, pixel);
+  explainMerging([...visible, ...reserved], pixel);
 
   const moment = momentShown() ?? view.from;
   const cursor = svg.append("line").attr("class", "cursor");

@@ -1,7 +1,5 @@
 // How the run fared, and what was not looked at. Nothing here may look better than the run was.
 
-const SENTENCES_SHOWN = 5;
-
 /** @returns {[title: string, tone: string]} */
 function judgeRun() {
   const { outcome, endings, budgets } = data.verdict;
@@ -23,12 +21,13 @@ function judgeRun() {
  * @param {any} parent
  * @param {string[]} sentences
  * @param {number} leftOut how many more there are, which the page lacks
+ * @param {number} shown
  */
-function addSentences(parent, sentences, leftOut = 0) {
+function addSentences(parent, sentences, leftOut = 0, shown = 5) {
   /** @type {(into: any, part: string[]) => void} */
   const list = (into, part) => into.append("ul").selectAll("li").data(part).join("li").text(String);
-  if (sentences.length) list(parent, sentences.slice(0, SENTENCES_SHOWN));
-  const rest = sentences.slice(SENTENCES_SHOWN);
+  if (sentences.length) list(parent, sentences.slice(0, shown));
+  const rest = sentences.slice(shown);
   if (!rest.length) return;
   const fold = parent.append("details");
   fold.append("summary").text(`and ${formatNumber(rest.length + leftOut)} more`);
@@ -90,11 +89,12 @@ const isFiltered = () => Object.keys(data.filters ?? {}).length > 0;
 
 /** @returns {Tile} */
 function peakTile() {
-  const { peak_device_bytes, processes } = data.summary;
+  const { peak_device_bytes, peak_tensor_bytes, processes } = data.summary;
   const highest = data.menu.find((process) => process.peak_device_bytes === peak_device_bytes);
   const usage = isFiltered() ? undefined : data.charts[highest?.chart_index ?? -1]?.usage;
   const devices = usage?.filter(({ memory }) => memory === "device").length;
   const remarks = [
+    peak_tensor_bytes && `up to ${formatSize(peak_tensor_bytes)} in tensors`,
     processes > 1 && "the highest of any one process",
     devices === undefined ? "all devices together" : devices > 1 && `${devices} devices together`,
   ];
@@ -107,13 +107,15 @@ function leakTile() {
   const unjudged = data.leaks_unjudged;
   if (unjudged === processes && !leaked_blocks) return ["Leaked", "Not judged", "warning"];
   const muted = data.suppressed.some((finding) => finding.is_leak);
+  const grew = data.findings.filter((finding) => finding.rule === "growth").length;
   const remarks = [
     leaked_blocks && `in ${formatCount(leaked_blocks, "block")}`,
     unjudged && `not judged in ${unjudged} of ${formatCount(processes, "process", "processes")}`,
     muted && "besides suppressed leaks",
+    grew && `memory kept growing at ${formatCount(grew, "place")}`,
   ];
   const isError = data.findings.some(({ is_leak, severity }) => is_leak && severity === "error");
-  const tone = isError ? "error" : leaked_blocks || unjudged || muted ? "warning" : "";
+  const tone = isError ? "error" : leaked_blocks || unjudged || muted || grew ? "warning" : "";
   const size = (unjudged ? "≥ " : "") + formatSize(leaked_bytes);
   return ["Leaked", size, tone, remarks.filter(Boolean).join("; ")];
 }
@@ -122,12 +124,12 @@ function leakTile() {
 function launchTile() {
   const { kernels = 0, kernels_checked: checked = 0, kernels_unchecked = 0 } = data.summary;
   const all = checked + kernels_unchecked;
-  const of = `of ${formatCount(all || kernels, "launch", "launches")}`;
-  if (!all) return kernels ? [["Checked inside", "None", "", `${of}; see --kernels`]] : [];
+  const launches = formatCount(all || kernels, "launch", "launches");
+  if (!all) return kernels ? [["Inside kernels", "Unchecked", "", launches]] : [];
   // Rounded down, so that only all of them read 100%.
   const share = `${Math.floor((1000 * checked) / all) / 10}%`;
   const tone = checked < all ? "warning" : "";
-  return [["Checked inside", share, tone, `${formatNumber(checked)} ${of}`]];
+  return [["Inside kernels", share, tone, `${formatNumber(checked)} of ${launches} checked`]];
 }
 
 function drawTiles() {
@@ -154,7 +156,9 @@ function drawTiles() {
 }
 
 function drawNotices() {
-  const notes = [...data.notes];
+  /** @param {string} note */
+  const rank = (note) => (note.includes("stand-in") ? 0 : note.includes("offsets only") ? 2 : 1);
+  const notes = [...data.notes].sort((a, b) => rank(a) - rank(b));
   const { charts = 0, menu = 0 } = data.left_out ?? {};
   if (charts)
     notes.unshift(
@@ -163,5 +167,5 @@ function drawNotices() {
         `those with the highest peaks.${menu ? ` Its menu lacks ${formatNumber(menu)}.` : ""}`,
     );
   if (notes.length)
-    addSentences(d3.select("#notices").attr("class", "notice"), notes, data.left_out?.notes);
+    addSentences(d3.select("#notices").attr("class", "notice"), notes, data.left_out?.notes, 2);
 }

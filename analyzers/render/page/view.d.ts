@@ -15,6 +15,7 @@ interface Stretch {
 interface Series {
   usage: Usage;
   stretches: Stretch[];
+  reserved: Stretch[]; // empty but for tensors
   leaders: number[];
 }
 
