@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -75,7 +76,7 @@ class Worker:
 
 def take_turns(
     contenders: Contenders, program: list[str], workloads: list[str], sets: int, turns: int
-) -> dict[str, list[Samples]]:
+) -> Iterator[tuple[str, list[Samples]]]:
     names = contenders.names(with_tensors=workloads != CALLS)
     # compute-sanitizer is so far off that a few turns tell enough.
     workers = {
@@ -84,9 +85,8 @@ def take_turns(
         for name in names
         if name != SANITIZER or index == 0
     }
-    results: dict[str, list[Samples]] = {}
     for workload in workloads:
-        results[workload] = [defaultdict(list) for _ in range(sets)]
+        results: list[Samples] = [defaultdict(list) for _ in range(sets)]
         for worker in workers.values():
             worker.ask(workload)
         for worker in workers.values():
@@ -95,12 +95,12 @@ def take_turns(
             for index, name in sorted(workers, key=lambda key: (key[0], random.random())):
                 if name != SANITIZER or turn < 2:
                     workers[index, name].ask(workload)
-                    results[workload][index][name].append(workers[index, name].answer())
+                    results[index][name].append(workers[index, name].answer())
+        yield workload, results
     for worker in workers.values():
         worker.hang_up()
     for worker in workers.values():
         worker.wait()
-    return results
 
 
 def start_and_exit(contenders: Contenders, program: list[str]) -> Samples:
@@ -157,7 +157,7 @@ def main() -> None:
             subprocess.run([*build, "-o", program[0]], check=True)
             if "calls" in parts:
                 rows = take_turns(contenders, program, CALLS, options.sets, options.turns)
-                for workload, samples in rows.items():
+                for workload, samples in rows:
                     print_row(f"{workload}, {runtime} runtime", samples, names)
             if "start" in parts:
                 samples = [start_and_exit(contenders, program) for _ in range(max(2, options.sets))]
@@ -165,7 +165,7 @@ def main() -> None:
         if "torch" in parts:
             program = [sys.executable, f"{HERE}/train_step.py"]
             rows = take_turns(contenders, program, MODELS, options.sets, options.turns)
-            for model, samples in rows.items():
+            for model, samples in rows:
                 print_row(f"PyTorch training step, {model}", samples, names)
 
 

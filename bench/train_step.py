@@ -101,3 +101,4 @@ if "--history" in sys.argv:
     torch.cuda.memory._record_memory_history(max_entries=100_000)
 for line in sys.stdin:
     print(sorted(timed(warmed_up(line.strip())) for _ in range(3))[1], flush=True)
+pin(CORES)

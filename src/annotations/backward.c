@@ -22,7 +22,7 @@ void cw_backward_begins(void)
     if (cw_thread.runs_backward || !cw_tensors_are_followed())
         return;
     int saved_errno = errno;
-    uint32_t stack = cw_stack_capture_script();
+    uint32_t stack = cw_stack_capture_script(SIZE_MAX);
     cw_lock();
     cw_process.model.progress.passes++;
     waiting_threads += !is_waiting;

@@ -7,6 +7,10 @@
 #include "process/process.h"
 #include "stacks/stacks.h"
 
+enum {
+    FRAMES_OF_A_DEATH = 8
+};
+
 bool cw_tensors_are_followed(void)
 {
     return cw_process.options.tensors && cw_process.watching && !cw_is_reentered();
@@ -35,7 +39,8 @@ void cw_tensor_made(const struct cw_tensor *tensor)
     errno = saved_errno;
 }
 
-/* Under a script, the native frames of a free are only destructors. */
+/* Under a script, the native frames of a free are only destructors, and the innermost lines say
+ * enough. */
 void cw_tensor_dropped(enum cw_call framework, enum cw_memory kind, uint64_t address)
 {
     int saved_errno = errno;
@@ -44,7 +49,7 @@ void cw_tensor_dropped(enum cw_call framework, enum cw_memory kind, uint64_t add
                                   .memory = kind,
                                   .address = address,
                                   .device = CW_NO_DEVICE,
-                                  .stack = cw_stack_capture_script()}};
+                                  .stack = cw_stack_capture_script(FRAMES_OF_A_DEATH)}};
     if (!step.op.stack)
         step.op.stack = cw_stack_capture();
     cw_apply_tensor(&step);

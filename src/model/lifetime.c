@@ -48,9 +48,7 @@ static void discount(struct cw_model *model, const struct cw_block *block)
     if (block->kind == CW_MEMORY_TENSOR)
         model->totals.live_tensor_bytes -= block->bytes;
     model->views -= is_view(block);
-    struct cw_site *site = site_of(model, block);
-    if (!site)
-        return;
+    struct cw_site *site = block->site;
     cw_site_lost(site, block->bytes, model->progress);
     if (block->flags & CW_BLOCK_REACHABLE)
         cw_tally_remove(&site->reachable, block->bytes);
@@ -229,6 +227,7 @@ void cw_apply_alloc(struct cw_model *model, const struct cw_op *op,
         model->out_of_memory = true;
         return;
     }
+    block->site = site;
     fill_in(model, block, op);
     bool holds_none = !site->holding.live.count && !site->lost.count;
     site->range = holds_none || site->range == op->range ? op->range : 0;

@@ -149,10 +149,14 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
     enum cw_space space = cw_memory_space(kind);
     struct cw_block *block = cw_registry_at(registry, space, address);
     registry->changes++;
-    if (block && !block->chunk && (space == CW_SPACE_HANDLE || bytes <= block->bytes))
+    if (block && !block->chunk) {
+        uint64_t old_bytes = cw_at_least_one(block->bytes);
+        if (space != CW_SPACE_HANDLE && bytes > old_bytes && address + old_bytes > address)
+            forget_overlapping(registry, space, address + old_bytes, bytes - old_bytes);
         block = reuse(registry, block);
-    else
+    } else {
         block = insert(registry, space, address, bytes);
+    }
     if (block) {
         block->kind = (uint8_t)kind;
         block->bytes = bytes;

@@ -56,6 +56,7 @@ enum cw_block_flag {
 };
 
 struct cw_chunk;
+struct cw_site;
 
 struct cw_block {
     uint64_t address; /* or the handle */
@@ -69,6 +70,7 @@ struct cw_block {
     struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
     /* The padded allocation that it lies in, or NULL. The struct lasts while this is set. */
     struct cw_chunk *chunk;
+    struct cw_site *site;
     uint32_t stack, free_stack;
     uint32_t references, dependents;
     uint32_t rounding;        /* the bytes that a cache has added behind a tensor */

@@ -29,6 +29,8 @@ struct cw_site {
     /* For tensors, parts of the stack: the program's own innermost line, and the frames up to its
      * call into a model, or 0. */
     uint32_t line, model_call;
+    /* How often it has been reached again after tensors were made outside that call. */
+    uint32_t returns, last_visit;
     bool sets_up;       /* it makes a model's parameters */
     bool in_graph_pool; /* though no capture need be under way */
     uint32_t range;     /* the one that all of its blocks were allocated in, or 0 */

@@ -131,10 +131,10 @@ static bool is_the_scripts(const char *frame, const char *code)
            pointer_at(code, python.at.file) != pointer_at(code, python.at.name);
 }
 
-void cw_python_walk(struct cw_python_stack *stack)
+void cw_python_walk(struct cw_python_stack *stack, size_t most)
 {
     size_t count = 0;
-    for (const char *frame = innermost_frame(); frame && count < CW_PYTHON_FRAMES_MAX;
+    for (const char *frame = innermost_frame(); frame && count < most;
          frame = pointer_at(frame, python.at.back)) {
         const char *code = pointer_at(frame, python.at.code);
         code -= (uintptr_t)code & REFERENCE_TAGS;

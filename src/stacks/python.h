@@ -27,6 +27,7 @@ extern atomic_bool cw_python_found;
 void cw_python_search(const struct cw_module *module);
 bool cw_is_python_module(const struct cw_module *module);
 
-void cw_python_walk(struct cw_python_stack *stack);
+/* Takes the innermost `most` frames. */
+void cw_python_walk(struct cw_python_stack *stack, size_t most);
 /* Returns how many frames it wrote. Their texts last, and equal texts have one address. */
 size_t cw_python_name(const struct cw_python_stack *stack, struct cw_script_frame *frames);

@@ -205,7 +205,7 @@ __attribute__((noinline)) uint32_t cw_stack_capture(void)
         bool had_python = cw_python_found;
         python.count = 0;
         if (had_python)
-            cw_python_walk(&python);
+            cw_python_walk(&python, CW_PYTHON_FRAMES_MAX);
         struct cw_addresses *frames = cw_unwind(__builtin_frame_address(0), python.count, &buffer);
         uint32_t id =
             python.count || caller ? scripted_id(frames, &python, caller) : native_id(frames);
@@ -214,14 +214,15 @@ __attribute__((noinline)) uint32_t cw_stack_capture(void)
     }
 }
 
-uint32_t cw_stack_capture_script(void)
+uint32_t cw_stack_capture_script(size_t most)
 {
     struct cw_python_stack python;
     uint32_t caller = caller_of_thread();
     python.count = 0;
     if (cw_python_found)
-        cw_python_walk(&python);
-    return python.count ? scripted_id(&no_frames, &python, caller) : caller;
+        cw_python_walk(&python, most < CW_PYTHON_FRAMES_MAX ? most : CW_PYTHON_FRAMES_MAX);
+    return python.count ? scripted_id(&no_frames, &python, python.count < most ? caller : 0)
+                        : caller;
 }
 
 void cw_stacks_forget_unloaded(void)

@@ -11,8 +11,8 @@ enum {
 
 /* The calling thread's stack, or 0 if it cannot be kept. Call it with no lock held. */
 uint32_t cw_stack_capture(void);
-/* The same with no native frames, which costs less; 0 if there are no others. */
-uint32_t cw_stack_capture_script(void);
+/* Only its innermost `most` script frames, which costs less; 0 if it has none. */
+uint32_t cw_stack_capture_script(size_t most);
 /* The stack of one frame, from its return address; 0 for NULL. Call it with no lock held. */
 uint32_t cw_stack_of_caller(void *address);
 /* The stack of these frames alone, which must be some other stack's. Call it with no lock held. */

@@ -115,16 +115,19 @@ def test_tensors_have_a_budget(job):
         ("kept_graphs", "call"),
         ("long_evaluation", "output"),
         ("terminated", "output"),
+        ("killed_in_inference", "call"),
     ],
 )
 def test_one_leak_is_one_finding_at_its_line(job, name, line):
     (finding,) = job(name, bug=True).findings
     assert (finding["rule"], mark(finding)) == ("growth", line)
-    assert list(details(finding)) == ["inputs"] * (name == "kept_graphs")
+    assert list(details(finding)) == ["inputs"] * (line == "call")
     assert job(name).findings == []
 
 
-@pytest.mark.parametrize("name", ["sorted_lengths", "kv_cache", "deep_model", "unrolled"])
+@pytest.mark.parametrize(
+    "name", ["sorted_lengths", "kv_cache", "deep_model", "killed_in_first_call", "unrolled"]
+)
 def test_what_only_looks_like_growth_is_quiet(job, name):
     assert job(name).findings == []
 

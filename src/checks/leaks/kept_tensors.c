@@ -29,10 +29,10 @@ static struct held {
 } held[CW_PILES_MAX];
 static size_t held_count;
 
-static size_t find(struct cw_finding *findings)
+static size_t find(bool at_end, struct cw_finding *findings)
 {
     cw_lock();
-    size_t count = model->lost_devices ? 0 : cw_find_piles(model, findings);
+    size_t count = model->lost_devices ? 0 : cw_find_piles(model, at_end, findings);
     cw_unlock();
     return count;
 }
@@ -42,7 +42,7 @@ static __attribute__((noinline)) void judge(void)
 {
     struct cw_finding findings[CW_PILES_MAX];
     struct held now[CW_PILES_MAX] = {0};
-    size_t count = find(findings);
+    size_t count = find(false, findings);
     for (const struct held *old = held; old < held + held_count; old++) {
         size_t i = 0;
         while (i < count && findings[i].stack != old->stack)
@@ -60,6 +60,17 @@ static __attribute__((noinline)) void judge(void)
     }
 }
 
+static void note_visit(struct cw_site *site)
+{
+    static uint32_t visit, last_call;
+    if (site->made == 1) /* its frames have not been read yet */
+        return;
+    visit += site->model_call != last_call;
+    last_call = site->model_call;
+    site->returns += site->last_visit != visit;
+    site->last_visit = visit;
+}
+
 static void applied(struct cw_step *step, const struct cw_effect *effect)
 {
     const struct cw_op *op = &step->op;
@@ -67,6 +78,7 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
         return;
     if (effect->site->made == 1)
         due.new_site = effect->site;
+    note_visit(effect->site);
     if (effect->site->in_graph_pool)
         cw_model_mark_graph_pool(model, op->address, op->bytes);
     uint64_t steps = model->progress.steps;
@@ -103,7 +115,7 @@ static void finish(const struct cw_exit *exit)
     struct cw_finding findings[CW_PILES_MAX];
     for (size_t i = 0; i < held_count; i++)
         cw_finding_withdraw(held[i].id);
-    for (size_t i = 0, count = find(findings); i < count; i++)
+    for (size_t i = 0, count = find(true, findings); i < count; i++)
         cw_finding_report(&findings[i]);
 }
 

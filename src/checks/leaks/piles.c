@@ -38,18 +38,20 @@ static void add_site(struct pile *piles, size_t *count, const struct cw_site *si
     pile->kept.bytes += site->rise.high.bytes;
 }
 
-/* One call of a deep model also rises, once for each layer. Its first tensor is made once a call.
- */
-static bool was_called_often(const struct cw_model *model, const struct pile *pile)
+/* One call of a deep model also rises, once for each layer. A loop that does nothing but call the
+ * model shows only in its first tensor, which is made once a call unless it is a layer's. That is
+ * too weak a sign for a program that may be in the middle of its first step. */
+static bool was_called_often(const struct cw_model *model, const struct pile *pile, bool at_end)
 {
-    if (!pile->site->model_call || pile->site->rise.count > LAYERS_MAX)
+    if (!pile->site->model_call || pile->site->returns >= MODEL_CALLS_MIN / 2 ||
+        pile->site->rise.count > LAYERS_MAX)
         return true;
     const struct cw_site *first = pile->site;
     for (const struct cw_site *site = model->sites; site; site = site->hh.next) {
         if (site->model_call == pile->key && site->holding.stack < first->holding.stack)
             first = site;
     }
-    return first->made >= MODEL_CALLS_MIN;
+    return at_end && first->made >= MODEL_CALLS_MIN;
 }
 
 /* Outside training, a program may be collecting results or loading data. So a pile must have grown
@@ -114,7 +116,8 @@ static bool describe(struct cw_finding *finding, struct pile *first, struct pile
            finding->held.count >= PILE_BYTES_MIN / TENSOR_BYTES_MIN;
 }
 
-size_t cw_find_piles(const struct cw_model *model, struct cw_finding findings[CW_PILES_MAX])
+size_t cw_find_piles(const struct cw_model *model, bool at_end,
+                     struct cw_finding findings[CW_PILES_MAX])
 {
     struct pile *piles = NULL;
     size_t count = 0, found = 0;
@@ -128,7 +131,8 @@ size_t cw_find_piles(const struct cw_model *model, struct cw_finding findings[CW
     if (!piles)
         return 0;
     for (struct pile *pile = piles; pile < piles + count; pile++)
-        pile->repeats = pile->grade == CW_PILING_IN_TRAINING || was_called_often(model, pile);
+        pile->repeats =
+            pile->grade == CW_PILING_IN_TRAINING || was_called_often(model, pile, at_end);
     qsort(piles, count, sizeof *piles, by_importance);
     for (struct pile *pile = piles; pile < piles + count && found < CW_PILES_MAX; pile++) {
         if (!pile->told && is_leak(model, pile))

@@ -8,4 +8,5 @@ enum {
 };
 
 /* With the model's lock. Returns how many findings it wrote. */
-size_t cw_find_piles(const struct cw_model *model, struct cw_finding findings[CW_PILES_MAX]);
+size_t cw_find_piles(const struct cw_model *model, bool at_end,
+                     struct cw_finding findings[CW_PILES_MAX]);

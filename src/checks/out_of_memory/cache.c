@@ -23,13 +23,6 @@ static const struct cw_block *next_tensor(const struct cw_registry *registry, ui
     return piece && piece->address < end ? piece : NULL;
 }
 
-static struct cw_holding holding_of(struct cw_model *model, const struct cw_block *tensor)
-{
-    const struct cw_site *site = cw_site_for(&model->sites, tensor->stack, tensor->kind);
-    return (struct cw_holding){
-        site ? cw_site_line(site) : tensor->stack, tensor->kind, tensor->call, {1, tensor->bytes}};
-}
-
 static void note_gap(struct cw_cache_facts *cache, uint64_t first, uint64_t end)
 {
     uint64_t bytes = end > first ? end - first : 0;
@@ -46,7 +39,8 @@ static void survey_segment(struct survey *survey, uint64_t first, uint64_t end)
          at = cw_block_end(tensor) + tensor->rounding) {
         note_gap(cache, at, tensor->address);
         cw_tally_add(&cache->tensors, tensor->bytes);
-        survey->all[survey->all_count++] = holding_of(survey->model, tensor);
+        survey->all[survey->all_count++] = (struct cw_holding){
+            cw_site_line(tensor->site), tensor->kind, tensor->call, {1, tensor->bytes}};
     }
     note_gap(cache, at, end);
     cw_tally_add(&cache->segments, end - first);

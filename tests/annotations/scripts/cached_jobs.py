@@ -119,6 +119,21 @@ def deep_model():
     return call(forward, None, 40)
 
 
+def killed_in_first_call():
+    state = call(lambda: [Tensor() for _ in range(100)])
+    os.kill(os.getpid(), signal.SIGTERM)
+    return state
+
+
+def killed_in_inference():
+    results = []
+    for _ in range(40):
+        inputs = Tensor()  # inputs
+        result = call(forward, inputs)  # call
+        results.append(result if BUG else None)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def unrolled():
     for _ in range(3):
         state = None
