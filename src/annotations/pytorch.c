@@ -182,7 +182,11 @@ static void search(bool is_there)
     static atomic_bool claimed;
     if (!cw_process.options.tensors)
         return;
-    void **allocator = find("libc10_cuda.so", "_ZN3c104cuda20CUDACachingAllocator9allocatorE");
+    /* A program that is linked with the library has its own copy of the variable. */
+    static const char variable[] = "_ZN3c104cuda20CUDACachingAllocator9allocatorE";
+    void **allocator = cw_process.shim->lookup(RTLD_DEFAULT, variable);
+    if (!allocator)
+        allocator = find("libc10_cuda.so", variable);
     if ((is_there || (allocator && *allocator)) && !atomic_exchange(&claimed, true) &&
         is_confirmed())
         adopt(allocator ? *allocator : NULL);
