@@ -111,25 +111,31 @@ static void streaming()
     x = noise(count), y = zeros(1024);
     measure("reduction", y, 1024, [=] { reduction<<<1024, 256, 1024, stream>>>(x, y, count); });
     x = noise(count), y = zeros(count);
-    measure("transpose", y, count, [=] { transpose<<<dim3(side / 32, side / 32), dim3(32, 8), 0, stream>>>(x, y, side); });
+    measure("transpose", y, count,
+            [=] { transpose<<<dim3(side / 32, side / 32), dim3(32, 8), 0, stream>>>(x, y, side); });
     x = noise(count), y = zeros(count);
-    measure("stencil", y, count, [=] { stencil<<<dim3(side / 32, side / 8), dim3(32, 8), 0, stream>>>(x, y, side); });
+    measure("stencil", y, count,
+            [=] { stencil<<<dim3(side / 32, side / 8), dim3(32, 8), 0, stream>>>(x, y, side); });
     unsigned *keys = upload<unsigned>(count, scramble), *bins = zeros<unsigned>(256);
-    measure("histogram", bins, 256, [=] { histogram<<<1024, 256, 0, stream>>>(keys, bins, count); });
+    measure("histogram", bins, 256,
+            [=] { histogram<<<1024, 256, 0, stream>>>(keys, bins, count); });
 }
 
 static void irregular()
 {
     const int rows = 1 << 19, per_row = 16, lists = 256, length = 1 << 16;
     int *starts = upload<int>(rows + 1, [](size_t i) { return i * per_row; });
-    int *columns = upload<int>(rows * per_row, [](size_t i) { return (i / per_row + scramble(i) % 512) % rows; });
+    int *columns = upload<int>(rows * per_row,
+                               [](size_t i) { return (i / per_row + scramble(i) % 512) % rows; });
     float *values = noise(rows * per_row), *x = noise(rows), *y = zeros(rows);
-    measure("sparse-matvec", y, rows, [=] { sparse_matvec<<<rows / 256, 256, 0, stream>>>(starts, columns, values, x, y); });
+    measure("sparse-matvec", y, rows,
+            [=] { sparse_matvec<<<rows / 256, 256, 0, stream>>>(starts, columns, values, x, y); });
     std::vector<float *> pointers(lists);
     for (float *&pointer : pointers)
         pointer = noise(length);
     float **table = upload<float *>(lists, [&](size_t i) { return pointers[i]; });
-    measure("pointer-table", pointers[7], length, [=] { scale_each<<<dim3(16, lists), 256, 0, stream>>>(table, length); });
+    measure("pointer-table", pointers[7], length,
+            [=] { scale_each<<<dim3(16, lists), 256, 0, stream>>>(table, length); });
 }
 
 static void arithmetic()
@@ -137,16 +143,22 @@ static void arithmetic()
     const int n = 1024, large = 2048, bodies = 1 << 15;
     const dim3 grid(n / 16, n / 16), block(16, 16);
     float *a = noise(n * n), *b = noise(n * n), *c = zeros(n * n);
-    measure("naive-matmul", c, n * n, [=] { naive_matmul<<<grid, block, 0, stream>>>(a, b, c, n); });
+    measure("naive-matmul", c, n * n,
+            [=] { naive_matmul<<<grid, block, 0, stream>>>(a, b, c, n); });
     a = noise(n * n), b = noise(n * n), c = zeros(n * n);
-    measure("tiled-matmul", c, n * n, [=] { tiled_matmul<<<grid, block, 0, stream>>>(a, b, c, n); });
+    measure("tiled-matmul", c, n * n,
+            [=] { tiled_matmul<<<grid, block, 0, stream>>>(a, b, c, n); });
     half *p = noise<half>(large * large), *q = noise<half>(large * large);
     c = zeros(large * large);
-    measure("wmma-matmul", c, large * large, [=] { wmma_matmul<<<dim3(large / 16, large / 64), 128, 0, stream>>>(p, q, c, large); });
+    measure("wmma-matmul", c, large * large,
+            [=] { wmma_matmul<<<dim3(large / 16, large / 64), 128, 0, stream>>>(p, q, c, large); });
     a = noise(4 * bodies), c = zeros(4 * bodies);
-    measure("n-body", c, 4 * bodies, [=] { n_body<<<bodies / 256, 256, 0, stream>>>((float4 *)a, (float4 *)c, bodies); });
+    measure("n-body", c, 4 * bodies,
+            [=] { n_body<<<bodies / 256, 256, 0, stream>>>((float4 *)a, (float4 *)c, bodies); });
     a = noise(large * large), c = zeros(large * large);
-    measure("convolution", c, large * large, [=] { convolution<<<dim3(large / 32, large / 8), dim3(32, 8), 0, stream>>>(a, c, large); });
+    measure("convolution", c, large * large, [=] {
+        convolution<<<dim3(large / 32, large / 8), dim3(32, 8), 0, stream>>>(a, c, large);
+    });
 }
 
 template <class Call> static void measure_cub(const char *name, size_t results, Call call)
@@ -164,12 +176,14 @@ static void library()
     measure_cub("cub-reduce", 1, [](void *scratch, size_t &bytes, auto in, auto out, int count) {
         return cub::DeviceReduce::Sum(scratch, bytes, in, out, count, stream);
     });
-    measure_cub("cub-scan", 1 << 24, [](void *scratch, size_t &bytes, auto in, auto out, int count) {
-        return cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, count, stream);
-    });
-    measure_cub("cub-sort", 1 << 24, [](void *scratch, size_t &bytes, auto in, auto out, int count) {
-        return cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, count, 0, 32, stream);
-    });
+    measure_cub("cub-scan", 1 << 24,
+                [](void *scratch, size_t &bytes, auto in, auto out, int count) {
+                    return cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, count, stream);
+                });
+    measure_cub(
+        "cub-sort", 1 << 24, [](void *scratch, size_t &bytes, auto in, auto out, int count) {
+            return cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, count, 0, 32, stream);
+        });
 }
 
 int main(int argc, char **argv)

@@ -71,6 +71,19 @@ static const char *keep(struct cw_arena *arena, const char *text, const char *pr
     return text ? cw_copy_text(arena, text, strlen(text)) : NULL;
 }
 
+/* ptxas keeps a path's escapes, but takes the last backslash in its name for the folder's end. */
+static const char *restore_path(struct cw_arena *arena, const char *path)
+{
+    if (!path || !strchr(path, '\\'))
+        return path;
+    char *copy = cw_copy_text(arena, path, strlen(path)), *last = strrchr(copy, '/');
+    if (last && last - copy >= 4 && last[-4] == '\\' && last[1] == '2' &&
+        strspn(last + 2, "01234567") >= 2)
+        *last = '\\';
+    cw_unescape(copy);
+    return copy;
+}
+
 static void read_rows(struct cw_arena *arena, Dwarf *dwarf, Dwarf_Lines *lines, size_t count,
                       struct table *table)
 {
@@ -83,7 +96,7 @@ static void read_rows(struct cw_arena *arena, Dwarf *dwarf, Dwarf_Lines *lines, 
         dwarf_lineaddr(line, &rows[i].address);
         dwarf_lineno(line, &number);
         dwarf_lineendsequence(line, &ends);
-        last.file = keep(arena, dwarf_linesrc(line, NULL, NULL), last.file);
+        last.file = keep(arena, restore_path(arena, dwarf_linesrc(line, NULL, NULL)), last.file);
         last.function = keep(arena, dwarf_linefunctionname(dwarf, line), last.function);
         last.line = ends ? 0 : (uint32_t)number;
         rows[i].frame = last;

@@ -6,7 +6,11 @@ enum {
     OLDEST_TARGET = 70, /* that can take the address of a kernel's parameter */
     OLDEST_VERSION = 78,
     LARGE_PARAMETERS_VERSION = 81,
-    SMALL_PARAMETER_BYTES = 4096
+    SMALL_PARAMETER_BYTES = 4096,
+    /* Calls cost the kernel some registers, but each check that is written out costs the assembler
+     * some 30 ms. */
+    MAX_INLINED_CHECKS = 100,
+    MAX_INLINED_WITH_COLLECTIVES = 600
 };
 
 static void write_span(const struct cw_writer *writer, const char *begin, const char *end)
@@ -85,7 +89,7 @@ static void write_header(const struct cw_writer *writer)
 static void write_registers(const struct cw_writer *writer)
 {
     const struct cw_function *function = writer->function;
-    cw_print(writer, ".reg .pred %cw_miss, %cw_out, %cw_active, %cw_p;\n"
+    cw_print(writer, ".reg .pred %cw_miss, %cw_misaligned, %cw_out, %cw_active, %cw_p;\n"
                      ".reg .b32 %cw_budget, %cw_site, %cw_index, %cw_size, %cw_word, %cw_offset, "
                      "%cw_width;\n"
                      ".reg .b64 %cw_address, %cw_base, %cw_begin, %cw_end, %cw_variable<4>;\n");
@@ -105,6 +109,10 @@ static void write_registers(const struct cw_writer *writer)
 
 static void write_statement(const struct cw_writer *writer, const struct cw_statement *statement)
 {
+    const struct cw_loop *loop = statement->loop;
+    bool begins_loop = loop && statement == &writer->function->statements[loop->first];
+    if (begins_loop)
+        cw_write_loop_test(writer, loop);
     if (statement->check)
         cw_write_check(writer, statement->check);
     if (statement->stop)
@@ -116,8 +124,7 @@ static void write_statement(const struct cw_writer *writer, const struct cw_stat
         cw_write_factors(writer, statement);
     if (statement->moved_to) {
         const struct cw_name *result = cw_plain_register(cw_destination(statement));
-        cw_print(writer, result->bits == 1 ? "mov.pred" : "mov.b%u", result->bits);
-        cw_print(writer, " %N, %cw_early%d;\n", result,
+        cw_print(writer, "mov%T %N, %cw_early%d;\n", result, result,
                  (int)(statement - writer->function->statements));
     } else if (statement->kind == CW_INSTRUCTION) {
         cw_write_instruction(writer, statement, NULL);
@@ -132,6 +139,8 @@ static void write_statement(const struct cw_writer *writer, const struct cw_stat
         fputs(";\n", writer->out);
     }
     cw_write_poison_after(writer, statement);
+    if (loop && !begins_loop)
+        cw_write_unchecked_loop(writer, loop);
 }
 
 static void write_function(const struct cw_writer *writer)
@@ -186,6 +195,10 @@ static void write_preamble(struct cw_writer *writer, uint32_t parameter_bytes)
 void cw_write_twin(FILE *out, const struct cw_program *program, uint32_t parameter_bytes)
 {
     struct cw_writer writer = {.out = out, .program = program};
+    writer.inlines =
+        program->forbids_calls ||
+        program->check_count <=
+            (program->has_collectives ? MAX_INLINED_WITH_COLLECTIVES : MAX_INLINED_CHECKS);
     write_preamble(&writer, parameter_bytes);
     for (const struct cw_name *name = program->symbols; name; name = name->hh.next) {
         if (name->kind != CW_NAME_ARRAY && name->kind != CW_NAME_COPY)

@@ -13,6 +13,7 @@ struct cw_writer {
     const struct cw_program *program;
     const struct cw_function *function;
     unsigned target;
+    bool inlines; /* the slow path is written out at each use */
 };
 
 /* Flags beside a site's number, for the slow path. */
@@ -29,8 +30,9 @@ void cw_write_twin(FILE *out, const struct cw_program *program, uint32_t paramet
 
 /* emit_statement.c. Like printf, with %d, %u, %s and these:
  *   %N  a name
+ *   %T  a register: the type with which it can be copied
  *   %V  a token and a check: the token's value at that check
- *   %A  an access: the guard of its instruction, if any
+ *   %G  a statement: its guard, if any
  * Any other % stands for itself. */
 void cw_print(const struct cw_writer *writer, const char *format, ...);
 /* As it stands, or for the check to which it is moved. */
@@ -40,15 +42,47 @@ void cw_write_instruction(const struct cw_writer *writer, const struct cw_statem
 void cw_write_factors(const struct cw_writer *writer, const struct cw_statement *product);
 void cw_write_repeat(const struct cw_writer *writer, const struct cw_statement *statement);
 
+/* emit_bounds.c. Sets %cw_out, and leaves the address in %cw_base, or in an array the offset in
+ * %cw_offset. */
+void cw_write_test(const struct cw_writer *writer, const struct cw_check *check,
+                   const struct cw_group *group);
+/* A third of the work, for many groups at once. It adds to %cw_miss, also for some accesses that
+ * are within bounds or are not made. */
+void cw_write_rough_tests(const struct cw_writer *writer, const struct cw_check *check);
+bool cw_has_rough_test(const struct cw_group *group);
+/* Sets %cw_active and returns true, if the access is made only under some condition. */
+bool cw_write_condition(const struct cw_writer *writer, const struct cw_check *check,
+                        const struct cw_access *access);
+/* Sets %cw_width, for an access that has a `size`. */
+void cw_write_width(const struct cw_writer *writer, const struct cw_check *check,
+                    const struct cw_access *access);
+/* Sets %cw_base. */
+void cw_write_global_base(const struct cw_writer *writer, const struct cw_check *check,
+                          const struct cw_group *group);
+/* Sets %cw_word to the low half of the base, and %cw_offset to its distance from the array. */
+void cw_write_array_base(const struct cw_writer *writer, const struct cw_check *check,
+                         const struct cw_group *group);
+
 /* emit_checks.c */
 void cw_write_check(const struct cw_writer *writer, const struct cw_check *check);
+void cw_write_moved(const struct cw_writer *writer, const struct cw_check *check);
 void cw_write_miss(const struct cw_writer *writer, const struct cw_check *check);
 void cw_write_stop(const struct cw_writer *writer, const struct cw_access *stop);
+
+/* emit_loops.c */
+void cw_write_loop_test(const struct cw_writer *writer, const struct cw_loop *loop);
+void cw_write_unchecked_loop(const struct cw_writer *writer, const struct cw_loop *loop);
 
 /* emit_sampling.c */
 void cw_write_prologue(const struct cw_writer *writer);
 /* Where in %cw_budget the count for this statement is. */
 unsigned cw_budget_shift(const struct cw_writer *writer, const struct cw_statement *statement);
+/* Records accesses that are within bounds, each as if it were made so many `times`. */
+void cw_write_samples(const struct cw_writer *writer, const struct cw_check *check,
+                      const char *times);
+
+/* emit_poison.c */
+void cw_write_poison_prologue(const struct cw_writer *writer);
 void cw_write_poison_before(const struct cw_writer *writer, const struct cw_statement *statement);
 void cw_write_poison_after(const struct cw_writer *writer, const struct cw_statement *statement);
 void cw_write_poison_report(const struct cw_writer *writer);
@@ -59,6 +93,8 @@ void cw_write_slow_path(const struct cw_writer *writer);
 void cw_write_find(const struct cw_writer *writer, bool is_generic);
 /* Takes %cw_address, %cw_site and %cw_size. `cases` has a bit for each cw_limit that may occur. */
 void cw_write_examine(const struct cw_writer *writer, unsigned cases);
+/* Adds %cw_address and %cw_size to the cw_reach that is so far from %cw_begin. */
+void cw_write_reach(const struct cw_writer *writer, unsigned offset, const char *times);
 /* From the twin's own parameter. */
 void cw_load_parameter(const struct cw_writer *writer, unsigned bits, const char *to,
                        unsigned offset);

@@ -55,11 +55,14 @@ void cw_print(const struct cw_writer *writer, const char *format, ...)
         fwrite(format, 1, (size_t)(mark - format), writer->out);
         if (mark[1] == 'N') {
             write_name(writer, va_arg(arguments, const struct cw_name *));
+        } else if (mark[1] == 'T') {
+            unsigned bits = va_arg(arguments, const struct cw_name *)->bits;
+            fprintf(writer->out, bits == 1 ? ".pred" : ".b%u", bits);
         } else if (mark[1] == 'V') {
             const struct cw_token *token = va_arg(arguments, const struct cw_token *);
             write_value(writer, token, va_arg(arguments, const struct cw_check *));
-        } else if (mark[1] == 'A') {
-            write_guard(writer, va_arg(arguments, const struct cw_access *)->statement);
+        } else if (mark[1] == 'G') {
+            write_guard(writer, va_arg(arguments, const struct cw_statement *));
         } else if (mark[1] == 'd' && mark[2] != 'y') { /* and not %dynamic_smem_size */
             fprintf(writer->out, "%d", va_arg(arguments, int));
         } else if (mark[1] == 'u') {

@@ -93,29 +93,29 @@ static void index_variables(struct cw_ptx_module *module, struct cw_lexer *lexer
     cw_expect(lexer, ";");
 }
 
-/* Compilers write a backslash before a quote or a backslash, and other bytes in octal. */
-static const char *unquote(struct cw_arena *arena, const struct cw_token *string)
+void cw_unescape(char *text)
 {
-    char *text = cw_allocate(arena, string->length, 1), *to = text;
-    for (const char *at = string->text + 1; at < string->text + string->length - 1; at++) {
+    for (const char *at = text; *at; at++) {
         if (*at == '\\' && strspn(at + 1, "01234567") >= 3) {
-            *to++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+            *text++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
             at += 3;
         } else {
-            at += *at == '\\';
-            *to++ = *at;
+            at += *at == '\\' && at[1];
+            *text++ = *at;
         }
     }
-    return text;
+    *text = '\0';
 }
 
 static void index_file(struct cw_arena *arena, struct cw_unit *unit, struct cw_lexer *lexer)
 {
     struct cw_source_file *file = CW_NEW(arena, struct cw_source_file);
     file->number = cw_take_number(lexer);
-    if (lexer->token.kind != CW_TOKEN_STRING)
+    if (lexer->token.kind != CW_TOKEN_STRING || lexer->token.length < 2)
         cw_unexpected(lexer);
-    file->path = unquote(arena, &lexer->token);
+    char *path = cw_copy_text(arena, lexer->token.text + 1, lexer->token.length - 2);
+    cw_unescape(path);
+    file->path = path;
     HASH_ADD(hh, unit->files, number, sizeof file->number, file);
     cw_skip_line(lexer);
 }

@@ -66,6 +66,9 @@ struct cw_symbol *cw_find_kernel(struct cw_ptx_module *module, const char *name)
 const char *cw_spell(struct cw_arena *arena, const char *bytes, uint64_t skipped);
 const char *cw_debug_string(struct cw_ptx_module *module, struct cw_unit *unit,
                             const struct cw_token *label);
+/* In a path, compilers write a backslash before a quote or a backslash, and other bytes in octal.
+ */
+void cw_unescape(char *text);
 const char *cw_file_path(const struct cw_unit *unit, uint64_t number);
 
 /* cubin.c */

@@ -44,10 +44,10 @@ static bool is_available(const struct planner *planner, const struct cw_token *t
 
 static bool is_movable_load(const struct planner *planner, const struct cw_statement *load)
 {
-    const struct cw_name *base = cw_base_name(cw_operand(load, 1));
-    if (load->space == CW_SPACE_PARAMETER)
-        return base && base->kind == CW_NAME_ARGUMENT;
-    if (cw_has(load, ".volatile .relaxed .acquire .mmio .cv") || planner->passed_barrier ||
+    const struct cw_name *result = cw_plain_register(cw_destination(load));
+    if (!cw_op_is(load, "ld") || !result || result->bits < 16 || result->bits > 64 || load->guard ||
+        load->space == CW_SPACE_PARAMETER ||
+        cw_has(load, ".volatile .relaxed .acquire .mmio .cv") || planner->passed_barrier ||
         (planner->passed_store && !cw_has(load, ".nc .const")))
         return false;
     /* It must have been checked already. */
@@ -56,21 +56,12 @@ static bool is_movable_load(const struct planner *planner, const struct cw_state
 
 static bool is_movable(const struct planner *planner, const struct cw_statement *statement)
 {
-    const struct cw_name *result = cw_plain_register(cw_destination(statement));
-    if (!result || !result->bits || result->bits == 8 || result->bits > 64 || statement->guard ||
-        statement->is_float || cw_has(statement, ".cc"))
-        return false;
-    if (cw_op_is(statement, "ld")
-            ? !is_movable_load(planner, statement)
-            : !cw_op_is(statement, "mov add sub mul mad shl shr and or xor not "
-                                   "neg abs min max cvt cvta selp setp bfe bfi "
-                                   "lop3 prmt shf mul24 mad24 div rem"))
+    if (!cw_is_integer_arithmetic(statement) && !is_movable_load(planner, statement))
         return false;
     for (uint32_t i = 1; i < statement->operand_count; i++)
         CW_EACH_TOKEN (token, &statement->operands[i])
             if (!is_available(planner, token) ||
-                (token->kind == CW_TOKEN_WORD && !token->name &&
-                 !cw_is_among(token, "%tid %ntid %ctaid %nctaid %laneid WARP_SZ")))
+                (token->kind == CW_TOKEN_WORD && !token->name && !cw_is_constant_word(token)))
                 return false;
     return true;
 }
@@ -164,8 +155,7 @@ static bool join_check(struct planner *planner, struct cw_access *access, uint32
     return true;
 }
 
-/* Whether its address is aligned if its origin is. */
-static bool keeps_alignment(const struct cw_access *access)
+bool cw_keeps_alignment(const struct cw_access *access)
 {
     const struct cw_name *base = cw_base_name(access->address);
     return base && cw_same_origin(access->origin, access->origin) &&
@@ -176,16 +166,15 @@ static bool keeps_alignment(const struct cw_access *access)
 static bool must_test_alignment(const struct cw_check *check, const struct cw_group *group)
 {
     const struct cw_access *access = group->first;
-    if (access->alignment == 1 || !keeps_alignment(access))
+    if (access->alignment == 1 || !cw_keeps_alignment(access))
         return access->alignment > 1;
     if (access->origin.kind == CW_ORIGIN_SYMBOL)
         return access->origin.name->declaration->alignment < access->alignment ||
                (access->origin.offset && (access->origin.offset - 1) % access->alignment);
     for (const struct cw_group *other = check->groups; other != group; other = other->next) {
         const struct cw_access *tested = other->first;
-        if (cw_same_origin(tested->origin, access->origin) && keeps_alignment(tested) &&
-            tested->alignment >= access->alignment && !tested->statement->guard && !tested->size &&
-            !tested->skipped_if)
+        if (cw_same_origin(tested->origin, access->origin) && cw_keeps_alignment(tested) &&
+            tested->alignment >= access->alignment)
             return false;
     }
     return true;
@@ -223,6 +212,7 @@ static void finish_check(struct planner *planner)
     }
     check->site_count = planner->program->site_count - check->first_site;
     statements[check->at].check = check;
+    planner->program->check_count++;
 }
 
 static void note_effects(struct planner *planner, const struct cw_statement *statement)

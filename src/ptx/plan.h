@@ -67,6 +67,17 @@ struct cw_poison_test {
     struct cw_poison_test *next;
 };
 
+/* One basic block that is a loop, and whose addresses move in equal steps. */
+struct cw_loop {
+    uint32_t first, branch, last; /* statements: after its label, on its condition, and back */
+    const struct cw_statement *condition;
+    bool has_global;
+    bool goes_on_if; /* the condition has this value */
+
+    struct cw_name **rehearsed; /* all that its integer arithmetic writes, the inductions first */
+    uint32_t induction_count, rehearsed_count;
+};
+
 static inline bool cw_is_global(const struct cw_access *access)
 {
     return access->limit <= CW_LIMIT_TABLE;
@@ -77,6 +88,9 @@ void cw_find_accesses(struct cw_program *program);
 bool cw_choose_limit(struct cw_program *program, struct cw_access *access);
 void cw_plan_checks(struct cw_program *program);
 void cw_add_site(struct cw_program *program, struct cw_access *access);
+/* Whether its address is aligned if its origin is. */
+bool cw_keeps_alignment(const struct cw_access *access);
+void cw_find_steady_loops(struct cw_program *program);
 void cw_keep_contractions(struct cw_program *program);
 void cw_plan_poison_tests(struct cw_program *program);
 /* facts.c. All but the text, in the arena `to`. */

@@ -178,19 +178,26 @@ static void link_writers(struct cw_function *function)
     }
 }
 
+/* Shared arrays keep their order, and so their places. */
+static int by_place(const struct cw_name *a, const struct cw_name *b)
+{
+    if (a->symbol->unit != b->symbol->unit)
+        return a->symbol->unit->number < b->symbol->unit->number ? -1 : 1;
+    return (a->word.text > b->word.text) - (a->word.text < b->word.text);
+}
+
 void cw_load_program(struct cw_program *program, struct cw_symbol *kernel)
 {
     use_symbol(program, kernel);
-    program->inlining = CW_INLINE_ALL;
     CW_EACH_FUNCTION (function, program) {
         cw_parse_function(program, function);
         CW_EACH_STATEMENT (statement, function) {
             refuse_unmovable(program, statement);
-            /* A call would slow its tensor cores, or upset its budget of registers. */
-            if (cw_op_is(statement, "wgmma setmaxnreg"))
-                program->inlining = CW_INLINE_ALL;
+            program->forbids_calls |= cw_op_is(statement, "wgmma setmaxnreg");
+            program->has_collectives |= cw_op_is(statement, "shfl vote match redux mma wmma");
         }
         mark_blocks_and_loops(program->arena, function);
         link_writers(function);
     }
+    HASH_SORT(program->symbols, by_place);
 }

@@ -55,6 +55,9 @@ struct cw_name {
     struct cw_range range;
     uint8_t zero_bits; /* at the low end, in the same sense as `range` */
     bool is_observed;  /* its value reaches memory or a branch, and no select can drop it */
+    const struct cw_loop *loop; /* the last that was looked at, of those that write it */
+    int32_t writer_in_loop;
+    bool is_induction, is_rehearsed;
     uint32_t *array_starts, array_count; /* of a frame: where its arrays begin */
     UT_hash_handle hh;
 };
@@ -80,6 +83,13 @@ enum cw_statement_kind {
     CW_LABEL,
     CW_DECLARATION,
     CW_DIRECTIVE
+};
+
+/* How a value changes from one round of a loop to the next. */
+enum cw_motion {
+    CW_STAYS,
+    CW_STEPS, /* by the same amount each time */
+    CW_MOVES_FREELY
 };
 
 /* A .loc line. */
@@ -111,6 +121,8 @@ struct cw_statement {
     struct cw_check *movable_to;
     struct cw_access *stop; /* an assertion or a trap that is reported just before it */
     struct cw_poison_test *poison_tests;
+    const struct cw_loop *loop; /* the steady loop that it begins or ends */
+    enum cw_motion motion;
     struct cw_statement **repeats; /* that run again just before it, to be fused with it */
     uint32_t repeat_count;
     bool keeps_factors; /* for such a repeat */
@@ -137,13 +149,6 @@ struct cw_function {
     struct cw_function *next;
 };
 
-/* How much of the slow path is written out at each use. */
-enum cw_inlining {
-    CW_INLINE_NONE,
-    CW_INLINE_SOME,
-    CW_INLINE_ALL
-};
-
 struct cw_program {
     struct cw_arena *arena;
     struct cw_ptx_module *module;
@@ -155,7 +160,9 @@ struct cw_program {
     struct cw_origin *pointers;
     uint32_t site_count, pointer_count;
     bool has_fences, partial, needs_table;
-    enum cw_inlining inlining;
+    uint32_t check_count;
+    bool has_collectives; /* after a call the assembler no longer counts on a warp's convergence */
+    bool forbids_calls;   /* one would slow its tensor cores, or upset its budget of registers */
 };
 
 #define CW_EACH_FUNCTION(function, program) \
@@ -183,6 +190,10 @@ struct cw_name *cw_register(const struct cw_token *token);
 /* The register that is the whole operand, or NULL. */
 struct cw_name *cw_plain_register(const struct cw_operand *operand);
 struct cw_name *cw_base_name(const struct cw_operand *operand);
+/* Whether it is a special register or a constant that keeps its value for a thread. */
+bool cw_is_constant_word(const struct cw_token *word);
+/* Whether it only computes one integer or predicate, and so may be moved or repeated. */
+bool cw_is_integer_arithmetic(const struct cw_statement *statement);
 /* Of a call. */
 struct cw_name *cw_callee(const struct cw_statement *call);
 const struct cw_operand *cw_call_arguments(const struct cw_statement *call);

@@ -87,6 +87,7 @@ static bool run_passes(struct cw_program *program, struct owned_twin *owned)
     cw_find_ranges(program);
     cw_find_accesses(program);
     cw_plan_checks(program);
+    cw_find_steady_loops(program);
     cw_keep_contractions(program);
     if (program->request->finds_poison)
         cw_plan_poison_tests(program);

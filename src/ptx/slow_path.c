@@ -116,15 +116,15 @@ static void write_record(const struct cw_writer *writer)
 }
 
 /* Reductions give no result, so the thread does not wait for them. */
-static void write_reach(const struct cw_writer *writer, unsigned reach)
+void cw_write_reach(const struct cw_writer *writer, unsigned reach, const char *times)
 {
-    write_record(writer);
-    cw_print(
-        writer,
-        "not.b64 %cw_end, %cw_address;\nred.global.max.u64 [%cw_begin+%u], %cw_end;\n"
-        "cvt.u64.u32 %cw_end, %cw_size;\nred.global.add.u64 [%cw_begin+%u], %cw_end;\n"
-        "add.s64 %cw_end, %cw_end, %cw_address;\nred.global.max.u64 [%cw_begin+%u], %cw_end;\n",
-        reach + AT(reach, inverted_begin), reach + AT(reach, bytes), reach + AT(reach, end));
+    cw_print(writer,
+             "not.b64 %cw_end, %cw_address;\nred.global.max.u64 [%cw_begin+%u], %cw_end;\n"
+             "mul.wide.u32 %cw_end, %cw_size, %s;\nred.global.add.u64 [%cw_begin+%u], %cw_end;\n"
+             "cvt.u64.u32 %cw_end, %cw_size;\nadd.s64 %cw_end, %cw_end, "
+             "%cw_address;\nred.global.max.u64 [%cw_begin+%u], %cw_end;\n",
+             reach + AT(reach, inverted_begin), times, reach + AT(reach, bytes),
+             reach + AT(reach, end));
 }
 
 static void write_fields(const struct cw_writer *writer)
@@ -155,8 +155,8 @@ static void write_fields(const struct cw_writer *writer)
 static void write_wait(const struct cw_writer *writer, unsigned cycles)
 {
     cw_print(writer,
-             "ld.volatile.global.u32 %cwe_word, [%cw_begin+%u];\nbfe.u32 %cwe_word, %cwe_word, "
-             "%cwe_miss, 1;\n"
+             "ld.volatile.global.u32 %cwe_word, [%cw_begin+%u];\nshr.u32 %cwe_word, %cwe_word, "
+             "%cwe_miss;\nand.b32 %cwe_word, %cwe_word, 1;\n"
              "setp.ne.u32 %cwe_p, %cwe_word, 0;\n@%cwe_p bra $cwe_reported;\n"
              "mov.u32 %cwe_number, %clock;\n$cwe_wait%u:\n.pragma \"nounroll\";\nmov.u32 "
              "%cwe_word, %clock;\n"
@@ -172,17 +172,19 @@ static void write_report(const struct cw_writer *writer)
     write_record(writer);
     cw_print(writer,
              "ld.volatile.global.u32 %cwe_word, [%cw_begin+%u];\n"
-             "bfe.u32 %cwe_word, %cwe_word, %cwe_miss, 1;\nsetp.ne.u32 %cwe_p, %cwe_word, 0;\n"
+             "shr.u32 %cwe_word, %cwe_word, %cwe_miss;\nand.b32 %cwe_word, %cwe_word, "
+             "1;\nsetp.ne.u32 %cwe_p, %cwe_word, 0;\n"
              "@%cwe_p bra $cwe_reported;\nshl.b32 %cwe_word, 1, %cwe_miss;\n"
              "atom.global.or.b32 %cwe_word, [%cw_begin+%u], %cwe_word;\n"
-             "bfe.u32 %cwe_word, %cwe_word, %cwe_miss, 1;\nsetp.ne.u32 %cwe_p, %cwe_word, 0;\n"
+             "shr.u32 %cwe_word, %cwe_word, %cwe_miss;\nand.b32 %cwe_word, %cwe_word, "
+             "1;\nsetp.ne.u32 %cwe_p, %cwe_word, 0;\n"
              "@%cwe_p bra $cwe_claimed;\n",
              AT(site_record, reported), AT(site_record, claimed));
     cw_load_parameter(writer, 64, "%cw_end", AT(twin_parameter, report_count));
     cw_print(
         writer,
-        "atom.global.inc.u32 %cwe_number, [%cw_end], -1;\nrem.u32 %cwe_word, %cwe_number, %u;\n",
-        CW_MISS_REPORTS);
+        "atom.global.inc.u32 %cwe_number, [%cw_end], -2;\nand.b32 %cwe_word, %cwe_number, %u;\n",
+        CW_MISS_REPORTS - 1);
     cw_load_parameter(writer, 64, "%cw_end", AT(twin_parameter, reports));
     cw_print(writer, "mad.wide.u32 %cw_end, %cwe_word, %u, %cw_end;\n",
              (unsigned)sizeof(struct cw_miss_report));
@@ -196,7 +198,7 @@ static void write_report(const struct cw_writer *writer)
     write_wait(writer, SHORT_WAIT);
     write_wait(writer, LONG_WAIT);
     cw_print(writer, "$cwe_reported:\n");
-    write_reach(writer, AT(site_record, outside));
+    cw_write_reach(writer, AT(site_record, outside), "1");
 }
 
 static void write_own_bounds(const struct cw_writer *writer, unsigned cases)
@@ -249,7 +251,8 @@ static void write_global_case(const struct cw_writer *writer, unsigned cases)
         CW_MISS_TABLE);
     if (cases & 1 << CW_LIMIT_TABLE)
         cw_print(writer, "isspacep.global %cwe_p, %cw_address;\n@!%cwe_p bra $cwe_sampled;\n");
-    write_reach(writer, AT(site_record, inside));
+    write_record(writer);
+    cw_write_reach(writer, AT(site_record, inside), "1");
     cw_print(writer, "$cwe_sampled:\ncvt.u32.u64 %cwe_number, %cw_address;\nbra $cwe_within;\n");
 }
 
@@ -321,7 +324,7 @@ static void write_examination(const struct cw_writer *writer, unsigned cases)
     cw_print(writer, "{\n%s.reg .b32 %cwe_miss, %cwe_extent;\n", scratch);
     write_cases(writer, cases);
     cw_print(writer, "$cwe_report:\n");
-    if (writer->program->inlining == CW_INLINE_ALL)
+    if (writer->inlines)
         write_report(writer);
     else
         cw_print(writer, "call cuwarden_report, (%cw_address, %cw_context, %cw_site, %cw_size, "
@@ -331,7 +334,7 @@ static void write_examination(const struct cw_writer *writer, unsigned cases)
 
 void cw_write_examine(const struct cw_writer *writer, unsigned cases)
 {
-    if (writer->program->inlining != CW_INLINE_NONE)
+    if (writer->inlines)
         write_examination(writer, cases);
     else
         cw_print(writer,
@@ -354,9 +357,10 @@ static void write_tables(const struct cw_writer *writer)
     if (!program->copy_count || !program->needs_table)
         return;
     cw_print(writer, ".const .align 16 .u64 cuwarden_copies[%u] = {", 2 * program->copy_count);
+    uint32_t written = 0;
     for (const struct cw_name *name = program->symbols; name; name = name->hh.next)
         if (name->kind == CW_NAME_COPY)
-            cw_print(writer, "%s\ngeneric(%N), %u", name->index ? "," : "", name,
+            cw_print(writer, "%s\ngeneric(%N), %u", written++ ? "," : "", name,
                      (unsigned)name->declaration->bytes);
     cw_print(writer, "};\n");
 }
@@ -367,7 +371,7 @@ void cw_write_slow_path(const struct cw_writer *writer)
     if (!program->site_count)
         return;
     write_tables(writer);
-    if (program->inlining == CW_INLINE_ALL)
+    if (writer->inlines)
         return;
     /* A function that waits lets its warp's threads drift apart, so reports have their own. */
     cw_print(
@@ -378,8 +382,7 @@ void cw_write_slow_path(const struct cw_writer *writer)
         scratch);
     write_report(writer);
     cw_print(writer, "ret;\n}\n");
-    if (program->inlining != CW_INLINE_NONE)
-        return;
+
     unsigned cases = program->request->finds_poison ? CW_CASE_POISON : 0;
     for (uint32_t i = 0; i < program->site_count; i++)
         cases |= 1U << program->sites[i]->limit;

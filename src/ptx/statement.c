@@ -132,6 +132,25 @@ struct cw_name *cw_base_name(const struct cw_operand *operand)
     return operand->base ? operand->base->name : NULL;
 }
 
+bool cw_is_constant_word(const struct cw_token *word)
+{
+    return cw_is_among(word, "%tid %ntid %ctaid %nctaid %laneid WARP_SZ");
+}
+
+bool cw_is_integer_arithmetic(const struct cw_statement *statement)
+{
+    const struct cw_name *result = cw_plain_register(cw_destination(statement));
+    if (!result || !result->bits || result->bits == 8 || result->bits > 64 || statement->guard ||
+        statement->is_float || cw_has(statement, ".cc"))
+        return false;
+    const struct cw_name *source = cw_base_name(cw_operand(statement, 1));
+    if (cw_op_is(statement, "ld"))
+        return source && source->kind == CW_NAME_ARGUMENT;
+    return cw_op_is(statement,
+                    "mov add sub mul mad shl shr and or xor not neg abs min max cvt cvta "
+                    "selp setp bfe bfi lop3 prmt shf mul24 mad24 div rem");
+}
+
 static uint32_t callee_place(const struct cw_statement *call)
 {
     return cw_operand(call, 0)->kind == CW_OPERAND_LIST;

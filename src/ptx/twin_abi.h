@@ -76,7 +76,9 @@ struct cw_twin_parameter {
     uint64_t table;        /* a cw_block_table, or 0 to take every address for valid */
     uint32_t launch;       /* copied into reports */
     /* Sampled are the first and the last `sample_threads` threads of the first and the last
-     * `sample_blocks` blocks, each for its first `sample_accesses` accesses to global memory. */
+     * `sample_blocks` blocks, each for about its first `sample_accesses` accesses to global memory
+     * in loops, and as many outside them. A loop that is checked as a whole is recorded whole, for
+     * the price of two rounds. */
     uint32_t sample_blocks, sample_threads, sample_accesses;
     struct cw_bounds bounds[];
 };

@@ -1,0 +1,226 @@
+"""What the passes conclude from small pieces of PTX."""
+
+import re
+
+import pytest
+from twins import assemble, make_twins
+
+PREAMBLE = ".version 8.7\n.target sm_90a\n.address_size 64\n"
+# %a and %b point to global memory, %n is a parameter that may be anything, %i is an integer.
+FRAME = """
+.extern .shared .align 16 .b8 dynamic[];
+%s
+.entry k(.param .u64 a, .param .u64 b, .param .u64 n, .param .u32 i) .maxntid 64 {
+    .reg .b64 %%a, %%b, %%n, %%x, %%y, %%z, %%SPL;
+    .reg .b32 %%i, %%r<8>;
+    .reg .f32 %%f<8>;
+    .reg .pred %%p, %%q;
+    .shared .align 16 .b8 s[256], t[256];
+    .local .align 16 .b8 frame[96];
+    { .reg .b64 t; ld.param.u64 t, [a]; cvta.to.global.u64 %%a, t; }
+    { .reg .b64 t; ld.param.u64 t, [b]; cvta.to.global.u64 %%b, t; }
+    ld.param.u64 %%n, [n]; ld.param.u32 %%i, [i]; setp.eq.u32 %%p, %%i, 0;
+    %s
+    ret;
+}
+"""
+
+
+@pytest.fixture
+def twin_of(tmp_path):
+    def make(body, module="", flags=()):
+        (tmp_path / "k.ptx").write_text(PREAMBLE + FRAME % (module, body))
+        return make_twins([tmp_path / "k.ptx"], ["k"], *flags)["k"]
+
+    return make
+
+
+def origins(twin):
+    def name(site):
+        if site["origin"] == "pointer":
+            return "abn"[twin["pointers"][site["index"]][0]]
+        return site["array"] or site["origin"]
+
+    return [name(site) for site in twin["sites"]]
+
+
+@pytest.mark.parametrize(
+    "address, origin",
+    [
+        ("mad.wide.s32 %x, %i, 4, %a;", "a"),
+        ("add.s64 %x, %n, %b;", "b"),
+        ("mul.wide.u32 %y, %i, 4; add.s64 %x, %y, %n;", "n"),
+        ("add.s64 %y, %a, 15; and.b64 %x, %y, -16;", "a"),
+        ("add.s64 %y, %a, 64; selp.b64 %x, %y, %a, %p;", "a"),
+        ("add.s64 %y, %a, 64; sub.s64 %z, %y, %a; add.s64 %x, %b, %z;", "b"),
+        ("selp.b64 %x, %a, %b, %p;", "unknown"),
+        ("selp.b64 %x, %a, 0, %p;", "unknown"),
+        ("sub.s64 %y, %b, %a; add.s64 %x, %a, %y;", "unknown"),
+        ("sub.s64 %y, %b, %a; shr.s64 %z, %y, 2; mad.lo.s64 %x, %z, 4, %a;", "unknown"),
+        ("ld.local.u64 %y, [frame]; add.s64 %x, %y, %n;", "unknown"),
+        ("mov.b64 %x, %a; L: @%p mov.b64 %x, %b; @%q bra L;", "unknown"),
+        ("xor.b64 %x, %a, %n;", "unknown"),
+    ],
+)
+def test_global_origin(twin_of, address, origin):
+    assert origins(twin_of(address + "st.global.u32 [%x], 0;")) == [origin]
+
+
+@pytest.mark.parametrize(
+    "offset, checked",
+    [
+        ("mov.u32 %r0, %tid.x; shl.b32 %r1, %r0, 2;", False),
+        ("mov.u32 %r0, %tid.x; mad.lo.s32 %r1, %r0, 4, 4;", True),
+        ("mov.u32 %r0, %tid.x; mad.lo.s32 %r1, %r0, 4, -4;", True),
+        ("and.b32 %r1, %i, 252;", False),
+        ("and.b32 %r1, %i, 254;", True),
+        ("and.b32 %r1, %i, 256;", True),
+        ("rem.u32 %r0, %i, 64; mul.lo.s32 %r1, %r0, 4;", False),
+        ("rem.s32 %r0, %i, 64; mul.lo.s32 %r1, %r0, 4;", True),
+        ("min.u32 %r0, %i, 63; shl.b32 %r1, %r0, 2;", False),
+        ("min.s32 %r0, %i, 63; shl.b32 %r1, %r0, 2;", True),
+        ("mov.u32 %r1, 0; L: add.s32 %r1, %r1, 4; @%p bra L;", True),
+    ],
+)
+def test_only_what_cannot_miss_is_dropped(twin_of, offset, checked):
+    twin = twin_of(offset + "mov.u32 %r2, s; add.s32 %r3, %r2, %r1; st.shared.u32 [%r3], 0;")
+    assert origins(twin) == ["s"] * checked
+
+
+@pytest.mark.parametrize(
+    "body, expected",
+    [
+        ("mov.u32 %r0, s; mov.u32 %r1, t; selp.b32 %r2, %r0, %r1, %p;", ["shared"]),
+        ("mov.u32 %r0, s; xor.b32 %r2, %r0, 256;", ["shared"]),
+        ("mov.u32 %r0, dynamic; xor.b32 %r2, %r0, 256;", ["dynamic"]),
+        ("mov.u32 %r0, s; mapa.shared::cluster.u32 %r2, %r0, 1;", []),
+    ],
+)
+def test_shared_origin(twin_of, body, expected):
+    assert origins(twin_of(body + "st.shared.u32 [%r2], 0;")) == expected
+
+
+@pytest.mark.parametrize("offset, checked", [(28, False), (32, True), (-4, True)])
+def test_a_local_array_ends_where_the_next_begins(twin_of, offset, checked):
+    arrays = "mov.u64 %SPL, frame; add.u64 %x, %SPL, 32; add.u64 %y, %SPL, 64;"
+    assert origins(twin_of(f"{arrays} st.local.u32 [%x+{offset}], 0;")) == ["local"] * checked
+
+
+@pytest.mark.parametrize(
+    "instruction, sites",
+    [
+        ("ldu.global.v2.f32 {%f0, %f1}, [%a];", [("read", 8)]),
+        ("red.global.add.u64 [%a], %n;", [("atomic", 8)]),
+        ("atom.global.cas.b32 %r0, [%a], 1, 2;", [("atomic", 4)]),
+        ("cp.async.ca.shared.global [s], [%a], 8;", [("read", 8)]),
+        ("cp.async.ca.shared.global [s], [%a], 8, 3;", [("read", 3)]),
+        ("cp.async.ca.shared.global [s], [%a], 8, 0;", []),
+        ("cp.async.ca.shared.global [s], [%a], 8, %i;", [("read", 0)]),
+        ("cp.async.ca.shared.global.L2::cache_hint [s], [%a], 8, %p, %n;", [("read", 8)]),
+        (
+            "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%a], [s], 272;",
+            [("read", 272), ("atomic", 272)],
+        ),
+        ("stmatrix.sync.aligned.m8n8.x2.shared.b16 [%i], {%r0, %r1};", [("write", 16)]),
+        ("prefetch.global.L2 [%a];", []),
+    ],
+)
+def test_instruction(twin_of, instruction, sites):
+    twin = twin_of(instruction)
+    assert [(site["action"], site["width"]) for site in twin["sites"]] == sites
+    assemble(twin["text"])
+
+
+@pytest.mark.parametrize(
+    "body, facts",
+    [
+        ("membar.gl;", {"has_fences"}),
+        ("st.release.gpu.global.u32 [%a], 1;", {"has_fences"}),
+        ("membar.cta; fence.proxy.async;", set()),
+        ("tex.1d.v4.f32.s32 {%f0, %f1, %f2, %f3}, [%n, {%i}];", {"partial"}),
+        ("cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%n, {%i}], [s];", {"partial"}),
+    ],
+)
+def test_facts(twin_of, body, facts):
+    twin = twin_of(body)
+    assert {fact for fact in ("has_fences", "partial", "needs_table") if twin[fact]} == facts
+
+
+def test_no_address_is_looked_up_where_the_device_has_a_heap(twin_of):
+    malloc = ".extern .func (.param .b64 r) malloc(.param .b64 n);"
+    twin = twin_of("ld.global.u64 %x, [%a]; st.u32 [%x], 0;", malloc)
+    assert origins(twin) == ["a"] and twin["partial"]
+
+
+def test_origins_pass_through_calls(twin_of):
+    function = ".func f(.param .b64 p) { .reg .b64 %d; ld.param.u64 %d, [p]; st.u32 [%d], 0; ret; }"
+    call = "{ .param .b64 q; st.param.b64 [q], %s; call f, (q); }"
+    assert origins(twin_of(call % "%b" + call % "%b", function)) == ["b"]
+    assert origins(twin_of(call % "%b" + call % "%a", function)) == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    "body, branches",
+    [
+        ("ld.global.u32 %r0, [%a]; bar.sync 0; mad.wide.u32 %x, %i, 4, %b; st.u32 [%x], %r0;", 1),
+        ("ld.global.u32 %r0, [%a]; mad.wide.u32 %x, %r0, 4, %b; st.u32 [%x], 0;", 2),
+        ("ld.global.u32 %r0, [%a]; @%p ret; st.u32 [%b], %r0;", 2),
+    ],
+)
+def test_checks_share_a_branch(twin_of, body, branches):
+    assert len(re.findall(r"bra \$cw_miss", twin_of(body)["text"])) == branches
+
+
+@pytest.mark.parametrize("other_use, products", [("", 2), ("st.f32 [%b], %f2;", 1)])
+def test_a_product_is_repeated_only_if_it_was_fused(twin_of, other_use, products):
+    gather = "ld.u32 %r0, [%a]; mad.wide.u32 %x, %r0, 4, %b; ld.f32 %f3, [%x];"
+    body = f"mul.f32 %f2, %f0, %f1; {gather} add.f32 %f4, %f2, %f3; st.f32 [%a], %f4; {other_use}"
+    assert twin_of(body)["text"].count("mul.f32") == products
+
+
+@pytest.mark.parametrize(
+    "use, tested",
+    [
+        ("add.f32 %f2, %f0, %f0; st.f32 [%b], %f2;", ["%f0"]),
+        ("red.add.f32 [s], %f1;", ["%f1"]),
+        ("st.v2.f32 [%b], {%f0, %f1};", []),
+        ("add.f32 %f2, %f0, %f0; selp.f32 %f3, %f2, %f4, %p; st.f32 [%b], %f3;", []),
+        ("atom.exch.b32 %f2, [%b], %f0;", []),
+        ("atom.add.u32 %r0, [%b], 1;", ["%cw_old32"]),
+    ],
+)
+def test_poison_counts_only_if_it_is_computed_with(twin_of, use, tested):
+    body = "ld.global.v2.f32 {%f0, %f1}, [%a];" + use
+    assert re.findall(r"(\S+), 0x7ffa7fd5", twin_of(body, flags=["-p"])["text"]) == tested
+    assert "0x7ffa7fd5" not in twin_of(body)["text"]
+
+
+def test_scopes_keep_their_own_registers_and_labels(twin_of):
+    wait = "W: ld.volatile.u32 v, [%a]; setp.eq.u32 %p, v, 0; @%p bra W;"
+    scope = "{ .reg .pred %p; .reg .b32 v;" + wait + "}"
+    twin = twin_of(2 * scope + "@%p st.u32 [%b], 0;", flags=["-r", "40"])
+    assert [site["synchronizes"] for site in twin["sites"]] == [True, True, False]
+    assert "@%p st.u32" in twin["text"] and ".maxnreg 40" in twin["text"]
+    assemble(twin["text"])
+
+
+@pytest.mark.parametrize(
+    "module, body, detail",
+    [
+        ("", "{ p: .callprototype _ (); call %n, (), p; }", "an indirect call"),
+        (".func f() { ret; }", "mov.u64 %x, f;", "the address of the function f"),
+        (".entry child() { ret; }", "mov.u64 %x, child;", "a launch from the device"),
+        (".extern .func f();", "call f, ();", "a call of f, which has no PTX"),
+        (".global .texref image;", "mov.u64 %x, image;", "the texture or surface reference image"),
+        ("", "teleport.global.b32 [%a];", "the instruction teleport.global"),
+    ],
+)
+def test_unsupported(twin_of, module, body, detail):
+    assert twin_of(body, module) == {"problem": "unsupported", "detail": detail}
+
+
+def test_limits(twin_of):
+    assert twin_of("{" * 64 + "}" * 64)["sites"] == []
+    assert twin_of("{" * 65 + "}" * 65)["detail"] == "more than 64 nested scopes"
+    assert twin_of("st.u8 [%a], 0;" * 65537)["detail"] == "more than 65536 accesses"
+    assert twin_of("ret;" * 500000)["detail"] == "more than 500000 statements"
