@@ -31,6 +31,7 @@ struct cw_context {
     struct cw_held_chunks held;    /* those that can leave only after a wait for this context */
     struct cw_checks *checks;      /* of red zones */
     struct cw_device_clock *clock; /* for times on the device */
+    struct cw_workspace *workspace; /* for twins of kernels */
     struct cw_context *next;
 };
 

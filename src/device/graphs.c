@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "device/contexts.h"
+#include "process/checker.h"
 #include "process/process.h"
 
 struct capture {
@@ -24,7 +25,7 @@ void cw_graph_clear(struct cw_graph *graph)
     free(graph->nodes);
 }
 
-void cw_graph_add(CUgraphExec handle, struct cw_graph *graph)
+void cw_graph_add(CUgraphExec handle, struct cw_graph *graph, CUgraph source)
 {
     struct cw_graph *kept = malloc(sizeof *kept);
     cw_graph_forget(handle);
@@ -38,6 +39,12 @@ void cw_graph_add(CUgraphExec handle, struct cw_graph *graph)
     cw_lock();
     HASH_ADD_PTR(graphs, handle, kept);
     cw_unlock();
+    cw_graph_changed(kept, &(struct cw_graph_change){.source = source, .is_first = true});
+}
+
+void cw_graph_changed(struct cw_graph *graph, const struct cw_graph_change *change)
+{
+    CW_TELL_CHECKERS(graph_changed, graph, change);
 }
 
 struct cw_graph *cw_graph_find(CUgraphExec handle)
@@ -59,6 +66,7 @@ void cw_graph_forget(CUgraphExec handle)
     cw_order_apply(&cw_process.model.order,
                    &(struct cw_op){.address = (uint64_t)handle, .order.what = CW_DROP_EVENT});
     cw_unlock();
+    CW_TELL_CHECKERS(graph_ended, graph);
     cw_graph_clear(graph);
     free(graph);
 }

@@ -10,6 +10,7 @@
 struct cw_node {
     CUgraphNode handle;
     CUgraphNode root; /* the node of the outermost graph that it is in, or itself */
+    CUgraphNode source_root; /* that, in the graph that it was last updated from */
     bool disabled, pinned;
     uint64_t unordered; /* a bit for each earlier node of the list that no path leads from */
     struct cw_step step;
@@ -17,6 +18,7 @@ struct cw_node {
 
 struct cw_kernel_node {
     CUgraphNode handle, root;
+    CUgraphNode source, source_root; /* the same two, in the graph that it was last updated from */
     const struct cw_kernel *kernel; /* also while the node is disabled */
 };
 
@@ -31,11 +33,25 @@ struct cw_graph {
     size_t call_count, call_capacity;
     uint64_t kernels; /* with the nodes that could do as much as one */
     bool incomplete, calls_host;
+    bool on_device;                /* kernels can launch it, unseen */
+    struct cw_graph_checks *checks; /* of its kernels' accesses */
     UT_hash_handle hh;
 };
 
+/* What CUDA has just put into an executable graph: all of `source`, or the child graph `source` at
+ * the node `root`, or `kernel` at the kernel node with this `index`. */
+struct cw_graph_change {
+    CUgraph source;
+    CUgraphNode root;
+    const CUDA_KERNEL_NODE_PARAMS *kernel;
+    size_t index;
+    bool is_first; /* the graph was made from `source` */
+};
+
 /* Takes over the lists of `graph`. */
-void cw_graph_add(CUgraphExec handle, struct cw_graph *graph);
+void cw_graph_add(CUgraphExec handle, struct cw_graph *graph, CUgraph source);
+/* Tells the checkers. */
+void cw_graph_changed(struct cw_graph *graph, const struct cw_graph_change *change);
 struct cw_graph *cw_graph_find(CUgraphExec handle);
 void cw_graph_forget(CUgraphExec handle);
 /* Frees the lists of a graph that is not in the table. */
@@ -48,3 +64,7 @@ void cw_capture_beginning(void);
 void cw_capture_begun(bool accepted, uint64_t stream, bool into_given_graph);
 /* Returns whether the capture made a new graph. */
 bool cw_capture_ended(uint64_t stream);
+
+/* The oldest form of a kernel node's parameters ends before `kern`, and always has `func`. */
+#define CW_FUNCTION_OF(parameters) \
+    ((parameters)->func ? (parameters)->func : (CUfunction)(parameters)->kern)

@@ -9,7 +9,8 @@
 
 enum {
     PARAMETERS_MAX = 4096,
-    RECENT = 1024
+    RECENT = 1024,
+    SHALLOW_BYTES = 64
 };
 
 /* Smaller numbers are sizes and strides, and no process has larger addresses. */
@@ -20,6 +21,7 @@ struct known_kernel {
     CUfunction handle;
     _Atomic(const struct cw_kernel *) kernel;
     atomic_uint generation;
+    _Atomic struct cw_moment latest;
     UT_hash_handle hh;
 };
 
@@ -29,6 +31,11 @@ static atomic_uint generation = 1;
 
 /* Entries are never freed, so these shortcuts to them are read with no lock. */
 static _Atomic(struct known_kernel *) recent[RECENT];
+
+static _Atomic(struct known_kernel *) *shortcut_for(CUfunction handle)
+{
+    return &recent[((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT];
+}
 
 static CUresult parameter_of(CUfunction handle, bool is_function, size_t index, size_t *offset,
                              size_t *size)
@@ -94,6 +101,7 @@ static const struct cw_kernel *keep(CUfunction handle, struct cw_kernel *fresh, 
     if (entry) {
         entry->kernel = kernel;
         entry->generation = now;
+        *shortcut_for(handle) = entry;
     }
     cw_unlock();
     return kernel;
@@ -116,8 +124,7 @@ static const struct cw_kernel *look_up(CUfunction handle, unsigned now,
 
 const struct cw_kernel *cw_kernel_of(CUfunction handle)
 {
-    _Atomic(struct known_kernel *) *shortcut =
-        &recent[((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT];
+    _Atomic(struct known_kernel *) *shortcut = shortcut_for(handle);
     const struct known_kernel *entry = *shortcut;
     unsigned now = generation;
     return entry && entry->handle == handle && entry->generation == now
@@ -125,14 +132,39 @@ const struct cw_kernel *cw_kernel_of(CUfunction handle)
                : look_up(handle, now, shortcut);
 }
 
+void cw_kernel_launched(CUfunction handle, struct cw_moment moment)
+{
+    if (!handle || !cw_driver.cuFuncGetParamInfo)
+        return;
+    cw_kernel_of(handle);
+    struct known_kernel *entry = *shortcut_for(handle);
+    if (entry && entry->handle == handle)
+        atomic_store_explicit(&entry->latest, moment, memory_order_relaxed);
+}
+
+void cw_kernels_in_flight(uint64_t devices, struct cw_candidates *candidates)
+{
+    const struct cw_order *order = &cw_process.model.order;
+    for (struct known_kernel *entry = entries; entry; entry = entry->hh.next) {
+        struct cw_moment latest = entry->latest;
+        if (cw_order_precedes(order, latest, CW_NO_LANE) ||
+            !(devices & cw_device_bits(order->lanes[latest.lane].facts.device)))
+            continue;
+        if (candidates->count < CW_SUSPECTS_MAX)
+            cw_candidates_add(candidates, entry->kernel->symbol, 0);
+        else
+            candidates->more = true;
+    }
+}
+
 void cw_kernels_forget(void)
 {
     generation++;
 }
 
-static const char *packed_values(void **extra, size_t *size)
+static char *packed_values(void **extra, size_t *size)
 {
-    const char *buffer = NULL;
+    char *buffer = NULL;
     *size = 0;
     for (; extra && *extra != CU_LAUNCH_PARAM_END; extra += 2) {
         if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
@@ -145,24 +177,29 @@ static const char *packed_values(void **extra, size_t *size)
     return buffer;
 }
 
+void *cw_kernel_argument(void **values, void **extra, struct cw_parameter parameter)
+{
+    if (values)
+        return values[parameter.index];
+    size_t size;
+    char *packed = packed_values(extra, &size);
+    return packed && parameter.offset + parameter.size <= size ? packed + parameter.offset : NULL;
+}
+
 unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void **extra,
                             struct cw_pointer *pointers)
 {
-    size_t packed_size;
-    const char *packed = packed_values(values ? NULL : extra, &packed_size);
     unsigned count = 0;
     for (unsigned i = 0; i < kernel->count; i++) {
         const struct cw_parameter *parameter = &kernel->parameters[i];
-        const char *value = values ? values[parameter->index] : NULL;
-        if (packed && parameter->offset + parameter->size <= packed_size)
-            value = packed + parameter->offset;
+        const char *value = cw_kernel_argument(values, extra, *parameter);
         uint64_t word;
         /* With no branch on the word, which could not be predicted. */
         for (size_t at = 0; value && at + sizeof word <= parameter->size && count < CW_POINTERS_MAX;
              at += sizeof word) {
             memcpy(&word, value + at, sizeof word);
             pointers[count] =
-                (struct cw_pointer){word, parameter->index, parameter->size > sizeof word};
+                (struct cw_pointer){word, parameter->index, (uint16_t)((parameter->offset + at) / sizeof word), parameter->size > sizeof word, at >= SHALLOW_BYTES};
             count += word - LOWEST_ADDRESS < HIGHEST_ADDRESS - LOWEST_ADDRESS;
         }
     }

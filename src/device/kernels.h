@@ -19,6 +19,10 @@ struct cw_kernel {
 
 /* Never NULL. */
 const struct cw_kernel *cw_kernel_of(CUfunction handle);
+/* Where launches are not listed, only each kernel's latest is noted, in case of a fault. */
+void cw_kernel_launched(CUfunction handle, struct cw_moment moment);
+/* With the lock held. Adds the kernels whose latest launch, on one of these devices, the host does not know to be finished. */
+void cw_kernels_in_flight(uint64_t devices, struct cw_candidates *candidates);
 /* Handles may now be given to other kernels. */
 void cw_kernels_forget(void);
 
@@ -26,6 +30,8 @@ enum {
     CW_POINTERS_MAX = 512 /* as many as the classic 4 KiB of parameters can hold */
 };
 
-/* `values` and `extra` are as cuLaunchKernel takes them. Returns how many were found. */
+/* `values` and `extra` are as cuLaunchKernel takes them. NULL if they lack this parameter. */
+void *cw_kernel_argument(void **values, void **extra, struct cw_parameter parameter);
+/* Returns how many were found. */
 unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void **extra,
                             struct cw_pointer *pointers);

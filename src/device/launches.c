@@ -1,15 +1,16 @@
 #include "device/launches.h"
 
+#include "device/mailbox.h"
 #include "process/process.h"
 
 uint64_t cw_launch_count;
 static struct cw_launch launches[CW_LAUNCHES_KEPT];
 
-struct cw_launch *cw_launch_add(const struct cw_kernel *kernel, const struct cw_op *op)
+struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct cw_op *op)
 {
     struct cw_launch *launch = &launches[++cw_launch_count % CW_LAUNCHES_KEPT];
-    *launch = (struct cw_launch){.ref = {kernel, cw_launch_count, op->stack, op->call},
-                                 .thread = cw_thread_id()};
+    *launch = (struct cw_launch){.ref = {call->kernel, cw_launch_count, op->stack, op->call},
+                                 .thread = cw_thread_id(), .run = call->run};
     return launch;
 }
 
@@ -19,10 +20,29 @@ struct cw_launch *cw_launch_at(uint64_t number)
     return number && launch->ref.number == number ? launch : NULL;
 }
 
+/* Those of other threads may lie between a graph's. */
+struct cw_launch *cw_launch_next(const struct cw_op *op, uint64_t *number)
+{
+    for (*number = *number ? *number + 1 : op->launch.first_number;
+         *number && *number <= op->launch.last_number; ++*number) {
+        struct cw_launch *launch = cw_launch_at(*number);
+        if (launch && launch->thread == cw_thread_id())
+            return launch;
+    }
+    return NULL;
+}
+
 bool cw_launch_is_finished(uint64_t number)
 {
     const struct cw_launch *launch = cw_launch_at(number);
     return !launch || launch->refused ||
            (launch->moment.tick &&
             cw_order_precedes(&cw_process.model.order, launch->moment, CW_NO_LANE));
+}
+
+bool cw_launch_has_run(uint64_t number)
+{
+    const struct cw_launch *launch = cw_launch_at(number);
+    return cw_launch_is_finished(number) ||
+           (launch->mark && cw_mailbox_passed(launch->context, launch->mark));
 }

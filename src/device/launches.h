@@ -23,9 +23,10 @@ struct cw_launch {
     uint64_t given[CW_GIVEN_KEPT];
     uint64_t stale;       /* a pointer to a freed block, inside a struct */
     unsigned given_count; /* may be more than `given` keeps */
-    bool reported;        /* one of its arguments is a freed block */
+    bool reported;        /* a finding about it would explain a fault */
     bool refused;
     uint32_t thread;
+    struct cw_run *run; /* as its call had, and good only during that call */
     uint32_t mark;                    /* behind it in its stream, or 0 */
     const struct cw_context *context; /* whose mailbox has that mark */
 };
@@ -33,7 +34,12 @@ struct cw_launch {
 /* The number of the latest launch. */
 extern uint64_t cw_launch_count;
 
-struct cw_launch *cw_launch_add(const struct cw_kernel *kernel, const struct cw_op *op);
+struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct cw_op *op);
 /* NULL if later launches have pushed it out. */
 struct cw_launch *cw_launch_at(uint64_t number);
+/* The op's next launch after `*number`, which starts at 0. */
+struct cw_launch *cw_launch_next(const struct cw_op *op, uint64_t *number);
+/* Whether the host has waited for it. */
 bool cw_launch_is_finished(uint64_t number);
+/* Whether it has, or the launch's mark has arrived. */
+bool cw_launch_has_run(uint64_t number);

@@ -5,7 +5,7 @@
 #include "hooks/ops.h"
 #include "process/lifecycle.h"
 
-static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUgraph source)
+static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUgraph source, uint64_t flags)
 {
     struct cw_step step = {.op.device = CW_NO_DEVICE};
     cw_allocates(&step, CW_MEMORY_GRAPH_EXEC, out, 0);
@@ -15,7 +15,8 @@ static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUg
     if (status)
         return status;
     struct cw_graph graph = cw_graph_read(source, NULL);
-    cw_graph_add(*out, &graph);
+    graph.on_device = flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+    cw_graph_add(*out, &graph, source);
     return status;
 }
 
@@ -25,24 +26,24 @@ static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUg
 
 CW_CUSTOM_HOOK_LOOSE(cuGraphInstantiate, OLD_INSTANTIATE)
 {
-    return instantiate(entry, a->out, a->graph);
+    return instantiate(entry, a->out, a->graph, 0);
 }
 
 CW_CUSTOM_HOOK_LOOSE(cuGraphInstantiate_v2, OLD_INSTANTIATE)
 {
-    return instantiate(entry, a->out, a->graph);
+    return instantiate(entry, a->out, a->graph, 0);
 }
 
 CW_CUSTOM_HOOK(cuGraphInstantiateWithFlags, (CUgraphExec *, out), (CUgraph, graph),
                (unsigned long long, flags))
 {
-    return instantiate(entry, a->out, a->graph);
+    return instantiate(entry, a->out, a->graph, a->flags);
 }
 
 CW_CUSTOM_HOOK(cuGraphInstantiateWithParams, (CUgraphExec *, out), (CUgraph, graph),
                (CUDA_GRAPH_INSTANTIATE_PARAMS *, parameters))
 {
-    return instantiate(entry, a->out, a->graph);
+    return instantiate(entry, a->out, a->graph, a->parameters ? a->parameters->flags : 0);
 }
 
 static void destroys(struct cw_op *op, CUgraphExec exec)
@@ -102,7 +103,7 @@ static size_t list_steps(const struct cw_graph *graph, struct cw_step *steps)
  */
 CW_CUSTOM_HOOK(cuGraphLaunch, (CUgraphExec, exec), (CUstream, stream))
 {
-    const struct cw_graph *graph = cw_graph_find(a->exec);
+    struct cw_graph *graph = cw_graph_find(a->exec);
     struct cw_step few[2] = {0};
     struct cw_step *many =
         graph && graph->node_count ? calloc(graph->node_count + 2, sizeof *many) : NULL;
@@ -115,7 +116,7 @@ CW_CUSTOM_HOOK(cuGraphLaunch, (CUgraphExec, exec), (CUstream, stream))
                          .launch.count = 1};
     if (graph)
         op->launch = (struct cw_launch_op){
-            .count = graph->kernels, .calls = graph->calls, .call_count = graph->call_count};
+            .count = graph->kernels, .graph = graph, .calls = graph->calls, .call_count = graph->call_count};
     cw_on_stream(op, a->stream);
     cw_needs(op, CW_MEMORY_GRAPH_EXEC, op->address);
     size_t count = 1 + (many ? list_steps(graph, steps + 1) : 0);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/graph_order.h"
 #include "device/kernels.h"
 #include "driver/driver.h"
-#include "hooks/graph_order.h"
 #include "hooks/ops.h"
 #include "model/hazards.h"
 #include "process/findings.h"
@@ -129,7 +129,7 @@ static bool append(struct cw_graph *graph, CUgraphNode handle, CUgraphNode root,
         graph->node_capacity = capacity;
     }
     struct cw_node *node = &graph->nodes[graph->node_count];
-    *node = (struct cw_node){.handle = handle, .root = root};
+    *node = (struct cw_node){.handle = handle, .root = root, .source_root = root};
     if (!read_step(&node->step, handle, type))
         return false;
     graph->node_count++;
@@ -146,8 +146,9 @@ void cw_node_set_kernel(struct cw_graph *graph, size_t index, CUfunction functio
     bool disabled = graph->kernel_nodes[index].kernel && !call->kernel;
     graph->kernel_nodes[index].kernel = kernel;
     free(call->pointers);
-    *call = (struct cw_kernel_call){disabled ? NULL : kernel,
-                                    count ? malloc(count * sizeof *found) : NULL, 0};
+    call->kernel = disabled ? NULL : kernel;
+    call->pointers = count ? malloc(count * sizeof *found) : NULL;
+    call->pointer_count = 0;
     if (call->pointers)
         memcpy(call->pointers, found, (call->pointer_count = count) * sizeof *found);
 }
@@ -179,7 +180,7 @@ static bool append_kernel(struct cw_graph *graph, CUgraphNode handle, CUgraphNod
         cw_driver.cuGraphKernelNodeGetParams_v2(handle, &parameters))
         parameters = (CUDA_KERNEL_NODE_PARAMS){0};
     size_t index = graph->call_count++;
-    graph->kernel_nodes[index] = (struct cw_kernel_node){handle, root, NULL};
+    graph->kernel_nodes[index] = (struct cw_kernel_node){handle, root, handle, root, NULL};
     graph->calls[index] = (struct cw_kernel_call){0};
     cw_node_set_kernel(graph, index, CW_FUNCTION_OF(&parameters), parameters.kernelParams,
                        parameters.extra);

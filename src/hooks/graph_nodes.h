@@ -15,7 +15,3 @@ bool cw_node_from_parameters(struct cw_step *step, const CUgraphNodeParams *para
 /* Gives the kernel node at `index` of the graph's lists its kernel and arguments. */
 void cw_node_set_kernel(struct cw_graph *graph, size_t index, CUfunction function, void **values,
                         void **extra);
-
-/* The oldest form of a kernel node's parameters ends before `kern`, and always has `func`. */
-#define CW_FUNCTION_OF(parameters) \
-    ((parameters)->func ? (parameters)->func : (CUfunction)(parameters)->kern)

@@ -9,10 +9,14 @@ static void replace_kernels(struct cw_graph *graph, struct cw_graph *fresh, CUgr
         if (root && graph->kernel_nodes[i].root != root)
             continue;
         call->pointer_count = 0;
+        graph->kernel_nodes[i].source = NULL;
         if (next == fresh->call_count)
             continue;
         struct cw_kernel_call old = *call;
         *call = fresh->calls[next];
+        call->run = old.run;
+        graph->kernel_nodes[i].source = fresh->kernel_nodes[next].handle;
+        graph->kernel_nodes[i].source_root = fresh->kernel_nodes[next].root;
         fresh->calls[next++] = old;
         graph->kernel_nodes[i].kernel = call->kernel;
         if (!old.kernel)
@@ -30,12 +34,14 @@ static void replace_nodes(struct cw_graph *graph, CUgraph source, CUgraphNode ro
             continue;
         /* The new nodes may be listed in another order than the old. */
         node->unordered = !root && next < fresh.node_count ? fresh.nodes[next].unordered : 0;
+        node->source_root = next < fresh.node_count ? fresh.nodes[next].root : NULL;
         node->step = next < fresh.node_count ? fresh.nodes[next++].step : (struct cw_step){0};
         node->pinned = false;
     }
     replace_kernels(graph, &fresh, root);
     cw_graph_clear(&fresh);
     cw_graph_pin(graph);
+    cw_graph_changed(graph, &(struct cw_graph_change){.source = source, .root = root});
 }
 
 static int update(const struct cw_entry *entry, CUgraphExec handle, CUgraph source,
@@ -136,6 +142,12 @@ CW_CUSTOM_HOOK(cuGraphExecEventWaitNodeSetEvent, (CUgraphExec, exec), (CUgraphNo
     return set_node(entry, a->exec, a->node, &step);
 }
 
+/* The three forms of a kernel node's parameters have the same members up to `extra`. */
+#define COMMON_FORM(from) \
+    (CUDA_KERNEL_NODE_PARAMS){CW_FUNCTION_OF(from), (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ, \
+                              (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ, (from)->sharedMemBytes, \
+                              (from)->kernelParams, .extra = (from)->extra}
+
 static int set_kernel(const struct cw_entry *entry, CUgraphExec handle, CUgraphNode node,
                       const CUDA_KERNEL_NODE_PARAMS *kernel)
 {
@@ -143,9 +155,10 @@ static int set_kernel(const struct cw_entry *entry, CUgraphExec handle, CUgraphN
     struct cw_graph *graph =
         status || !cw_is_subscribed(CW_OP_LAUNCH) ? NULL : cw_graph_find(handle);
     size_t index;
-    if (find_kernel(graph, node, &index))
-        cw_node_set_kernel(graph, index, CW_FUNCTION_OF(kernel), kernel->kernelParams,
-                           kernel->extra);
+    if (!find_kernel(graph, node, &index))
+        return status;
+    cw_node_set_kernel(graph, index, CW_FUNCTION_OF(kernel), kernel->kernelParams, kernel->extra);
+    cw_graph_changed(graph, &(struct cw_graph_change){.kernel = kernel, .index = index});
     return status;
 }
 
@@ -154,12 +167,12 @@ static int set_kernel(const struct cw_entry *entry, CUgraphExec handle, CUgraphN
 
 CW_CUSTOM_HOOK_LOOSE(cuGraphExecKernelNodeSetParams, KERNEL_NODE)
 {
-    return set_kernel(entry, a->exec, a->node, a->kernel);
+    return set_kernel(entry, a->exec, a->node, a->kernel ? &COMMON_FORM(a->kernel) : NULL);
 }
 
 CW_CUSTOM_HOOK(cuGraphExecKernelNodeSetParams_v2, KERNEL_NODE)
 {
-    return set_kernel(entry, a->exec, a->node, a->kernel);
+    return set_kernel(entry, a->exec, a->node, a->kernel ? &COMMON_FORM(a->kernel) : NULL);
 }
 
 CW_CUSTOM_HOOK(cuGraphExecNodeSetParams, (CUgraphExec, exec), (CUgraphNode, node),
@@ -171,9 +184,7 @@ CW_CUSTOM_HOOK(cuGraphExecNodeSetParams, (CUgraphExec, exec), (CUgraphNode, node
         return update(entry, a->exec, node->graph.graph, a->node);
     if (node && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
         return set_kernel(entry, a->exec, a->node,
-                          &(CUDA_KERNEL_NODE_PARAMS){.func = CW_FUNCTION_OF(&node->kernel),
-                                                     .kernelParams = node->kernel.kernelParams,
-                                                     .extra = node->kernel.extra});
+&COMMON_FORM(&node->kernel));
     if (node && cw_node_from_parameters(&step, node))
         return set_node(entry, a->exec, a->node, &step);
     return cw_forward(entry);

@@ -16,10 +16,12 @@ static __attribute__((noinline)) int perform_with_arguments(const struct cw_entr
 {
     struct cw_pointer pointers[CW_POINTERS_MAX];
     struct cw_launch_op *launch = &steps->op.launch;
-    struct cw_kernel_call call = {cw_kernel_of((CUfunction)launch->function), pointers, 0};
+    struct cw_kernel_call call = {cw_kernel_of((CUfunction)launch->function), .pointers = pointers};
     call.pointer_count = cw_kernel_pointers(call.kernel, values, extra, pointers);
     launch->calls = &call;
     launch->call_count = 1;
+    launch->values = values;
+    launch->extra = extra;
     int status = cw_perform(entry, steps, count);
     launch->calls = NULL;
     return status;
@@ -30,18 +32,18 @@ static int perform(const struct cw_entry *entry, struct cw_step *steps, size_t c
 {
     if (answer != NOT_FORWARDED)
         return cw_account(entry, steps, answer);
-    if (cw_is_subscribed(CW_OP_LAUNCH) && !cw_is_capturing(steps->op.stream))
+    if (cw_is_subscribed(CW_OP_LAUNCH))
         return perform_with_arguments(entry, steps, count, values, extra);
     return cw_perform(entry, steps, count);
 }
 
 /* Most launches need no op: they are forwarded, and then counted. Returns true for those. */
-static inline bool forward_and_count(const struct cw_entry *entry, CUstream stream, int *answer)
+static inline bool forward_and_count(const struct cw_entry *entry, CUfunction kernel, CUstream stream, int *answer)
 {
     *answer = cw_is_subscribed(CW_OP_LAUNCH)
                   ? NOT_FORWARDED
                   : entry->forward(entry->binding.real, entry->arguments);
-    return *answer == CUDA_SUCCESS && cw_count_launch(cw_stream_of(entry, stream));
+    return *answer == CUDA_SUCCESS && cw_count_launch((uint64_t)kernel, cw_stream_of(entry, stream));
 }
 
 #define LAUNCHES(handle, on)                                     \
@@ -61,7 +63,7 @@ static inline bool forward_and_count(const struct cw_entry *entry, CUstream stre
 CW_CUSTOM_HOOK(cuLaunchKernel, SHAPE_PARAMETERS, (void **, extra))
 {
     int answer;
-    if (forward_and_count(entry, a->stream, &answer))
+    if (forward_and_count(entry, a->kernel, a->stream, &answer))
         return CUDA_SUCCESS;
     struct cw_step step = {.op = {SHAPE}};
     return perform(entry, &step, 1, a->values, a->extra, answer);
@@ -112,7 +114,7 @@ CW_CUSTOM_HOOK(cuLaunchKernelEx, (const CUlaunchConfig *, config), (CUfunction, 
     if (!config)
         return cw_forward(entry);
     int answer = NOT_FORWARDED;
-    if (!records_event(config) && forward_and_count(entry, config->hStream, &answer))
+    if (!records_event(config) && forward_and_count(entry, a->kernel, config->hStream, &answer))
         return CUDA_SUCCESS;
     struct cw_step steps[STEPS_MAX];
     size_t count = 1;

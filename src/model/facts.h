@@ -68,6 +68,43 @@ struct cw_access_facts {
     bool writes;
 };
 
+enum cw_action {
+    CW_READS,
+    CW_WRITES,
+    CW_UPDATES, /* atomically */
+    CW_USES,    /* in a way that cannot be seen */
+    CW_ALLOCATES,
+    CW_FREES
+};
+
+/* One thread of a launch. */
+struct cw_thread_facts {
+    uint32_t index[3], block[3], block_size[3], grid_size[3];
+    uint32_t shared_bytes;
+    bool has_line; /* or else its kernel was compiled without line information */
+};
+
+/* An access by a kernel, with the others like it at its line. */
+struct cw_kernel_access {
+    struct cw_thread_facts thread;
+    enum cw_action action;
+    uint32_t width;
+    uint32_t argument; /* that its address comes from, counted from 1; or 0 */
+    bool in_struct;
+    const char *variable;       /* or the symbol of the variable or array that it comes from */
+    uint64_t first, end, count; /* of all those accesses; the count is 0 if it is not known */
+};
+
+/* One of two things that nothing orders. */
+struct cw_race_side {
+    enum cw_action action;
+    enum cw_call call;
+    uint32_t stack;
+    const char *kernel; /* NULL for any other call */
+    uint64_t stream;
+    uint64_t first, end; /* the addresses that it was seen to reach */
+};
+
 /* The launches that may be at fault. */
 struct cw_candidates {
     struct {

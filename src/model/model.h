@@ -15,6 +15,7 @@ struct cw_access {
     struct cw_span span;
     struct cw_moment moment;
     uint64_t stream;
+    uint64_t last_serial; /* so a tensor with a higher one came later */
     uint32_t stack;
     uint16_t call;
     bool writes, in_graph;
@@ -97,6 +98,11 @@ void cw_block_reached(struct cw_model *model, struct cw_block *block);
 void cw_model_mark_graph_pool(struct cw_model *model, uint64_t address, uint64_t bytes);
 /* Ties a graph's node to the blocks that it touches now. */
 void cw_model_pin(struct cw_model *model, struct cw_op *op);
+
+/* Whether nothing, in this process or another, puts `earlier` before the lane's latest op. */
+bool cw_model_is_unordered(const struct cw_model *model, struct cw_moment earlier, int lane);
+/* The next such copy or fill in `block`, from `*way` on, which starts at 0. */
+const struct cw_access *cw_model_next_unordered(const struct cw_model *model, const struct cw_block *block, int lane, int *way);
 
 /* Whether an unfinished copy or fill may write a byte of `span`, which lies in `block`. */
 bool cw_model_may_write(const struct cw_model *model, const struct cw_block *block,

@@ -80,8 +80,10 @@ struct cw_side {
 #define CW_KIND_BIT(kind) (1U << CW_MEMORY_##kind)
 
 struct cw_chunk;
+struct cw_graph;
 struct cw_kernel;
 struct cw_op;
+struct cw_run;
 
 struct cw_alloc_op {
     struct cw_extent extent; /* of a pitched block or an array */
@@ -127,7 +129,9 @@ struct cw_move_op {
 struct cw_pointer {
     uint64_t address;
     uint32_t argument; /* counted from 0 */
+    uint16_t word;     /* its place among all the parameters' bytes, divided by 8 */
     bool in_struct;
+    bool deep; /* far into a struct, where unused members hold whatever was on the stack */
 };
 
 /* One kernel with its arguments. */
@@ -135,6 +139,8 @@ struct cw_kernel_call {
     const struct cw_kernel *kernel; /* NULL for a disabled node of a graph */
     struct cw_pointer *pointers;
     unsigned pointer_count;
+    struct cw_run *run; /* how its accesses are followed, under --kernels */
+    bool sees_freed;    /* a twin will report any use of a freed block, with the line */
 };
 
 /* `address` is the executable graph, if it is one that is launched. */
@@ -145,8 +151,10 @@ struct cw_launch_op {
     bool cooperative;
     bool reaches_host; /* an argument points to memory that the CPU can use too */
     /* Listed only if a checker subscribes to launches. */
-    const struct cw_kernel_call *calls;
+    struct cw_kernel_call *calls;
     size_t call_count;
+    void **values, **extra; /* of a single kernel, as cuLaunchKernel takes them */
+    struct cw_graph *graph;
     uint64_t first_number, last_number; /* of those calls in the table of launches */
 };
 

@@ -8,8 +8,7 @@ static struct cw_access_set *set_of(struct cw_model *model, const struct cw_bloc
     return &model->pending[block->serial % CW_ACCESS_SETS];
 }
 
-/* Whether nothing, in this process or another, puts `earlier` before the lane's latest op. */
-static bool is_unordered(const struct cw_model *model, struct cw_moment earlier, int lane)
+bool cw_model_is_unordered(const struct cw_model *model, struct cw_moment earlier, int lane)
 {
     return !cw_order_precedes(&model->order, earlier, lane) &&
            !cw_order_is_known_elsewhere(&model->order, earlier);
@@ -56,7 +55,7 @@ static struct cw_access_facts access_facts(const struct cw_access *access)
 static bool used_before_allocated(struct cw_model *model, const struct cw_op *op,
                                   const struct cw_block *block, const struct cw_observer *observer)
 {
-    if (!is_unordered(model, block->born, op->lane))
+    if (!cw_model_is_unordered(model, block->born, op->lane))
         return false;
     struct cw_finding finding = {0};
     CW_FOUND(&finding, used_before_allocation, op->stream, block->stream);
@@ -64,21 +63,26 @@ static bool used_before_allocated(struct cw_model *model, const struct cw_op *op
     return true;
 }
 
-static const struct cw_access *unordered_access(struct cw_model *model,
-                                                const struct cw_block *block, int lane,
-                                                const struct cw_resolved *against)
+const struct cw_access *cw_model_next_unordered(const struct cw_model *model, const struct cw_block *block, int lane, int *way)
 {
-    const struct cw_access_set *set = set_of(model, block);
+    const struct cw_access_set *set = &model->pending[block->serial % CW_ACCESS_SETS];
     uint64_t other_lanes = block->lanes & ~(lane == CW_NO_LANE ? 0 : UINT64_C(1) << lane);
-    for (int way = 0; other_lanes && way < CW_ACCESS_WAYS; way++) {
-        const struct cw_access *access = &set->accesses[way];
-        if (set->blocks[way] != block->serial || !is_unordered(model, access->moment, lane))
-            continue;
-        if (!against ||
-            cw_is_hazard(&access->span, access->writes, &against->span, against->writes))
+    while (other_lanes && *way < CW_ACCESS_WAYS) {
+        const struct cw_access *access = &set->accesses[*way];
+        if (set->blocks[(*way)++] == block->serial && cw_model_is_unordered(model, access->moment, lane))
             return access;
     }
     return NULL;
+}
+
+static const struct cw_access *unordered_access(struct cw_model *model, const struct cw_block *block, int lane, const struct cw_resolved *against)
+{
+    const struct cw_access *access;
+    for (int way = 0; (access = cw_model_next_unordered(model, block, lane, &way));) {
+        if (!against || cw_is_hazard(&access->span, access->writes, &against->span, against->writes))
+            break;
+    }
+    return access;
 }
 
 static bool races(struct cw_model *model, const struct cw_op *op,
@@ -149,7 +153,7 @@ static void remember(struct cw_model *model, const struct cw_op *op,
 {
     struct cw_access access = {resolved->span,
                                moment,
-                               op->stream,
+                               op->stream, model->last_serial,
                                op->stack,
                                (uint16_t)op->call,
                                resolved->writes,

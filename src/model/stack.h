@@ -23,9 +23,12 @@ struct cw_script_frame {
     uint32_t line;
 };
 
-/* Both lists start at the innermost frame. cuwarden's own frames are already left out. */
+/* All lists start at the innermost frame. cuwarden's own frames are already left out. */
 struct cw_stack {
     size_t native_count, script_count;
     const struct cw_native_frame *native;
     const struct cw_script_frame *script;
+    /* Inside a kernel, before those of its launch. Their functions may be mangled. */
+    size_t device_count;
+    const struct cw_script_frame *device;
 };

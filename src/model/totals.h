@@ -13,6 +13,7 @@ struct cw_tally {
 struct cw_totals {
     uint64_t calls;   /* the program's calls that the trace has an event for */
     uint64_t kernels; /* launches, a graph's kernels included */
+    uint64_t kernels_checked, kernels_unchecked; /* under --kernels: as a twin, and unchanged */
     struct cw_tally allocations, fills, transfers[CW_DIRECTION_COUNT];
     uint64_t live_bytes[CW_ACCOUNT_UNCOUNTED], peak_bytes[CW_ACCOUNT_UNCOUNTED];
     uint64_t live_tensor_bytes, peak_tensor_bytes; /* on the devices, inside those blocks */

@@ -5,6 +5,9 @@
 #include "model/model.h"
 #include "process/pipeline.h"
 
+struct cw_graph;
+struct cw_graph_change;
+
 struct cw_exit {
     int status;
     bool orderly; /* destructors have run, so what is live was not going to be freed */
@@ -27,6 +30,10 @@ struct cw_checker {
     void (*ended)(const struct cw_block *block, bool leaked);
     /* In place of `before` and `after`, once a tensor has begun or ended, or found no room. */
     void (*tensor)(const struct cw_op *op);
+
+    /* An executable graph has been made or updated; and one is about to be destroyed. */
+    void (*graph_changed)(struct cw_graph *graph, const struct cw_graph_change *change);
+    void (*graph_ended)(struct cw_graph *graph);
 
     /* CUDA has answered any call with a status that kills a context. Nothing is applied yet. */
     void (*context_lost)(struct cw_step *steps, size_t count);

@@ -52,6 +52,8 @@ static void mirror(const char *line)
 
 static const char *level(const struct cw_options *options)
 {
+    if (options->kernels)
+        return "kernels";
     if (options->guard_pages)
         return "guard-pages";
     if (options->strict)
@@ -169,6 +171,13 @@ void cw_note(bool is_gap, const char *format, ...)
     va_end(arguments);
     if (enter())
         cw_reporter_note(reporter, text, is_gap);
+    leave();
+}
+
+void cw_show_progress(const char *text)
+{
+    if (enter())
+        cw_reporter_show(reporter, text);
     leave();
 }
 

@@ -19,6 +19,8 @@ uint32_t cw_finding_hold(const struct cw_finding *finding);
 void cw_finding_withdraw(uint32_t id);
 
 __attribute__((format(printf, 2, 3))) void cw_note(bool is_gap, const char *format, ...);
+/* Like a note, but it is only printed. */
+void cw_show_progress(const char *text);
 const char *cw_owner(uint32_t stack);
 /* Slower, and as leaks are judged. */
 const char *cw_exact_owner(uint32_t stack);

@@ -6,7 +6,7 @@
 #include "model/order.h"
 
 /* With the model's lock, under which the thread has just applied a launch. */
-void cw_launch_series_begin(struct cw_stream_key stream);
+void cw_launch_series_begin(struct cw_stream_key stream, struct cw_moment moment);
 /* Whoever takes the model's lock ends the series, and gives the model its count. */
 void cw_launch_series_end(void);
 /* Brings the model's count up to date, and leaves the series open. */

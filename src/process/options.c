@@ -134,7 +134,7 @@ bool cw_options_parse(struct cw_options *options, const char *text, char *error,
     }
     free(setting);
     options->guard_pages |= options->guard_start;
-    options->strict |= options->guard_pages || options->check_each_launch;
+    options->strict |= options->guard_pages || options->check_each_launch || options->kernels;
     return good;
 }
 

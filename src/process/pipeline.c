@@ -5,6 +5,7 @@
 
 #include "annotations/ranges.h"
 #include "device/contexts.h"
+#include "device/kernels.h"
 #include "driver/queries.h"
 #include "process/checker.h"
 #include "process/exit.h"
@@ -18,9 +19,7 @@
 
 static struct cw_model *const model = &cw_process.model;
 
-/* Called and left with the lock held, which it lets go of to learn about a new stream. Another
- * thread may take the lane over once the lock is released, so it is looked up for each op. */
-static int lane_of(struct cw_stream_key stream)
+int cw_lane_of(struct cw_stream_key stream)
 {
     int lane = stream.handle ? cw_order_find(&model->order, stream) : CW_NO_LANE;
     if (lane != CW_NO_LANE || !stream.handle)
@@ -57,7 +56,7 @@ static void apply(struct cw_step *step, struct cw_stream_key stream, uint64_t be
     bool node_runs = op->in_graph && op->outcome == CW_ACCEPTED && stream.handle;
     if (node_runs)
         cw_judge_after(step);
-    op->lane = lane_of(stream);
+    op->lane = cw_lane_of(stream);
     if (node_runs && op->kind == CW_OP_FREE)
         cw_model_mark_free(model, op);
     cw_model_apply(model, op, began, &(struct cw_observer){on_found, on_ended, aftermath}, &effect);
@@ -252,10 +251,15 @@ static void apply_call(struct cw_step *steps, size_t count, int status, uint64_t
         cw_emit_captured(&aftermath.emitter, call);
     for (struct cw_step *step = steps; happens && step < steps + (status ? 1 : count); step++)
         apply(step, stream, steps->state.began, &aftermath);
+    struct cw_moment moment = {0};
+    if (stream.handle && call->kind == CW_OP_LAUNCH)
+        moment = cw_order_latest(&model->order, call->lane);
     if (stream.handle && can_begin_series(steps, count))
-        cw_launch_series_begin(stream);
+        cw_launch_series_begin(stream, moment);
     end_applying(&aftermath);
 
+    if (moment.tick && !cw_is_subscribed(CW_OP_LAUNCH))
+        cw_kernel_launched((CUfunction)call->launch.function, moment);
     add_answers(steps, count, status);
     cw_report_deferred(aftermath.found);
     if (aftermath.new_site)

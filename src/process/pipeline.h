@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "model/op.h"
+#include "model/order.h"
 #include "shim/shim.h"
 
 struct cw_step {
@@ -51,7 +51,11 @@ void cw_call_end(struct cw_step *steps, size_t count, int status);
 
 /* A kernel launch that no checker subscribes to is forwarded first, and then usually only counted.
  * False if it must go through the pipeline after all. */
-bool cw_count_launch(uint64_t stream);
+bool cw_count_launch(uint64_t function, uint64_t stream);
+
+/* Called and left with the lock held, which it lets go of to learn about a new stream. Another
+ * thread may take the lane over once the lock is released, so it is looked up for each op. */
+int cw_lane_of(struct cw_stream_key stream);
 
 /* Applies an op that is no call of the program's own, such as the runtime finding a symbol. */
 void cw_apply_part(const struct cw_op *op);

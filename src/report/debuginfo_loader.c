@@ -84,16 +84,22 @@ static bool has_namesake(void *handle)
     return first && first != dlsym(handle, "dwarf_attr");
 }
 
-static void load(void *unused)
+void *cw_open_beside(const char *name)
 {
-    (void)unused;
     Dl_info self;
     char path[PATH_MAX];
     const char *own = dladdr(library_name, &self) ? self.dli_fname : "";
-    snprintf(path, sizeof path, "%.*s%s", (int)(cw_file_name(own) - own), own, library_name);
+    snprintf(path, sizeof path, "%.*s%s", (int)(cw_file_name(own) - own), own, name);
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return handle && !has_namesake(handle) ? handle : NULL;
+}
+
+static void load(void *unused)
+{
+    (void)unused;
+    void *handle = cw_open_beside(library_name);
     const struct cw_debuginfo *(*entry)(void) = handle ? dlsym(handle, "cuwarden_debuginfo") : NULL;
-    if (entry && !has_namesake(handle))
+    if (entry)
         library = entry();
     dlerror(); /* or the program's next dlerror would tell of this */
 }

@@ -49,6 +49,8 @@ json_t *cw_totals_json(const struct cw_totals *totals)
     json_t *json = json_object();
     cw_set_number(json, "calls", totals->calls);
     cw_set_number(json, "kernels", totals->kernels);
+    cw_set_number(json, "kernels_checked", totals->kernels_checked);
+    cw_set_number(json, "kernels_unchecked", totals->kernels_unchecked);
     cw_set_number(json, "peak_device_bytes", totals->peak_bytes[CW_ACCOUNT_DEVICE]);
     cw_set_number(json, "peak_managed_bytes", totals->peak_bytes[CW_ACCOUNT_MANAGED]);
     cw_set_number(json, "peak_pinned_bytes", totals->peak_bytes[CW_ACCOUNT_PINNED]);
@@ -109,7 +111,7 @@ struct cw_frames *cw_raw_stack_frames(const json_t *raw, struct cw_symbols *symb
 {
     const json_t *natives = json_object_get(raw, "native"),
                  *scripts = json_object_get(raw, "script");
-    struct cw_stack stack = {json_array_size(natives), json_array_size(scripts), NULL, NULL};
+    struct cw_stack stack = {json_array_size(natives), .script_count = json_array_size(scripts)};
     struct cw_module *modules = calloc(stack.native_count + 1, sizeof *modules);
     struct cw_native_frame *native = calloc(stack.native_count + 1, sizeof *native);
     struct cw_script_frame *script = calloc(stack.script_count + 1, sizeof *script);

@@ -136,6 +136,12 @@ void cw_reporter_note(struct cw_reporter *reporter, const char *text, bool is_ga
     cw_reporter_record(reporter, "note", note);
 }
 
+void cw_reporter_show(struct cw_reporter *reporter, const char *text)
+{
+    CW_ENTER_REPORTER;
+    print_note(reporter, text, false);
+}
+
 void cw_reported_set_counts(const struct cw_reported *mistake, json_t *object)
 {
     cw_set_number(object, "id", mistake->receipt.id);

@@ -61,6 +61,9 @@ void cw_reporter_withdraw(struct cw_reporter *reporter, uint32_t id);
 /* Something the user should know, shown once for each text. A gap makes the report incomplete. */
 void cw_reporter_note(struct cw_reporter *reporter, const char *text, bool is_gap);
 
+/* Prints a line that is of no interest later. */
+void cw_reporter_show(struct cw_reporter *reporter, const char *text);
+
 /* The library whose own memory an allocation with this stack is, or NULL for the user's. It is
  * remembered for each stack, and needs no symbols where the names of the modules decide. */
 const char *cw_reporter_owner(struct cw_reporter *reporter, uint32_t stack);

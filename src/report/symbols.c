@@ -8,7 +8,7 @@
 #include "report/patterns.h"
 
 enum {
-    FRAMES_MAX = 128 /* of each kind, native and script */
+    FRAMES_MAX = 128 /* of each kind: device, native and script */
 };
 
 struct cw_symbols {
@@ -64,6 +64,16 @@ static struct cw_frame script_frame(struct cw_symbols *symbols,
         .script = true,
     };
     frame.library = library_of(symbols, &frame);
+    return frame;
+}
+
+static struct cw_frame device_frame(struct cw_symbols *symbols, struct cw_script_frame named)
+{
+    char *demangled = named.function ? cw_demangle(named.function) : NULL;
+    named.function = demangled ? demangled : named.function;
+    struct cw_frame frame = script_frame(symbols, &named);
+    frame.device = true;
+    free(demangled);
     return frame;
 }
 
@@ -169,10 +179,12 @@ static const char *owner_of_site(const struct cw_symbols *symbols, const struct 
 
 struct cw_frames *cw_symbols_frames(struct cw_symbols *symbols, const struct cw_stack *stack)
 {
-    struct cw_frames *out = malloc(sizeof *out + sizeof *out->frames * 2 * FRAMES_MAX);
+    struct cw_frames *out = malloc(sizeof *out + sizeof *out->frames * 3 * FRAMES_MAX);
     if (!out)
         return NULL;
     *out = (struct cw_frames){0};
+    for (size_t i = 0; i < stack->device_count && i < FRAMES_MAX; i++)
+        out->frames[out->count++] = device_frame(symbols, stack->device[i]);
     struct walk walk = {symbols, stack, out, NULL, false, false};
     for (size_t i = 0; i < stack->native_count && !walk.in_script; i++)
         add_address(&walk, &stack->native[i]);
@@ -226,6 +238,8 @@ json_t *cw_frame_json(const struct cw_frame *frame)
         cw_set_text(json, "module", frame->module);
         cw_set_number(json, "offset", frame->offset);
     }
+    if (frame->device)
+        json_object_set_new(json, "device", json_true());
     if (frame->library)
         cw_set_text(json, "library", frame->library);
     return json;

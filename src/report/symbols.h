@@ -15,6 +15,7 @@ struct cw_frame {
     uint64_t offset; /* the address in the module's file, for addr2line */
     uint32_t line;   /* 0 if unknown */
     bool script;
+    bool device; /* inside a kernel */
     const char *library; /* whose code this is, or NULL */
 };
 
@@ -67,5 +68,7 @@ json_t *cw_frames_json(const struct cw_frames *frames);
  * it. It takes the loader's lock, so call it once before taking a lock that constructors may want.
  */
 const struct cw_debuginfo *cw_debuginfo_load(void);
+/* Opens such a library that links libdw. NULL if that fails, or libdw cannot work here. */
+void *cw_open_beside(const char *name);
 /* With that library. For free(); NULL if it is no C++ symbol. */
 char *cw_demangle(const char *symbol);

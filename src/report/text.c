@@ -103,10 +103,16 @@ void cw_print_frame(const struct cw_text *text, const json_t *frame)
     }
 }
 
+static bool is_on_device(const json_t *stack, size_t index)
+{
+    return cw_flag_at(json_array_get(stack, index), "device");
+}
+
 static size_t foreign_run(const json_t *stack, size_t first)
 {
     size_t end = first;
-    while (end < json_array_size(stack) && cw_frame_json_is_foreign(json_array_get(stack, end)))
+    while (end < json_array_size(stack) && cw_frame_json_is_foreign(json_array_get(stack, end)) &&
+ is_on_device(stack, end) == is_on_device(stack, first))
         end++;
     return end - first;
 }
@@ -117,10 +123,11 @@ void cw_print_stack(const struct cw_text *text, const json_t *stack, const json_
     bool fold = !cw_frame_json_is_foreign(site);
     size_t count = json_array_size(stack);
     for (size_t i = 0, lines = 0; i < count; lines++) {
+        bool launches = i && is_on_device(stack, i - 1) && !is_on_device(stack, i);
         size_t foreign = i && fold ? foreign_run(stack, i) : 0;
         if (i + foreign == count)
             break;
-        fputs(i ? "       " : "    at ", text->out);
+        fputs(launches ? "    launched\n    at " : i ? "       " : "    at ", text->out);
         if (foreign > 1) {
             fprintf(text->out, "... %s\n", CW_COUNT(foreign, "library frame"));
             i += foreign;
@@ -220,6 +227,15 @@ static void print_transfers(FILE *out, const json_t *summary)
                 in_caches >= copies ? 100 : (unsigned)(100 * (double)in_caches / (double)copies));
 }
 
+static void print_coverage(FILE *out, const json_t *summary)
+{
+    uint64_t checked = cw_number_at(summary, "kernels_checked"),
+             all = checked + cw_number_at(summary, "kernels_unchecked");
+    if (all)
+        fprintf(out, "  Kernels:    %s of %s %s (%u%%) had their accesses checked\n", CW_NUMBER(checked),
+                CW_NUMBER(all), all == 1 ? "launch" : "launches", (unsigned)(100 * (double)checked / (double)all));
+}
+
 void cw_print_totals(const struct cw_text *text, const json_t *summary)
 {
     if (cw_number_at(summary, "leaked_blocks"))
@@ -228,6 +244,7 @@ void cw_print_totals(const struct cw_text *text, const json_t *summary)
                 CW_COUNT(cw_number_at(summary, "leaked_blocks"), "block"));
     print_peak(text->out, summary);
     print_transfers(text->out, summary);
+    print_coverage(text->out, summary);
     const json_t *libraries = json_object_get(summary, "libraries");
     CW_EACH (library, libraries) {
         if (library_index == LIBRARIES_SHOWN) {

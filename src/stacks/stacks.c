@@ -93,6 +93,15 @@ static uint32_t find_or_add(uint64_t hash, struct known_stack *fresh)
     return entry ? entry->id : 0;
 }
 
+static uint64_t hash_named(const struct cw_script_frame *frames, size_t count, uint64_t hash)
+{
+    for (size_t i = 0; i < count; i++) {
+        uint64_t parts[] = {(uint64_t)frames[i].function, (uint64_t)frames[i].file, frames[i].line};
+        hash = XXH3_64bits_withSeed(parts, sizeof parts, hash);
+    }
+    return hash;
+}
+
 static void tell_once(atomic_bool *told, const char *what)
 {
     if (!atomic_exchange(told, true))
@@ -131,6 +140,19 @@ uint32_t cw_stack_of_caller(void *address)
     return address ? add_native(&(struct cw_return){.address = (uint64_t)address}, 1) : 0;
 }
 
+uint32_t cw_stack_in_kernel(const struct cw_script_frame *frames, size_t count, uint32_t launch)
+{
+    struct known_stack *fresh = count ? calloc(1, sizeof *fresh + count * sizeof *frames) : NULL;
+    if (!fresh)
+        return launch;
+    if (launch)
+        fresh->stack = *cw_stack_get(launch);
+    fresh->stack.device = memcpy(fresh->frames, frames, count * sizeof *frames);
+    fresh->stack.device_count = count;
+    uint32_t id = find_or_add(hash_named(frames, count, launch), fresh);
+    return id ? id : launch;
+}
+
 /* One line of a script is one stack, though the interpreter changes its own way there as it warms
  * up, and though the line may be compiled many times. */
 static uint32_t add_scripted(const struct cw_addresses *frames,
@@ -151,11 +173,7 @@ static uint32_t add_scripted(const struct cw_addresses *frames,
     size_t count = stack->native_count;
     count -= count && cw_is_python_module(stack->native[count - 1].module);
     uint64_t hash = XXH3_64bits(stack->native, count * sizeof *stack->native);
-    for (size_t i = 0; i < stack->script_count; i++) {
-        uint64_t parts[] = {(uint64_t)script[i].function, (uint64_t)script[i].file, script[i].line};
-        hash = XXH3_64bits_withSeed(parts, sizeof parts, hash);
-    }
-    uint32_t id = find_or_add(hash, fresh);
+    uint32_t id = find_or_add(hash_named(script, stack->script_count, hash), fresh);
     if (!id)
         tell_once(&told, "new ones have no Python frames");
     return id;

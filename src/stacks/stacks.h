@@ -15,6 +15,8 @@ uint32_t cw_stack_capture(void);
 uint32_t cw_stack_capture_script(size_t most);
 /* The stack of one frame, from its return address; 0 for NULL. Call it with no lock held. */
 uint32_t cw_stack_of_caller(void *address);
+/* The stack `launch` with these frames of a kernel on top. Their texts must be kept ones. */
+uint32_t cw_stack_in_kernel(const struct cw_script_frame *frames, size_t count, uint32_t launch);
 /* The stack of these frames alone, which must be some other stack's. Call it with no lock held. */
 uint32_t cw_stack_of_script(const struct cw_script_frame *frames, size_t count);
 /* The script frames that wait for a backward pass, or 0. They end the stacks of autograd's threads.

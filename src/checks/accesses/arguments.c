@@ -163,8 +163,9 @@ static void list_launch(struct cw_op *op, const struct cw_kernel_call *call)
 {
     struct stale stale;
     stale.pointer.address = 0;
+    stale.certain = false;
     cw_lock();
-    struct cw_launch *launch = cw_launch_add(call->kernel, op);
+    struct cw_launch *launch = cw_launch_add(call, op);
     struct cw_launch_ref ref = launch->ref;
     for (unsigned i = 0; i < call->pointer_count && !op->excused; i++)
         op->launch.reaches_host |= follow(launch, &call->pointers[i], &stale);
@@ -172,6 +173,8 @@ static void list_launch(struct cw_op *op, const struct cw_kernel_call *call)
     if (!op->launch.first_number)
         op->launch.first_number = ref.number;
     op->launch.last_number = ref.number;
+    if (call->sees_freed && stale.certain && cw_memory_space(stale.block.kind) != CW_SPACE_PIECE)
+        return;
     if (stale.pointer.address && !is_left_alone(op, &stale) &&
         (stale.certain || is_ownerless(&stale)))
         report(&ref, op->range, &stale);
@@ -187,24 +190,12 @@ static void before(struct cw_step *steps, size_t count)
     }
 }
 
-/* The op's next launch after `number`. Those of other threads may lie between a graph's. */
-static struct cw_launch *next_launch(const struct cw_op *op, uint64_t *number)
-{
-    for (*number = *number ? *number + 1 : op->launch.first_number;
-         *number && *number <= op->launch.last_number; ++*number) {
-        struct cw_launch *launch = cw_launch_at(*number);
-        if (launch && launch->thread == cw_thread_id())
-            return launch;
-    }
-    return NULL;
-}
-
 static void applied(struct cw_step *step, const struct cw_effect *effect)
 {
     (void)effect;
     const struct cw_op *op = &step->op;
     uint64_t number = 0;
-    for (struct cw_launch *launch; (launch = next_launch(op, &number));) {
+    for (struct cw_launch *launch; (launch = cw_launch_next(op, &number));) {
         if (op->outcome == CW_ACCEPTED)
             launch->moment = cw_order_latest(&cw_process.model.order, op->lane);
         else
@@ -218,13 +209,13 @@ static void after(struct cw_step *steps, size_t count)
     (void)count;
     const struct cw_op *op = &steps->op;
     if (op->outcome != CW_ACCEPTED || !op->launch.first_number ||
-        !(cw_process.options.guard_pages || cw_process.options.check_each_launch))
+        !(cw_process.options.guard_pages || cw_process.options.check_each_launch || cw_process.options.kernels))
         return;
     struct cw_context *context = cw_mailbox_open();
     uint32_t mark = context ? cw_mailbox_mark(context, (CUstream)op->stream) : 0;
     uint64_t number = 0;
     cw_lock();
-    for (struct cw_launch *launch; (launch = next_launch(op, &number));) {
+    for (struct cw_launch *launch; (launch = cw_launch_next(op, &number));) {
         launch->mark = mark;
         launch->context = context;
     }

@@ -1,5 +1,6 @@
 /* A status that kills a context. CUDA says only that some kernel faulted; where launches are
  * listed, those that had not finished say which. */
+#include "checks/kernels/misses.h"
 #include "checks/zones/chunks.h"
 #include "process/checker.h"
 #include "process/findings.h"
@@ -11,6 +12,7 @@ enum {
 struct inquiry {
     struct cw_launch first; /* the earliest candidate */
     struct cw_mistake_fault_in_launch found;
+    struct cw_candidates in_flight; /* where launches are not listed */
     bool explained;
 };
 
@@ -50,8 +52,7 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
         cw_launch_count < CW_LAUNCHES_KEPT ? 1 : cw_launch_count - CW_LAUNCHES_KEPT + 1;
     for (uint64_t number = first; number <= cw_launch_count; number++) {
         const struct cw_launch *launch = cw_launch_at(number);
-        if (cw_launch_is_finished(number) || !may_be_on(launch, devices) ||
-            (launch->mark && cw_mailbox_passed(launch->context, launch->mark)))
+        if (cw_launch_has_run(number) || !may_be_on(launch, devices))
             continue;
         if (!launch->moment.tick) {
             /* The launch that was told of the fault, which is its own only if it blocked. */
@@ -72,6 +73,7 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
     }
     found->given_more = inquiry->first.given_count > CW_GIVEN_KEPT;
     found->marked = inquiry->first.mark;
+    cw_kernels_in_flight(devices, &inquiry->in_flight);
 }
 
 /* `op` is the call that was told, or NULL if the program made none. */
@@ -82,15 +84,16 @@ static struct cw_finding finding_of(const struct inquiry *inquiry, int status,
     const char *cause = NULL;
     cw_classify(status, &cause);
     unsigned candidates = inquiry->found.candidates.count;
+    if (op)
+        finding = (struct cw_finding){.call = op->call, .stack = op->stack, .range = op->range};
     if (!candidates) {
-        if (op)
-            finding = (struct cw_finding){.call = op->call, .stack = op->stack, .range = op->range};
         CW_FOUND(&finding, fault, op ? op->refusal.status_name : cw_status_name(status, true),
-                 cause, cw_process.options.strict);
+                 cause, cw_process.options.strict, inquiry->in_flight);
         return finding;
     }
     const struct cw_launch_ref *first = &inquiry->first.ref;
-    finding = (struct cw_finding){.call = first->call, .stack = first->stack};
+    if (candidates == 1)
+        finding = (struct cw_finding){.call = first->call, .stack = first->stack};
     cw_finding_start(&finding, CW_MISTAKE_fault_in_launch);
     finding.fault_in_launch = inquiry->found;
     finding.fault_in_launch.status = cw_status_name(status, true);
@@ -107,6 +110,7 @@ static void lose(uint64_t devices, int status, const struct cw_op *op)
 {
     struct cw_model *model = &cw_process.model;
     struct inquiry inquiry = {0};
+    cw_misses_judge_at_fault(devices, status, op ? op->refusal.status_name : NULL);
     cw_lock();
     devices &= ~model->lost_devices;
     model->lost_devices |= devices;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "checks/zones/guard.h"
+#include "checks/zones/poison.h"
 #include "checks/zones/pools.h"
 #include "checks/zones/quarantine.h"
 #include "checks/zones/replacements.h"
@@ -91,6 +92,8 @@ static CUresult allocate(const struct request *request, CUdeviceptr *out)
     }
     if (chunk->before + chunk->after)
         cw_zones_paint(chunk, request->stream);
+    if (cw_process.options.kernels)
+        cw_poison(chunk, request->stream);
     *out = chunk->address;
     op->alloc.chunk = chunk;
     return CUDA_SUCCESS;

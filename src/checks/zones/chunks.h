@@ -66,9 +66,11 @@ struct cw_chunk {
 
     struct cw_written written;
     uint64_t born_at;      /* the number of launches before it */
+    uint64_t freed_at;     /* and before its free */
     unsigned checks;       /* under way; the struct lasts until they end */
     unsigned checks_aside; /* those on cuwarden's own stream; the memory must last as well */
     bool spilled;          /* to a far edge, and by a kernel that was given the block */
+    bool explained;        /* a finding gives the access that damaged its zones */
     bool blamed;           /* a finding explains damage that goes on into the next chunk */
 
     struct cw_chunk *previous, *next;

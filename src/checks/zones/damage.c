@@ -4,6 +4,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "checks/kernels/misses.h"
 #include "device/kernels.h"
 #include "device/launches.h"
 #include "process/findings.h"
@@ -123,11 +124,22 @@ static void report(struct cw_damage *damage)
     cw_finding_report(&finding);
 }
 
+/* A twin may have told of the access itself, with its line. */
+static bool is_explained(const struct cw_damage *damage)
+{
+    cw_misses_judge(CW_ALL_MISSES);
+    cw_lock();
+    const struct cw_chunk *chunk = cw_chunk_holding(damage->base);
+    bool explained = chunk && chunk->explained;
+    cw_unlock();
+    return explained;
+}
+
 void cw_damage_report(struct cw_damage *found)
 {
     while (found) {
         struct cw_damage *next = found->next;
-        if (!came_from_neighbour(found))
+        if (!is_explained(found) && !came_from_neighbour(found))
             report(found);
         free(found);
         found = next;

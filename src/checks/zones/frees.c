@@ -26,6 +26,8 @@ static enum claim claim(uint64_t address, struct cw_chunk **claimed)
         result = STILL_OPEN;
     else
         chunk->state = CW_CHUNK_FREEING;
+    if (result == CLAIMED)
+        chunk->freed_at = cw_launch_count;
     cw_unlock();
     return result;
 }

@@ -77,7 +77,7 @@ CW_WORDING(fault_in_launch)
         cw_detail(w, 0, "%sTo name the one kernel, %s.",
                   m->candidates.more ? "Later launches had not finished either. " : "",
                   m->marked ? "set CUDA_LAUNCH_BLOCKING=1 and launch without graphs"
-                            : "use --guard-pages or --check-each-launch");
+                            : "use --kernels");
     }
     if (!m->stale_in)
         return;
@@ -97,10 +97,13 @@ CW_WORDING(fault)
         cw_headline(w, "work on the device failed with %s, and the program never asked", m->status);
     if (m->cause)
         cw_detail(w, 0, "%s", m->cause);
+    for (unsigned i = 0; i < m->in_flight.count; i++)
+        cw_detail(w, 0, "%s kernel %s%s", i ? "And" : "In flight was", CW_KERNEL(m->in_flight.list[i].kernel),
+                  m->in_flight.more && i + 1 == m->in_flight.count ? ", and more" : "");
     if (!m->strict)
         cw_detail(w, 0,
-                  "The cause is usually a kernel launched before %s. `cuwarden run --guard-pages` "
-                  "can name it.",
+                  "The cause is usually a kernel launched before %s. `cuwarden run --kernels` "
+                  "names it, and the line in it.",
                   *w->call ? "this call" : "the end");
 }
 

@@ -86,6 +86,20 @@ struct cw_kernel_name cw_kernel_name(const char *symbol)
     return name;
 }
 
+void cw_set_kernel(json_t *object, const char *symbol)
+{
+    char *name = symbol ? cw_demangle(symbol) : NULL;
+    if (symbol)
+        cw_set_text(object, "kernel", name ? name : symbol);
+    free(name);
+}
+
+const char *cw_action_id(enum cw_action action)
+{
+    static const char *const ids[] = {[CW_READS] = "read", [CW_WRITES] = "write", [CW_UPDATES] = "atomic", [CW_USES] = "use", [CW_ALLOCATES] = "allocate", [CW_FREES] = "free"};
+    return ids[action];
+}
+
 static struct cw_words dimensions(struct cw_extent extent, uint64_t width, const char *between)
 {
     struct cw_words words = {""};

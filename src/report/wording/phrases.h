@@ -14,7 +14,7 @@ struct cw_wording {
     const char *side; /* "source", "destination" or "range" */
     const char *noun; /* for the block */
     char message[CW_TEXT_MAX];
-    json_t *details; /* NULL if only the message is wanted */
+    json_t *json, *details; /* NULL if only the message is wanted */
     void (*set_stack)(json_t *object, uint32_t stack, void *data);
     void *data;
     bool block_told; /* or else the block is described last */
@@ -53,6 +53,10 @@ struct cw_kernel_name {
 };
 struct cw_kernel_name cw_kernel_name(const char *symbol);
 #define CW_KERNEL(symbol) (cw_kernel_name(symbol).text)
+/* Sets the member "kernel" to the whole demangled name, unless `symbol` is NULL. */
+void cw_set_kernel(json_t *object, const char *symbol);
+/* "read", "write", ... as the JSON has them. */
+const char *cw_action_id(enum cw_action action);
 
 static inline const char *cw_verb(bool writes)
 {

@@ -1,4 +1,6 @@
 /* Work that nothing orders. */
+#include <stdio.h>
+
 #include "model/op.h"
 #include "report/wording/phrases.h"
 
@@ -21,6 +23,21 @@ static void add_other(struct cw_wording *w, const struct cw_access_facts *other)
 {
     cw_detail(w, other->stack, "The other call: %s %s %s on %s", cw_call_name(other->call),
               cw_verb(other->writes), CW_EXTENT(other->extent), CW_STREAM(other->stream));
+}
+
+static void set_sides(struct cw_wording *w, const struct cw_race_side *first, const struct cw_race_side *second)
+{
+    if (!w->json)
+        return;
+    json_t *sides = json_array();
+    for (int i = 0; i < 2; i++) {
+        const struct cw_race_side *side = i ? second : first;
+        json_t *json = json_pack("{ss ss ss}", "action", cw_action_id(side->action), "call", cw_call_name(side->call), "stream", CW_STREAM(side->stream));
+        cw_set_kernel(json, side->kernel);
+        w->set_stack(json, side->stack, w->data);
+        json_array_append_new(sides, json);
+    }
+    json_object_set_new(w->json, "sides", sides);
 }
 
 static void add_item(struct cw_wording *w, const char *title, const struct cw_item_facts *item)
@@ -57,11 +74,61 @@ CW_WORDING(streams_race)
                 cw_verb(w->finding->side == CW_AS_DESTINATION), cw_call_name(m->other.call),
                 m->other.writes ? "writing" : "reading");
     add_other(w, &m->other);
+    set_sides(w, &(struct cw_race_side){m->other.writes ? CW_WRITES : CW_READS, m->other.call, m->other.stack, .stream = m->other.stream},
+              &(struct cw_race_side){w->finding->side == CW_AS_DESTINATION ? CW_WRITES : CW_READS, w->finding->call, w->finding->stack, .stream = m->stream});
     if ((m->other.stream == CW_STREAM_LEGACY) != (m->stream == CW_STREAM_LEGACY))
         cw_detail(w, 0,
                   "The default stream is not ordered against non-blocking streams, and fills and "
                   "device-to-device copies return before they are done.");
     add_remedy(w);
+}
+
+static struct cw_kernel_name name_of(const struct cw_race_side *side)
+{
+    struct cw_kernel_name name;
+    snprintf(name.text, sizeof name.text, "%s%.150s", side->kernel ? "kernel " : "", side->kernel ? CW_KERNEL(side->kernel) : cw_call_name(side->call));
+    return name;
+}
+
+static void add_reach(struct cw_wording *w, const char *title, const struct cw_race_side *side)
+{
+    uint64_t base = w->block->address;
+    if (side->end && side->action < CW_USES)
+        cw_detail(w, 0, "The %s was seen at offsets %s to %s.", title, CW_SIGNED(side->first - base), CW_SIGNED(side->end - 1 - base));
+}
+
+static void add_missing_wait(struct cw_wording *w, const struct cw_mistake_kernel_race *m)
+{
+    if (w->finding->in_graph)
+        cw_detail(w, 0, "The graph has no path between the two nodes. Add an edge; in a capture, have one stream wait for an event of the other.");
+    else if (m->reused)
+        cw_detail(w, 0, "The first had an earlier tensor at this address, which has died since. Call record_stream on that tensor with %s, or keep it until that stream is done.", CW_STREAM(m->first.stream));
+    else if (!m->second.stream)
+        cw_detail(w, 0, "On a pool block this call waits for nothing. Synchronise %s first.", CW_STREAM(m->first.stream));
+    else
+        cw_detail(w, 0, "The missing wait: record an event on %s after the first, and have %s wait for it before the second (in PyTorch, wait_stream).", CW_STREAM(m->first.stream), CW_STREAM(m->second.stream));
+}
+
+CW_WORDING(kernel_race)
+{
+    static const struct {
+        const char *now, *still;
+    } verbs[] = {[CW_READS] = {"reads", "reading"}, [CW_WRITES] = {"writes", "writing"}, [CW_UPDATES] = {"updates", "updating"},
+                 [CW_USES] = {"uses", "using"}, [CW_ALLOCATES] = {"allocates", "allocating"}, [CW_FREES] = {"frees", "freeing"}};
+    static const char *const doubts[] = {
+        [CW_DOUBT_FLAGS] = "A flag in memory may order the two in a way that cannot be seen.",
+        [CW_DOUBT_BYTES] = "Their ranges overlap, but no one byte was seen in both.",
+        [CW_DOUBT_NO_PTX] = "What a kernel without PTX does with an argument is inferred from its earlier launches."};
+    cw_headline(w, "%s %s memory that %s may still be %s", name_of(&m->second).text, verbs[m->second.action].now, name_of(&m->first).text, verbs[m->first.action].still);
+    if (!w->finding->in_graph && m->second.stream)
+        cw_detail(w, 0, "That is the second, on %s.", CW_STREAM(m->second.stream));
+    cw_detail(w, m->first.stack, "The first: %s%s%s", name_of(&m->first).text, w->finding->in_graph ? "" : " on ", w->finding->in_graph ? "" : CW_STREAM(m->first.stream));
+    add_reach(w, "first", &m->first);
+    add_reach(w, "second", &m->second);
+    add_missing_wait(w, m);
+    if (m->doubt)
+        cw_detail(w, 0, "%s", doubts[m->doubt]);
+    set_sides(w, &m->first, &m->second);
 }
 
 CW_WORDING(used_before_allocation)

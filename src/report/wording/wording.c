@@ -53,7 +53,7 @@ void cw_word_finding(const struct cw_finding *finding, json_t *json,
                      void (*set_stack)(json_t *object, uint32_t stack, void *data), void *data)
 {
     struct cw_wording w = {
-        .finding = finding, .details = json_array(), .set_stack = set_stack, .data = data};
+        .finding = finding, .json = json, .details = json_array(), .set_stack = set_stack, .data = data};
     word(&w);
     cw_set_text(json, "message", w.message);
     json_object_set_new(json, "details", w.details);
@@ -61,11 +61,7 @@ void cw_word_finding(const struct cw_finding *finding, json_t *json,
         json_object_set_new(json, "address", address_json(finding->address));
     if (finding->block.known)
         json_object_set_new(json, "block", block_json(&finding->block));
-    if (finding->kernel) {
-        char *name = cw_demangle(finding->kernel);
-        cw_set_text(json, "kernel", name ? name : finding->kernel);
-        free(name);
-    }
+    cw_set_kernel(json, finding->kernel);
     if (finding->mistake == CW_MISTAKE_leak)
         json_object_set_new(json, "reachable", json_boolean(finding->leak.reachable));
 }

@@ -1,5 +1,5 @@
 /* Kahn's topological sort, over the edges that the driver lists. */
-#include "hooks/graph_order.h"
+#include "device/graph_order.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -117,6 +117,21 @@ bool cw_graph_inherit(CUgraph graph, const CUgraphNode *handles, size_t count, u
     free(links.vertices);
     free(links.edges);
     return good;
+}
+
+bool cw_graph_is_chain(CUgraph graph, const CUgraphNode *handles, size_t count)
+{
+    struct links links;
+    bool chain = read_links(graph, handles, count, &links);
+    for (size_t i = 0; chain && i + 1 < count; i++) {
+        const struct edge *edge = vertex_of(links.vertices, count, handles[i])->edges;
+        while (edge && edge->to->place != i + 1)
+            edge = edge->next;
+        chain = edge;
+    }
+    free(links.vertices);
+    free(links.edges);
+    return chain;
 }
 
 CUgraphNode *cw_graph_in_order(CUgraph graph, size_t *count)

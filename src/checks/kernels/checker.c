@@ -1,0 +1,231 @@
+/* Where the checks in and between kernels subscribe, and where a twin takes its kernel's place. */
+#include "checks/kernels/graphs.h"
+#include "checks/kernels/misses.h"
+#include "checks/kernels/modules.h"
+#include "checks/kernels/races.h"
+#include "process/checker.h"
+#include "process/findings.h"
+#include "process/process.h"
+
+static struct cw_model *const model = &cw_process.model;
+static bool has_library;
+static atomic_uint streams_created;
+static atomic_bool default_stream_used;
+
+static bool has_several_streams(uint64_t stream)
+{
+    if (stream == CW_STREAM_LEGACY && !default_stream_used)
+        default_stream_used = true;
+    return stream == CW_STREAM_PER_THREAD || streams_created + default_stream_used > 1;
+}
+
+static void arm(struct cw_op *op)
+{
+    struct cw_launch_op *launch = &op->launch;
+    struct cw_kernel_call *call = launch->calls;
+    struct cw_run *run = call->run;
+    struct cw_twin *twin = run->twin;
+    CUfunction function = cw_twin_function(twin, &run->shape);
+    struct cw_arming arming = {.densely = has_several_streams(op->stream)};
+    if (!function || !(arming.slab = cw_slab_for_launch(twin->context, op->stream, twin->facts->site_count, &arming.position)))
+        return;
+    arming.with_table = cw_run_needs_table(run) && cw_slab_send_table(arming.slab, (CUstream)op->stream);
+    call->sees_freed = cw_run_arm(run, function, launch->values, launch->extra, &arming) && arming.with_table && !twin->facts->partial;
+}
+
+static void before_kernel(struct cw_op *op)
+{
+    struct cw_launch_op *launch = &op->launch;
+    struct cw_grid shape = {.shared_bytes = launch->shared_bytes};
+    for (int i = 0; i < 3; i++) {
+        shape.grid[i] = launch->grid[i];
+        shape.block[i] = launch->block[i];
+    }
+    struct cw_run *run = launch->calls->run = cw_run_new((CUfunction)launch->function, &shape, launch->calls, launch->values, launch->extra);
+    if (!run)
+        return;
+    run->launch.call = op->call;
+    run->launch.stack = op->stack;
+    arm(op);
+}
+
+static void judge(enum cw_which_misses which)
+{
+    cw_misses_judge(which);
+    cw_conflicts_judge();
+}
+
+static void before(struct cw_step *steps, size_t count)
+{
+    (void)count;
+    struct cw_op *op = &steps->op;
+    if (op->kind == CW_OP_RESET)
+        judge(CW_ALL_MISSES);
+    if (op->kind != CW_OP_LAUNCH || op->captured || op->excused)
+        return;
+    if (op->launch.graph) {
+        judge(CW_FINISHED_MISSES);
+        has_several_streams(op->stream);
+        cw_graphs_before_launch(op->launch.graph, (CUstream)op->stream);
+    } else if (op->launch.calls) {
+        before_kernel(op);
+    }
+}
+
+static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
+{
+    struct cw_run *run = launch->run;
+    if (!run || run->twin->signals || op->launch.reaches_host)
+        cw_races_see_signal();
+    if (!run)
+        return;
+    run->launch = launch->ref;
+    run->range = op->range;
+    run->last_serial = model->last_serial;
+    if (run->slab)
+        run->slab->last_launch = launch->ref.number;
+    model->totals.kernels_checked += run->function != NULL;
+    run->twin->unchecked.launches += !run->function;
+    cw_races_see_launch(op, run);
+}
+
+static void take_launches(const struct cw_op *op)
+{
+    uint64_t number = 0, checked = model->totals.kernels_checked, listed = 0;
+    for (const struct cw_launch *launch; (launch = cw_launch_next(op, &number)); listed++)
+        take_launch(op, launch);
+    model->totals.kernels_unchecked += listed - (model->totals.kernels_checked - checked);
+    if (listed != op->launch.count)
+        cw_races_see_signal();
+    if (op->launch.graph)
+        cw_graph_races_queue(op->launch.graph, op);
+}
+
+static void applied(struct cw_step *step, const struct cw_effect *effect)
+{
+    (void)effect;
+    struct cw_op *op = &step->op;
+    if ((op->kind == CW_OP_ALLOC || op->kind == CW_OP_FREE || op->kind == CW_OP_RESET) && cw_memory_space(op->memory) == CW_SPACE_ADDRESS)
+        cw_table_outdated();
+    if (op->outcome != CW_ACCEPTED)
+        return;
+    if (op->kind == CW_OP_LAUNCH)
+        take_launches(op);
+    else
+        cw_races_see(op);
+}
+
+static void after(struct cw_step *steps, size_t count)
+{
+    (void)count;
+    const struct cw_op *op = &steps->op;
+    if (op->kind == CW_OP_LAUNCH && !op->launch.graph && op->launch.calls && op->launch.calls->run) {
+        cw_lock();
+        cw_run_release(op->launch.calls->run);
+        cw_unlock();
+    }
+    struct cw_context *ended = op->kind == CW_OP_RESET && op->outcome == CW_ACCEPTED ? cw_context_of(op->context) : NULL;
+    if (ended) {
+        cw_twins_retire_context(ended);
+        cw_workspace_close(ended);
+    } else if (op->kind == CW_OP_LAUNCH) {
+        cw_misses_judge(CW_FINISHED_MISSES);
+    } else if (cw_op_waits(op) || op->kind == CW_OP_FREE || op->kind == CW_OP_ORDER) {
+        judge(CW_FINISHED_MISSES);
+    }
+}
+
+/* The run of the launch in progress, if its twin is to be tried. */
+static struct cw_run *armed_run(CUfunction kernel)
+{
+    const struct cw_op *op = cw_thread.outer ? &cw_thread.outer->op : NULL;
+    struct cw_run *run = op && op->kind == CW_OP_LAUNCH && op->launch.function == (uint64_t)kernel && op->launch.calls ? op->launch.calls->run : NULL;
+    if (!run || !run->values)
+        return NULL;
+    cw_lock();
+    run->launch.number = op->launch.first_number; /* a launch that blocks is told of its own fault */
+    cw_unlock();
+    return run;
+}
+
+/* If CUDA refuses the twin, the program gets the answer for its own kernel. */
+static bool took_twin(struct cw_run *run, CUresult status)
+{
+    const char *hint;
+    bool taken = !status || cw_classify(status, &hint) == CW_CONTEXT_LOST;
+    cw_run_disarm(run, taken);
+    return taken;
+}
+
+#define SHAPE_PARAMETERS \
+    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream
+#define SHAPE grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream
+
+static CUresult launch(CUfunction kernel, SHAPE_PARAMETERS, void **values, void **extra)
+{
+    struct cw_run *run = armed_run(kernel);
+    CUresult status = run ? CW_REAL(launch)(run->function, SHAPE, run->values, NULL) : CUDA_SUCCESS;
+    return run && took_twin(run, status) ? status : CW_REAL(launch)(kernel, SHAPE, values, extra);
+}
+
+static CUresult launch_together(CUfunction kernel, SHAPE_PARAMETERS, void **values)
+{
+    struct cw_run *run = armed_run(kernel);
+    CUresult status = run ? CW_REAL(launch_together)(run->function, SHAPE, run->values) : CUDA_SUCCESS;
+    return run && took_twin(run, status) ? status : CW_REAL(launch_together)(kernel, SHAPE, values);
+}
+
+static CUresult launch_as(const CUlaunchConfig *config, CUfunction kernel, void **values, void **extra)
+{
+    struct cw_run *run = armed_run(kernel);
+    CUresult status = run ? CW_REAL(launch_as)(config, run->function, run->values, NULL) : CUDA_SUCCESS;
+    return run && took_twin(run, status) ? status : CW_REAL(launch_as)(config, kernel, values, extra);
+}
+
+static CUresult create_stream(CUstream *out, unsigned flags)
+{
+    streams_created++;
+    return CW_REAL(create_stream)(out, flags);
+}
+
+static CUresult create_ranked_stream(CUstream *out, unsigned flags, int priority)
+{
+    streams_created++;
+    return CW_REAL(create_ranked_stream)(out, flags, priority);
+}
+
+static uint32_t start(void)
+{
+    if (!cw_process.options.kernels)
+        return 0;
+    has_library = cw_modules_start();
+    cw_twins_start();
+    CW_REPLACE(cuLaunchKernel, launch);
+    CW_REPLACE(cuLaunchCooperativeKernel, launch_together);
+    CW_REPLACE(cuLaunchKernelEx, launch_as);
+    CW_REPLACE(cuStreamCreate, create_stream);
+    CW_REPLACE(cuStreamCreateWithPriority, create_ranked_stream);
+    return CW_EVERY_OP;
+}
+
+static void graph_changed(struct cw_graph *graph, const struct cw_graph_change *change)
+{
+    cw_graphs_changed(graph, change, has_several_streams(CW_STREAM_NONE));
+}
+
+static void exiting(void)
+{
+    judge(CW_ALL_MISSES);
+}
+
+static void finish(const struct cw_exit *exit)
+{
+    (void)exit;
+    if (has_library)
+        cw_coverage_finish();
+    else
+        cw_note(true, "kernels were not checked: libcuwarden-ptx.so could not be loaded");
+}
+
+const struct cw_checker cw_kernels_checker = {.start = start, .before = before, .applied = applied, .after = after,
+    .graph_changed = graph_changed, .graph_ended = cw_graphs_ended, .exiting = exiting, .finish = finish};

@@ -1,0 +1,41 @@
+/* Pairs of work that nothing orders and that may touch the same bytes. Which bytes a twin touched is
+ * known only when it has run, so a pair waits until then. */
+#pragma once
+
+#include "checks/kernels/runs.h"
+
+/* A kernel's use of one origin; or with no run, one side of a copy, a fill, an allocation or a free. */
+struct cw_party {
+    struct cw_run *run;
+    unsigned origin;
+    struct cw_span span; /* for a kernel, all that it could rightly reach */
+    struct cw_race_side side;
+    struct cw_moment moment;
+};
+
+struct cw_conflict {
+    struct cw_party first, second;
+    struct cw_block_facts block;
+    uint32_t range;
+    bool may_be_ordered; /* by flags in memory */
+    bool reused;         /* the first had an earlier tensor at this address */
+    bool in_graph;
+    struct cw_conflict *prev, *next;
+};
+
+/* These four with the lock held. */
+struct cw_party cw_party_of(struct cw_run *run, unsigned origin);
+/* By what is known before they run. */
+bool cw_may_conflict(const struct cw_conflict *conflict);
+/* Queues a copy of it. */
+void cw_conflict_add(const struct cw_conflict *conflict);
+/* Its records are about to be cleared for the next launch of its graph. */
+void cw_conflicts_forget(const struct cw_slab *slab);
+
+/* With no lock held. Judges those whose kernels have run. */
+void cw_conflicts_judge(void);
+
+static inline struct cw_span cw_span_of(uint64_t first, uint64_t bytes)
+{
+    return (struct cw_span){first, first + bytes, bytes, bytes, {bytes, 1, 1}};
+}

@@ -1,0 +1,384 @@
+#include "checks/kernels/modules.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "checks/kernels/twins.h"
+#include "process/checker.h"
+#include "process/process.h"
+#include "report/origins.h"
+#include "report/spare_stack.h"
+
+enum {
+    WRAPPER_MAGIC = 0x466243b1, /* nvcc's, around a fatbin that lasts as long as its module */
+    IMAGE_MAX = 1 << 30
+};
+
+struct cw_code {
+    unsigned references;
+    const char *library; /* that loaded it, if that is a known one */
+    struct cw_ptx_image *images;
+    void **copies; /* beside the images: what is to be freed */
+    size_t count;
+    struct cw_ptx_module *ptx;
+    unsigned target;
+    struct cw_ptx_failure failure;
+};
+
+/* A module, a library, a link in progress, or the hash of what a link gave. */
+struct entry {
+    uint64_t key;
+    struct cw_code *code;
+    uint64_t library; /* whose module this is, or 0 */
+    UT_hash_handle hh;
+};
+
+/* All under CW_LOCK_PTX. */
+static struct entry *entries;
+static bool any_link;
+static const struct cw_ptx_library *ptx;
+
+static void release(struct cw_code *code)
+{
+    if (!code || --code->references)
+        return;
+    if (code->ptx)
+        ptx->close(code->ptx);
+    for (size_t i = 0; i < code->count; i++)
+        free(code->copies[i]);
+    free(code->copies);
+    free(code->images);
+    free(code);
+}
+
+static struct entry *find(uint64_t key)
+{
+    struct entry *entry;
+    HASH_FIND(hh, entries, &key, sizeof key, entry);
+    return entry;
+}
+
+static void drop(struct entry *entry)
+{
+    if (!entry)
+        return;
+    HASH_DEL(entries, entry); /* NOLINT(clang-analyzer-unix.Malloc) */
+    release(entry->code);
+    free(entry);
+}
+
+/* With no `code`, the entry gets an empty one. */
+static struct entry *put(uint64_t key, struct cw_code *code)
+{
+    struct entry *entry = calloc(1, sizeof *entry);
+    if (!entry || (!code && !(code = calloc(1, sizeof *code)))) {
+        free(entry);
+        return NULL;
+    }
+    code->references++;
+    drop(find(key));
+    entry->key = key;
+    entry->code = code;
+    HASH_ADD(hh, entries, key, sizeof key, entry);
+    return entry;
+}
+
+/* Takes over `copy`, which may be NULL. */
+static void add_image(struct entry *entry, const void *bytes, size_t size, void *copy)
+{
+    struct cw_code *code = entry && bytes ? entry->code : NULL;
+    void *images = code ? reallocarray(code->images, code->count + 1, sizeof *code->images) : NULL;
+    if (images)
+        code->images = images;
+    void **copies = images ? reallocarray(code->copies, code->count + 1, sizeof *copies) : NULL;
+    if (!copies) {
+        free(copy);
+        return;
+    }
+    code->copies = copies;
+    code->copies[code->count] = copy;
+    code->images[code->count++] = (struct cw_ptx_image){bytes, size};
+}
+
+/* A copy ends with a NUL, which PTX needs and may lack. */
+static void add_copy(struct entry *entry, const void *bytes, size_t size)
+{
+    char *copy = size <= IMAGE_MAX ? calloc(size + 1, 1) : NULL;
+    add_image(entry, copy ? memcpy(copy, bytes, size) : NULL, size + 1, copy);
+}
+
+static void add_file(struct entry *entry, const char *path)
+{
+    struct stat facts;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    size_t size = file >= 0 && !fstat(file, &facts) && facts.st_size <= IMAGE_MAX ? (size_t)facts.st_size : 0;
+    char *copy = size ? calloc(size + 1, 1) : NULL;
+    add_image(entry, copy && read(file, copy, size) == (ssize_t)size ? copy : NULL, size + 1, copy);
+    if (file >= 0)
+        close(file);
+}
+
+static const char *library_at(const void *address)
+{
+    Dl_info place;
+    return dladdr(address, &place) ? cw_default_owner(&(struct cw_frame){.module = place.dli_fname}) : NULL;
+}
+
+static bool is_among(const char *library, const char *const *names)
+{
+    while (library && *names && strcmp(library, *names) != 0)
+        names++;
+    return library && *names;
+}
+
+static bool communicates(const char *library)
+{
+    return is_among(library, (const char *[]){"NCCL", "NVSHMEM", NULL});
+}
+
+static bool is_vendors(const char *library)
+{
+    return communicates(library) ||
+           is_among(library, (const char *[]){"cuBLAS", "cuDNN", "cuFFT", "cuSPARSE", "cuSOLVER", "cuRAND", "cuTENSOR", "cuDSS", "NPP", "nvJPEG", "TensorRT", "NVIDIA libraries", NULL});
+}
+
+static void note_load(uint64_t key, const void *image, const char *path, bool preserved)
+{
+    int saved_errno = errno;
+    bool wrapped = image && !memcmp(image, &(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t));
+    const char *library = library_at(wrapped ? image : cw_replaced->caller);
+    size_t size = image && !is_vendors(library) ? ptx->image_size(image) : 0;
+    cw_acquire(CW_LOCK_PTX);
+    const struct entry *link = any_link && size && !wrapped ? find(cw_hash(image, size)) : NULL;
+    struct entry *entry = put(key, link ? link->code : NULL);
+    if (entry && !link) {
+        entry->code->library = library;
+        if (path && !is_vendors(library))
+            add_file(entry, path);
+        else if (size && (wrapped || preserved))
+            add_image(entry, image, size, NULL);
+        else if (size)
+            add_copy(entry, image, size);
+    }
+    cw_release(CW_LOCK_PTX);
+    errno = saved_errno;
+}
+
+#define LOADS(image, path, preserved, ...)                    \
+    CUresult status = __VA_ARGS__;                            \
+    if (!status)                                              \
+        note_load((uint64_t)*out, image, path, preserved);    \
+    return status
+
+static CUresult load_file(CUmodule *out, const char *path)
+{
+    LOADS(NULL, path, false, CW_REAL(load_file)(out, path));
+}
+
+static CUresult load(CUmodule *out, const void *image)
+{
+    LOADS(image, NULL, false, CW_REAL(load)(out, image));
+}
+
+static CUresult load_with_options(CUmodule *out, const void *image, unsigned count, CUjit_option *options, void **values)
+{
+    LOADS(image, NULL, false, CW_REAL(load_with_options)(out, image, count, options, values));
+}
+
+static CUresult load_library(CUlibrary *out, const void *source, CUjit_option *options, void **values, unsigned count, CUlibraryOption *own_options, void **own_values, unsigned own_count)
+{
+    bool from_file = cw_replaced->call == CW_CALL_cuLibraryLoadFromFile, preserved = false;
+    for (unsigned i = 0; own_options && own_values && i < own_count; i++)
+        preserved |= own_options[i] == CU_LIBRARY_BINARY_IS_PRESERVED && own_values[i];
+    LOADS(from_file ? NULL : source, from_file ? source : NULL, preserved, CW_REAL(load_library)(out, source, options, values, count, own_options, own_values, own_count));
+}
+
+static void relate(CUmodule module, CUlibrary library)
+{
+    cw_acquire(CW_LOCK_PTX);
+    const struct entry *whole = find((uint64_t)library), *known = find((uint64_t)module);
+    struct entry *entry = whole && (!known || known->code != whole->code) ? put((uint64_t)module, whole->code) : NULL;
+    if (entry)
+        entry->library = (uint64_t)library;
+    cw_release(CW_LOCK_PTX);
+}
+
+static CUresult get_module(CUmodule *out, CUlibrary library)
+{
+    CUresult status = CW_REAL(get_module)(out, library);
+    if (!status)
+        relate(*out, library);
+    return status;
+}
+
+CUresult cw_function_of(CUfunction *out, CUkernel kernel)
+{
+    CUmodule module;
+    CUlibrary library;
+    CUresult status = cw_driver.cuKernelGetFunction(out, kernel);
+    if (!status && cw_driver.cuKernelGetLibrary && !cw_driver.cuKernelGetLibrary(&library, kernel) && !cw_driver.cuFuncGetModule(&module, *out))
+        relate(module, library);
+    return status;
+}
+
+static CUresult get_function(CUfunction *out, CUkernel kernel)
+{
+    return cw_process.watching ? cw_function_of(out, kernel) : CW_REAL(get_function)(out, kernel);
+}
+
+/* Returns one of the handle's modules, and takes it off the table; NULL when none is left. */
+static CUmodule forget_one(uint64_t handle)
+{
+    cw_acquire(CW_LOCK_PTX);
+    struct entry *entry = find(handle);
+    for (struct entry *part = entries; !entry && part; part = part->hh.next)
+        entry = part->library == handle ? part : NULL;
+    CUmodule module = entry ? (CUmodule)entry->key : NULL;
+    drop(entry);
+    cw_release(CW_LOCK_PTX);
+    return module;
+}
+
+static CUresult unload(void *handle)
+{
+    for (CUmodule module; cw_process.watching && (module = forget_one((uint64_t)handle));)
+        cw_twins_retire_module(module);
+    return CW_REAL(unload)(handle);
+}
+
+static struct entry *link_entry(CUlinkState link)
+{
+    struct entry *entry = find((uint64_t)link);
+    return entry ? entry : put((uint64_t)link, NULL);
+}
+
+static CUresult link_data(CUlinkState link, CUjitInputType type, void *image, size_t bytes, const char *name, unsigned count, CUjit_option *options, void **values)
+{
+    CUresult status = CW_REAL(link_data)(link, type, image, bytes, name, count, options, values);
+    if (status || type > CU_JIT_INPUT_FATBINARY)
+        return status;
+    cw_acquire(CW_LOCK_PTX);
+    add_copy(link_entry(link), image, bytes);
+    cw_release(CW_LOCK_PTX);
+    return status;
+}
+
+static CUresult link_file(CUlinkState link, CUjitInputType type, const char *path, unsigned count, CUjit_option *options, void **values)
+{
+    CUresult status = CW_REAL(link_file)(link, type, path, count, options, values);
+    if (status || type > CU_JIT_INPUT_FATBINARY)
+        return status;
+    cw_acquire(CW_LOCK_PTX);
+    add_file(link_entry(link), path);
+    cw_release(CW_LOCK_PTX);
+    return status;
+}
+
+/* The program may copy the cubin before it loads it, so that is known again by its bytes. */
+static CUresult end_link(CUlinkState link, void **image, size_t *bytes)
+{
+    CUresult status = CW_REAL(end_link)(link, image, bytes);
+    cw_acquire(CW_LOCK_PTX);
+    const struct entry *entry = !status && image ? find((uint64_t)link) : NULL;
+    if (entry)
+        any_link |= put(cw_hash(*image, ptx->image_size(*image)), entry->code) != NULL;
+    cw_release(CW_LOCK_PTX);
+    return status;
+}
+
+static CUresult destroy_link(CUlinkState link)
+{
+    forget_one((uint64_t)link);
+    return CW_REAL(destroy_link)(link);
+}
+
+bool cw_modules_start(void)
+{
+    void *library = cw_open_beside("libcuwarden-ptx.so");
+    ptx = library ? cw_process.shim->lookup(library, "cuwarden_ptx") : NULL;
+    dlerror();
+    if (!ptx)
+        return false;
+    CW_REPLACE(cuModuleLoad, load_file);
+    CW_REPLACE(cuModuleLoadData, load);
+    CW_REPLACE(cuModuleLoadFatBinary, load);
+    CW_REPLACE(cuModuleLoadDataEx, load_with_options);
+    CW_REPLACE(cuLibraryLoadData, load_library);
+    CW_REPLACE(cuLibraryLoadFromFile, load_library);
+    CW_REPLACE(cuLibraryGetModule, get_module);
+    CW_REPLACE(cuKernelGetFunction, get_function);
+    CW_REPLACE(cuModuleUnload, unload);
+    CW_REPLACE(cuLibraryUnload, unload);
+    CW_REPLACE(cuLinkAddData_v2, link_data);
+    CW_REPLACE(cuLinkAddFile_v2, link_file);
+    CW_REPLACE(cuLinkComplete, end_link);
+    CW_REPLACE(cuLinkDestroy, destroy_link);
+    return true;
+}
+
+struct cw_code *cw_code_of(CUmodule module)
+{
+    cw_acquire(CW_LOCK_PTX);
+    const struct entry *entry = find((uint64_t)module);
+    struct cw_code *code = entry ? entry->code : NULL;
+    if (code)
+        code->references++;
+    cw_release(CW_LOCK_PTX);
+    return code;
+}
+
+void cw_code_release(struct cw_code *code)
+{
+    cw_acquire(CW_LOCK_PTX);
+    release(code);
+    cw_release(CW_LOCK_PTX);
+}
+
+bool cw_code_is_vendors(const struct cw_code *code)
+{
+    return is_vendors(code->library);
+}
+
+bool cw_code_communicates(const struct cw_code *code)
+{
+    return communicates(code->library);
+}
+
+struct making {
+    struct cw_code *code;
+    unsigned target;
+    const struct cw_ptx_request *request;
+    struct cw_ptx_failure *failure;
+    const struct cw_ptx_twin *twin;
+};
+
+static void make(void *data)
+{
+    struct making *making = data;
+    struct cw_code *code = making->code;
+    if (code->target != making->target) {
+        if (code->ptx)
+            ptx->close(code->ptx);
+        code->target = making->target;
+        code->failure = (struct cw_ptx_failure){.problem = CW_PTX_ABSENT};
+        code->ptx = code->count ? ptx->open(code->images, code->count, code->target, &code->failure) : NULL;
+    }
+    *making->failure = code->failure;
+    if (code->ptx)
+        making->twin = ptx->make_twin(code->ptx, making->request, making->failure);
+}
+
+const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned target, const struct cw_ptx_request *request, struct cw_ptx_failure *failure)
+{
+    struct making making = {code, target, request, failure, NULL};
+    *failure = (struct cw_ptx_failure){.problem = CW_PTX_TOO_LARGE};
+    cw_acquire(CW_LOCK_PTX);
+    cw_on_spare_stack(make, &making);
+    cw_release(CW_LOCK_PTX);
+    return making.twin;
+}

@@ -1,0 +1,203 @@
+#include "checks/kernels/runs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "checks/zones/chunks.h"
+
+enum {
+    UNCHECKED_ORIGINS_MAX = 32,
+    /* A thread at each end of the grid shows that a site reaches its own block at all. Whole blocks
+     * show how far. */
+    SPARSE_ACCESSES = 32,
+    DENSE_BLOCKS = 4,
+    DENSE_THREADS = 1024,
+    DENSE_ACCESSES = 64
+};
+
+static struct cw_registry *const registry = &cw_process.model.registry;
+static struct cw_run *runs; /* those that twins can report on */
+
+/* The live tensor or block at this address. Sets `stray` if there was one that is gone. */
+static struct cw_block *block_at(uint64_t address, bool *stray)
+{
+    struct cw_block *block = cw_block_around(address);
+    if (!block || block->life == CW_FREED || address - block->address >= block->bytes) {
+        *stray = block;
+        return NULL;
+    }
+    struct cw_block *piece = cw_registry_piece(registry, block, address);
+    bool is_live = piece && piece->life != CW_FREED;
+    *stray = !is_live && (block->flags & (CW_BLOCK_HAS_TENSORS | CW_BLOCK_GRAPH_POOL)) == CW_BLOCK_HAS_TENSORS;
+    return is_live ? piece : block;
+}
+
+static void set_block(struct cw_origin_facts *origin, struct cw_block *block)
+{
+    origin->block = cw_facts_of(block);
+    origin->serial = block ? block->serial : 0;
+    origin->rounding = block ? block->rounding : 0;
+    if (block)
+        block->flags |= CW_BLOCK_USED;
+}
+
+static void find_pointers(struct cw_run *run, void **values, void **extra)
+{
+    const struct cw_twin *twin = run->twin;
+    const struct cw_ptx_twin *facts = twin->facts;
+    for (const struct cw_ptx_pointer *pointer = facts->pointers; pointer < facts->pointers + facts->pointer_count; pointer++) {
+        struct cw_ptx_parameter parameter = facts->parameters[pointer->argument];
+        const char *value = cw_kernel_argument(values, extra, (struct cw_parameter){parameter.offset, parameter.bytes, pointer->argument});
+        struct cw_origin_facts *origin = &run->origins[run->origin_count];
+        *origin = (struct cw_origin_facts){.argument = pointer->argument + 1, .actions = twin->actions[run->origin_count], .in_struct = parameter.bytes > sizeof(uint64_t)};
+        if (value)
+            memcpy(&origin->pointer, value + pointer->offset, sizeof origin->pointer);
+        bool stray;
+        struct cw_block *block = block_at(origin->pointer, &stray);
+        set_block(origin, block);
+        /* Mappings and registered ranges may go on in the next one. */
+        origin->bounded = block && !twin->loose[run->origin_count] && block->kind != CW_MEMORY_MAPPING && block->kind != CW_MEMORY_REGISTERED;
+        run->origin_count++;
+    }
+    for (const struct cw_bounds *variable = twin->variables; variable < twin->variables + facts->variable_count; variable++) {
+        run->origins[run->origin_count] = (struct cw_origin_facts){
+            variable->begin, {variable->begin, variable->bytes, .kind = CW_MEMORY_SYMBOL, .device = twin->context->device, .known = true},
+            .actions = twin->actions[run->origin_count], .bounded = true};
+        run->origin_count++;
+    }
+}
+
+static bool is_fresh(const struct cw_block *block)
+{
+    return !(block->flags & (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST)) &&
+           (block->kind == CW_MEMORY_TENSOR || block->kind == CW_MEMORY_POOL || block->kind == CW_MEMORY_DEVICE);
+}
+
+/* Of a kernel without PTX only the arguments are known. One that is the first to get a new block must
+ * be there to be written, and is taken to be so in every launch. */
+static void infer_pointers(struct cw_run *run, const struct cw_kernel_call *call)
+{
+    for (const struct cw_pointer *pointer = call->pointers; pointer < call->pointers + call->pointer_count && run->origin_count < UNCHECKED_ORIGINS_MAX; pointer++) {
+        bool stray = false;
+        struct cw_block *block = pointer->word < CW_WORDS_LEARNT ? block_at(pointer->address, &stray) : NULL;
+        if (stray)
+            run->twin->words[pointer->word] |= CW_WORD_STRAY;
+        if (!block || stray)
+            continue;
+        uint8_t *traits = &run->twin->words[pointer->word];
+        bool is_start = pointer->address == block->address;
+        if (is_start && is_fresh(block))
+            *traits |= CW_WORD_WRITTEN;
+        struct cw_origin_facts *origin = &run->origins[run->origin_count];
+        *origin = (struct cw_origin_facts){pointer->address, .argument = pointer->argument + 1, .in_struct = pointer->in_struct,
+                                           .actions = *traits & CW_WORD_WRITTEN ? 1U << CW_WRITES : 1U << CW_USES};
+        set_block(origin, block);
+        run->origin_count += !run->twin->communicates && !(*traits & CW_WORD_STRAY) && (is_start || !pointer->deep);
+    }
+}
+
+struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape, const struct cw_kernel_call *call, void **values, void **extra)
+{
+    struct cw_twin *twin = cw_twin_of(handle);
+    if (!twin)
+        return NULL;
+    size_t count = call->pointer_count < UNCHECKED_ORIGINS_MAX ? call->pointer_count : UNCHECKED_ORIGINS_MAX;
+    if (twin->facts)
+        count = (size_t)twin->facts->pointer_count + twin->facts->variable_count;
+    struct cw_run *run = malloc(sizeof *run + count * sizeof *run->origins);
+    if (!run)
+        return NULL;
+    *run = (struct cw_run){.references = 1, .twin = twin, .shape = *shape, .launch.kernel = twin->kernel};
+    cw_lock();
+    run->last_serial = cw_process.model.last_serial;
+    if (twin->facts)
+        find_pointers(run, values, extra);
+    else
+        infer_pointers(run, call);
+    cw_unlock();
+    return run;
+}
+
+bool cw_run_needs_table(const struct cw_run *run)
+{
+    bool needs = run->twin->facts->needs_table;
+    for (unsigned i = 0; i < run->origin_count; i++)
+        needs |= !run->origins[i].bounded && run->origins[i].actions;
+    return needs && !run->twin->tolerant;
+}
+
+static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *parameter, const struct cw_arming *arming)
+{
+    uint64_t channel = run->twin->context->workspace->channel_on_device;
+    run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
+    run->sampled_threads = arming->densely ? DENSE_THREADS : 1;
+    *parameter = (struct cw_twin_parameter){
+        .records = cw_slab_address(run->slab, run->position), .reports = channel + offsetof(struct cw_channel, reports),
+        .report_count = channel + offsetof(struct cw_channel, report_count), .table = arming->with_table ? run->slab->table : 0,
+        .launch = run->id, .sample_blocks = run->sampled_blocks, .sample_threads = run->sampled_threads,
+        .sample_accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES};
+    for (uint32_t i = 0; i < run->twin->facts->pointer_count; i++) {
+        const struct cw_origin_facts *origin = &run->origins[i];
+        parameter->bounds[i] = origin->bounded ? (struct cw_bounds){origin->block.address, origin->block.bytes} : (struct cw_bounds){0};
+    }
+}
+
+bool cw_run_arm(struct cw_run *run, CUfunction function, void **values, void **extra, const struct cw_arming *arming)
+{
+    static uint32_t last_id;
+    const struct cw_ptx_twin *facts = run->twin->facts;
+    uint32_t own = facts->parameter_count - 1;
+    void **list = calloc(1, facts->parameter_count * sizeof *list + sizeof(struct cw_twin_parameter) + (facts->pointer_count + 1) * sizeof(struct cw_bounds));
+    for (uint32_t i = 0; list && i < own; i++) {
+        list[i] = cw_kernel_argument(values, extra, (struct cw_parameter){facts->parameters[i].offset, facts->parameters[i].bytes, i});
+        if (!list[i]) {
+            free(list);
+            return false;
+        }
+    }
+    if (!list)
+        return false;
+    cw_lock();
+    run->id = ++last_id ? last_id : ++last_id;
+    run->function = function;
+    run->slab = arming->slab;
+    run->position = arming->position;
+    HASH_ADD(hh, runs, id, sizeof run->id, run);
+    cw_unlock();
+    list[own] = list + own + 1;
+    fill_parameter(run, list[own], arming);
+    run->values = list;
+    return true;
+}
+
+void cw_run_disarm(struct cw_run *run, bool taken)
+{
+    free(run->values);
+    run->values = NULL;
+    if (!taken)
+        run->function = NULL;
+}
+
+struct cw_run *cw_run_find(uint32_t id)
+{
+    struct cw_run *run;
+    HASH_FIND(hh, runs, &id, sizeof id, run);
+    return run;
+}
+
+struct cw_run *cw_run_hold(struct cw_run *run)
+{
+    if (run)
+        run->references++;
+    return run;
+}
+
+void cw_run_release(struct cw_run *run)
+{
+    if (!run || --run->references)
+        return;
+    if (run->id)
+        HASH_DEL(runs, run); /* NOLINT(clang-analyzer-core.NullDereference) */
+    free(run->values);
+    free(run);
+}

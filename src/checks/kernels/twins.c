@@ -1,0 +1,206 @@
+#include "checks/kernels/twins.h"
+
+#include <stdlib.h>
+
+#include "annotations/texts.h"
+#include "checks/kernels/builds.h"
+#include "checks/kernels/modules.h"
+#include "process/checker.h"
+#include "process/process.h"
+#include "stacks/stacks.h"
+
+enum {
+    FRAMES_MAX = 32
+};
+
+/* A kernel may be known by two handles. */
+struct handle {
+    struct {
+        CUfunction handle;
+        uint64_t context;
+    } key;
+    struct cw_twin *twin;
+    UT_hash_handle hh;
+};
+
+_Atomic(struct cw_twin *) cw_twins;
+static struct handle *handles; /* under the model's lock */
+
+static struct cw_twin *find(CUfunction handle, uint64_t context)
+{
+    struct handle wanted = {.key = {handle, context}}, *found;
+    HASH_FIND(hh, handles, &wanted.key, sizeof wanted.key, found);
+    return found ? found->twin : NULL;
+}
+
+/* Another thread may have been first, and then its twin is the one. */
+static struct cw_twin *remember(CUfunction handle, uint64_t context, struct cw_twin *twin)
+{
+    cw_lock();
+    struct cw_twin *known = find(handle, context);
+    struct handle *entry = known ? NULL : calloc(1, sizeof *entry);
+    if (entry) {
+        *entry = (struct handle){.key = {handle, context}, .twin = twin};
+        HASH_ADD(hh, handles, key, sizeof entry->key, entry);
+    }
+    cw_unlock();
+    return known ? known : twin;
+}
+
+static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *facts)
+{
+    size_t count = (size_t)facts->pointer_count + facts->variable_count + 1;
+    twin->variables = calloc(facts->variable_count + 1, sizeof *twin->variables);
+    twin->actions = calloc(count, sizeof *twin->actions);
+    twin->loose = calloc(count, sizeof *twin->loose);
+    if (!twin->variables || !twin->actions || !twin->loose)
+        return false;
+    twin->signals = facts->has_fences || facts->partial;
+    for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count; site++) {
+        int origin = cw_site_origin(facts, site);
+        if (origin >= 0)
+            twin->actions[origin] |= 1U << cw_site_action(site);
+        twin->signals |= site->origin < CW_FROM_SHARED && site->synchronizes;
+    }
+    for (uint32_t i = 0; i < facts->variable_count; i++) {
+        CUdeviceptr address;
+        size_t bytes;
+        if (cw_driver.cuModuleGetGlobal_v2(&address, &bytes, twin->home, facts->variables[i].symbol)) {
+            cw_unchecked_set(&twin->unchecked, CW_UNCHECKED_VARIABLE, facts->variables[i].symbol);
+            return false;
+        }
+        twin->variables[i] = (struct cw_bounds){address, bytes};
+    }
+    return true;
+}
+
+static void make(struct cw_twin *twin, struct cw_code *code)
+{
+    twin->communicates = cw_code_communicates(code);
+    if (cw_code_is_vendors(code)) {
+        twin->unchecked.why = CW_UNCHECKED_VENDOR;
+        return;
+    }
+    if (!cw_is_chosen(twin->kernel->symbol)) {
+        twin->unchecked.why = CW_UNCHECKED_LEFT_OUT;
+        return;
+    }
+    const struct cw_ptx_twin *facts = cw_build_text(twin, code, 0);
+    if (facts && describe_origins(twin, facts) && (twin->builds[0] = cw_build_load(twin, facts)))
+        twin->facts = facts;
+}
+
+static struct cw_twin *create(CUfunction handle, CUfunction function)
+{
+    struct cw_twin *twin = calloc(1, sizeof *twin);
+    if (!twin)
+        return NULL;
+    twin->kernel = cw_kernel_of(handle);
+    twin->original = function;
+    twin->context = cw_context_current();
+    twin->unchecked.why = CW_UNCHECKED_NO_PTX;
+    struct cw_code *code = cw_driver.cuFuncGetModule(&twin->home, function) ? NULL : cw_code_of(twin->home);
+    if (code && twin->context) {
+        struct cw_saved_context saved = cw_context_enter(NULL);
+        make(twin, code);
+        cw_context_leave(saved);
+    }
+    cw_code_release(code);
+    twin->signals |= !twin->facts;
+    cw_lock();
+    twin->next = cw_twins;
+    cw_twins = twin;
+    cw_unlock();
+    return twin;
+}
+
+static struct cw_twin *look_up(CUfunction handle, uint64_t context)
+{
+    cw_lock();
+    struct cw_twin *twin = find(handle, context);
+    cw_unlock();
+    return twin;
+}
+
+struct cw_twin *cw_twin_of(CUfunction handle)
+{
+    uint64_t context = cw_current_context();
+    struct cw_twin *twin = look_up(handle, context);
+    if (twin || !handle || !context || !cw_driver.cuFuncGetName)
+        return twin;
+    const char *symbol;
+    CUfunction function = handle;
+    if (cw_driver.cuFuncGetName(&symbol, handle) && cw_function_of(&function, (CUkernel)handle))
+        return NULL;
+    if (!(twin = look_up(function, context)) && (twin = create(handle, function)))
+        twin = remember(function, context, twin);
+    return twin ? remember(handle, context, twin) : NULL;
+}
+
+uint32_t cw_site_stack(const struct cw_ptx_site *site, uint32_t launch)
+{
+    struct cw_script_frame frames[FRAMES_MAX];
+    size_t count = 0;
+    for (const struct cw_ptx_frame *frame = site->frames; frame < site->frames + site->frame_count && count < FRAMES_MAX; frame++) {
+        if (frame->line && frame->file)
+            frames[count++] = (struct cw_script_frame){cw_keep_text(frame->function ? frame->function : ""), cw_keep_text(frame->file), frame->line};
+    }
+    return cw_stack_in_kernel(frames, count, launch);
+}
+
+static void forget_handles(CUmodule module, const struct cw_context *context)
+{
+    struct handle *entry, *next;
+    cw_lock();
+    HASH_ITER (hh, handles, entry, next) {
+        if (module ? entry->twin->home == module : entry->twin->context == context) {
+            HASH_DEL(handles, entry); /* NOLINT(clang-analyzer-unix.Malloc) */
+            free(entry);
+        }
+    }
+    cw_unlock();
+}
+
+void cw_twins_retire_module(CUmodule module)
+{
+    forget_handles(module, NULL);
+    for (struct cw_twin *twin = cw_twins; twin; twin = twin->next) {
+        if (twin->home == module)
+            cw_builds_drop(twin, true);
+    }
+}
+
+void cw_twins_retire_context(const struct cw_context *context)
+{
+    forget_handles(NULL, context);
+    for (struct cw_twin *twin = cw_twins; twin; twin = twin->next) {
+        if (twin->context == context)
+            cw_builds_drop(twin, false);
+    }
+}
+
+/* Loading a module can wait for the device. A program whose kernels wait for each other loads them
+ * beforehand, by one of these calls, and so their twins must be loaded then too. */
+static CUresult preload(CUresult status, CUfunction function)
+{
+    if (!status && cw_process.watching && !cw_thread.outer)
+        cw_twin_of(function);
+    return status;
+}
+
+static CUresult get_attribute(int *out, CUfunction_attribute attribute, CUfunction function)
+{
+    return preload(CW_REAL(get_attribute)(out, attribute, function), function);
+}
+
+static CUresult load_function(CUfunction function)
+{
+    return preload(CW_REAL(load_function)(function), function);
+}
+
+void cw_twins_start(void)
+{
+    CW_REPLACE(cuFuncGetAttribute, get_attribute);
+    CW_REPLACE(cuFuncLoad, load_function);
+    cw_builds_start();
+}

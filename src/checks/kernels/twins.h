@@ -1,0 +1,85 @@
+/* Each kernel's checked twin: a module of its own, compiled at the kernel's first launch in a context.
+ * Call these with no lock held. */
+#pragma once
+
+#include "checks/kernels/coverage.h"
+#include "device/contexts.h"
+#include "device/kernels.h"
+#include "ptx/ptx.h"
+#include "ptx/twin_abi.h"
+
+enum {
+    CW_MIRRORED = 7, /* attributes that a program can set */
+    CW_WORDS_LEARNT = 512
+};
+
+/* What has been seen of one word of the parameters of a kernel without a twin. */
+enum cw_word_trait {
+    CW_WORD_WRITTEN = 1, /* it was the first to be given a new block */
+    CW_WORD_STRAY = 2    /* it has pointed to memory that was not live, so it may be unused */
+};
+
+struct cw_build {
+    CUmodule module;
+    CUfunction function;
+    uint32_t mark; /* behind the upload of its variables' addresses */
+    atomic_uint attributes_seen;
+    atomic_int attributes[CW_MIRRORED];
+};
+
+/* Never freed. There is one for a kernel that cannot be checked, too. */
+struct cw_twin {
+    const struct cw_kernel *kernel;
+    struct cw_context *context;
+    CUfunction original;
+    CUmodule home;
+    const struct cw_ptx_twin *facts; /* NULL if it has no twin */
+    struct cw_unchecked unchecked;
+    bool communicates;
+    bool signals; /* it may order itself against other kernels through memory */
+
+    /* The second keeps to the original's registers, and is made only for a launch that needs it. */
+    _Atomic(struct cw_build *) builds[2];
+    atomic_bool capped_tried;
+    _Atomic uint64_t last_choice; /* a hash of a launch's shape, and in two bits the build for it */
+
+    struct cw_bounds *variables;
+    /* For each pointer and then each variable. */
+    uint8_t *actions;   /* a bit for each cw_action of its sites */
+    atomic_bool *loose; /* it has rightly reached another block, so its bounds mean nothing */
+    atomic_bool tolerant; /* it has rightly reached memory that is in no block */
+    uint8_t words[CW_WORDS_LEARNT]; /* under the model's lock */
+    struct cw_twin *next;
+};
+
+struct cw_grid {
+    uint32_t grid[3], block[3], shared_bytes;
+};
+
+extern _Atomic(struct cw_twin *) cw_twins;
+
+void cw_twins_start(void);
+/* `handle` is a function or a kernel of the current context. NULL if the driver does not know it. */
+struct cw_twin *cw_twin_of(CUfunction handle);
+/* The function to launch in the original's place, or NULL. */
+CUfunction cw_twin_function(struct cw_twin *twin, const struct cw_grid *shape);
+/* The stack of the launch, with the site's place in the kernel on top. */
+uint32_t cw_site_stack(const struct cw_ptx_site *site, uint32_t launch);
+
+void cw_twins_retire_module(CUmodule module);
+void cw_twins_retire_context(const struct cw_context *context);
+
+static inline enum cw_action cw_site_action(const struct cw_ptx_site *site)
+{
+    return site->action == CW_PTX_READ ? CW_READS : site->action == CW_PTX_WRITE ? CW_WRITES : CW_UPDATES;
+}
+
+/* Its place among the twin's pointers and variables, or -1. */
+static inline int cw_site_origin(const struct cw_ptx_twin *facts, const struct cw_ptx_site *site)
+{
+    if (site->action > CW_PTX_ATOMIC)
+        return -1;
+    if (site->origin == CW_FROM_VARIABLE)
+        return (int)(facts->pointer_count + site->index);
+    return site->origin == CW_FROM_POINTER ? (int)site->index : -1;
+}
