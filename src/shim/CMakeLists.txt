@@ -14,3 +14,8 @@ target_compile_options(cuwarden-heap PRIVATE -Wall -Wextra $<$<BOOL:${CUWARDEN_W
                        -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -flto -fno-plt)
 target_link_options(cuwarden-heap PRIVATE -flto LINKER:-z,now LINKER:-z,defs)
 install(TARGETS cuwarden-heap LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+add_library(cuwarden-pages SHARED pages.c pages_io.c)
+target_compile_options(cuwarden-pages PRIVATE -Wall -Wextra $<$<BOOL:${CUWARDEN_WERROR}>:-Werror>)
+target_link_options(cuwarden-pages PRIVATE LINKER:-z,now LINKER:-z,defs)
+install(TARGETS cuwarden-pages LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

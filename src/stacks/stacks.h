@@ -15,6 +15,8 @@ uint32_t cw_stack_capture(void);
 uint32_t cw_stack_capture_script(size_t most);
 /* The stack of one frame, from its return address; 0 for NULL. Call it with no lock held. */
 uint32_t cw_stack_of_caller(void *address);
+/* In a handler of SIGSEGV: the stack from the instruction that faulted. */
+uint32_t cw_stack_at_fault(uint64_t instruction);
 /* The stack `launch` with these frames of a kernel on top. Their texts must be kept ones. */
 uint32_t cw_stack_in_kernel(const struct cw_script_frame *frames, size_t count, uint32_t launch);
 /* The stack of these frames alone, which must be some other stack's. Call it with no lock held. */

@@ -1,4 +1,6 @@
 /* Where the checks of the host's side of copies, and of bytes that nothing wrote, subscribe. */
+#include "checks/host/batches.h"
+#include "checks/host/downloads.h"
 #include "checks/host/host.h"
 #include "checks/host/moves.h"
 #include "checks/host/sources.h"
@@ -26,6 +28,7 @@ static bool may_write_host(const struct cw_op *op)
 static void before(struct cw_step *steps, size_t count)
 {
     const struct cw_op *call = &steps->op;
+    cw_downloads_before(call);
     if (cw_op_waits(call) || call->kind == CW_OP_FREE)
         cw_sources_compare(0, UINT64_MAX);
     else if (call->kind == CW_OP_RESET)
@@ -52,6 +55,7 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
     (void)effect;
     struct cw_op *op = &step->op;
     bool writes = op->kind == CW_OP_COPY || op->kind == CW_OP_FILL;
+    cw_downloads_see(op);
     /* What it failed to write is part of that mistake. */
     if (writes && op->outcome != CW_ACCEPTED)
         cw_unwritten_forgive_all();
@@ -68,10 +72,18 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
 
 static void after(struct cw_step *steps, size_t count)
 {
-    (void)count;
     cw_sources_end_call();
+    cw_downloads_after();
+    if (steps->op.kind == CW_OP_COPY)
+        cw_batch_after(steps, count);
     cw_host_after(&steps->op);
 }
 
+static void finish(const struct cw_exit *exit)
+{
+    (void)exit;
+    cw_downloads_report();
+}
+
 const struct cw_checker cw_host_checker = {
-    .start = start, .before = before, .applied = applied, .after = after};
+    .start = start, .before = before, .applied = applied, .after = after, .finish = finish};

@@ -6,6 +6,7 @@
 #include <utlist.h>
 
 #include "annotations/ranges.h"
+#include "checks/host/batches.h"
 #include "checks/host/sources.h"
 #include "process/findings.h"
 #include "shim/heap.h"
@@ -56,6 +57,7 @@ static void on_release(uint64_t first, uint64_t bytes, bool unmaps)
 {
     if (!cw_process.watching || cw_is_reentered())
         return;
+    cw_batch_see_release(first, bytes, unmaps);
     cw_acquire(CW_LOCK_REGISTRATIONS);
     struct registration *registration = overlapping(first, first + bytes);
     if (registration)
@@ -128,6 +130,13 @@ void cw_host_before_registering(struct cw_step *step)
         cw_convict(step, &finding);
 }
 
+void cw_host_watch(uint64_t first, uint64_t end)
+{
+    const struct cw_heap *known = connect_once();
+    if (known)
+        known->watch(first, end, on_release);
+}
+
 static void add_registration(const struct cw_op *op)
 {
     const struct cw_heap *known = connect_once();
@@ -139,7 +148,7 @@ static void add_registration(const struct cw_op *op)
     cw_acquire(CW_LOCK_REGISTRATIONS);
     DL_PREPEND(registrations, registration);
     cw_release(CW_LOCK_REGISTRATIONS);
-    known->watch(op->address, op->address + op->bytes, on_release);
+    cw_host_watch(op->address, op->address + op->bytes);
 }
 
 static void remove_registrations(const struct cw_op *op)

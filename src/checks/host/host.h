@@ -15,3 +15,5 @@ void cw_host_note_mapped(uint64_t address);
 bool cw_host_is_mapped(uint64_t address);
 /* Whether a registered range is still there, and its end will be seen in time. */
 bool cw_host_is_intact(uint64_t address);
+/* Has the free of the buffer that holds these bytes told of. */
+void cw_host_watch(uint64_t first, uint64_t end);

@@ -164,3 +164,19 @@ CW_WORDING(source_changed)
     if (m->noticed_at)
         cw_detail(w, m->noticed_stack, "The change came before %s", cw_call_name(m->noticed_at));
 }
+
+CW_WORDING(source_released)
+{
+    cw_headline(w, "the source of %s is %s before the stream gets to the copy", w->call, m->unmapped ? "unmapped" : "freed");
+    cw_detail(w, 0, "A batch reads even pageable memory in its stream's order: here %s, on %s. Wait for the stream first, or ask for cudaMemcpySrcAccessOrderDuringApiCall.", CW_BYTES(m->bytes), CW_STREAM(m->stream));
+    cw_detail(w, m->release_stack, "The source was %s", m->unmapped ? "unmapped" : "freed");
+    add_doubt(w);
+}
+
+CW_WORDING(target_touched)
+{
+    cw_headline(w, "the CPU uses the target of %s %s", w->call, m->pending ? "while the download is still pending" : "without waiting for the download");
+    cw_detail(w, m->copy_stack, "The download: %s on %s, of which the CPU touches offset %s", CW_BYTES(m->bytes), CW_STREAM(m->stream), CW_NUMBER(w->finding->address - m->first));
+    cw_detail(w, 0, "Synchronise that stream first, or an event that is recorded behind the download.%s",
+              !m->pending ? " This time the data had arrived." : w->finding->doubted ? " It is right only if the program polls these bytes." : "");
+}

@@ -145,6 +145,7 @@ static int start_server(void)
         pthread_t thread;
         sigset_t all, before;
         sigfillset(&all);
+        sigdelset(&all, SIGSEGV); /* a real copy engine does not mind a protected page */
         pthread_sigmask(SIG_SETMASK, &all, &before);
         started = !pthread_create(&thread, NULL, serve, NULL) && !pthread_detach(thread);
         pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -1,0 +1,12 @@
+/* The pinned targets of asynchronous downloads, which the CPU may not touch until it has waited for
+ * them. Their pages are protected meanwhile, so the touch itself is seen, with its line. */
+#pragma once
+
+#include "process/checker.h"
+
+/* With no lock held. */
+void cw_downloads_before(const struct cw_op *op);
+void cw_downloads_after(void);
+void cw_downloads_report(void);
+/* With the lock held, for any op that has just been applied. */
+void cw_downloads_see(struct cw_op *op);
