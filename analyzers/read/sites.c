@@ -100,7 +100,7 @@ void cw_call_sites_define(struct cw_call_sites *sites, const struct cw_trace_eve
 static struct cw_stack raw_stack(const struct stack *stack)
 {
     return (struct cw_stack){stack->native->len, stack->script->len, (void *)stack->native->data,
-                             (void *)stack->script->data};
+                             .script = (void *)stack->script->data};
 }
 
 void cw_call_sites_learn(struct cw_call_sites *sites)

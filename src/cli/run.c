@@ -96,8 +96,11 @@ static bool prepare_environment(struct run *run)
     if (run->library.tensors)
         run->environment =
             g_environ_setenv(run->environment, "XLA_PYTHON_CLIENT_ALLOCATOR", "platform", FALSE);
+    /* Otherwise CuPy loads only machine code. */
+    if (run->library.kernels)
+        run->environment = g_environ_setenv(run->environment, "CUPY_COMPILE_WITH_PTX", "1", FALSE);
     return can_write_log(run->library.log_file) && spares_inputs(run) &&
-           cw_preload_libraries(&run->environment, run->library.strict, options->no_gpu);
+           cw_preload_libraries(&run->environment, &run->library, options->no_gpu);
 }
 
 /* Without a trace there is nothing to come back to, unless the user names a folder. */
@@ -254,10 +257,7 @@ static int record_and_report(struct run *run)
     run->file = (struct cw_run_file){.command = options->command,
                                      .standin = options->no_gpu,
                                      .allow_no_cuda = options->outputs.allow_no_cuda,
-                                     .level = run->library.guard_pages ? "guard-pages"
-                                              : run->library.strict    ? "strict"
-                                              : run->library.tensors   ? "tensors"
-                                                                       : NULL,
+                                     .level = cw_options_level(&run->library),
                                      .relay = options->relay_text,
                                      .rank = run->rank.number,
                                      .ranks = (int)run->rank.count,

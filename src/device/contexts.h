@@ -28,9 +28,9 @@ struct cw_context {
     CUstream releases;        /* one that does, to give back pool blocks */
     _Atomic uint32_t painted; /* the mark behind the latest red zones */
 
-    struct cw_held_chunks held;    /* those that can leave only after a wait for this context */
-    struct cw_checks *checks;      /* of red zones */
-    struct cw_device_clock *clock; /* for times on the device */
+    struct cw_held_chunks held;     /* those that can leave only after a wait for this context */
+    struct cw_checks *checks;       /* of red zones */
+    struct cw_device_clock *clock;  /* for times on the device */
     struct cw_workspace *workspace; /* for twins of kernels */
     struct cw_context *next;
 };

@@ -9,7 +9,7 @@
 
 struct cw_node {
     CUgraphNode handle;
-    CUgraphNode root; /* the node of the outermost graph that it is in, or itself */
+    CUgraphNode root;        /* the node of the outermost graph that it is in, or itself */
     CUgraphNode source_root; /* that, in the graph that it was last updated from */
     bool disabled, pinned;
     uint64_t unordered; /* a bit for each earlier node of the list that no path leads from */
@@ -19,7 +19,7 @@ struct cw_node {
 struct cw_kernel_node {
     CUgraphNode handle, root;
     CUgraphNode source, source_root; /* the same two, in the graph that it was last updated from */
-    const struct cw_kernel *kernel; /* also while the node is disabled */
+    const struct cw_kernel *kernel;  /* also while the node is disabled */
 };
 
 struct cw_graph {
@@ -33,7 +33,7 @@ struct cw_graph {
     size_t call_count, call_capacity;
     uint64_t kernels; /* with the nodes that could do as much as one */
     bool incomplete, calls_host;
-    bool on_device;                /* kernels can launch it, unseen */
+    bool on_device;                 /* kernels can launch it, unseen */
     struct cw_graph_checks *checks; /* of its kernels' accesses */
     UT_hash_handle hh;
 };

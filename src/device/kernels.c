@@ -198,8 +198,9 @@ unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void 
         for (size_t at = 0; value && at + sizeof word <= parameter->size && count < CW_POINTERS_MAX;
              at += sizeof word) {
             memcpy(&word, value + at, sizeof word);
-            pointers[count] =
-                (struct cw_pointer){word, parameter->index, (uint16_t)((parameter->offset + at) / sizeof word), parameter->size > sizeof word, at >= SHALLOW_BYTES};
+            pointers[count] = (struct cw_pointer){
+                word, parameter->index, (uint16_t)((parameter->offset + at) / sizeof word),
+                parameter->size > sizeof word, at >= SHALLOW_BYTES};
             count += word - LOWEST_ADDRESS < HIGHEST_ADDRESS - LOWEST_ADDRESS;
         }
     }

@@ -21,7 +21,8 @@ struct cw_kernel {
 const struct cw_kernel *cw_kernel_of(CUfunction handle);
 /* Where launches are not listed, only each kernel's latest is noted, in case of a fault. */
 void cw_kernel_launched(CUfunction handle, struct cw_moment moment);
-/* With the lock held. Adds the kernels whose latest launch, on one of these devices, the host does not know to be finished. */
+/* With the lock held. Adds the kernels whose latest launch, on one of these devices, the host does
+ * not know to be finished. */
 void cw_kernels_in_flight(uint64_t devices, struct cw_candidates *candidates);
 /* Handles may now be given to other kernels. */
 void cw_kernels_forget(void);

@@ -10,7 +10,8 @@ struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct 
 {
     struct cw_launch *launch = &launches[++cw_launch_count % CW_LAUNCHES_KEPT];
     *launch = (struct cw_launch){.ref = {call->kernel, cw_launch_count, op->stack, op->call},
-                                 .thread = cw_thread_id(), .run = call->run};
+                                 .thread = cw_thread_id(),
+                                 .run = call->run};
     return launch;
 }
 

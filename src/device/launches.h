@@ -26,7 +26,7 @@ struct cw_launch {
     bool reported;        /* a finding about it would explain a fault */
     bool refused;
     uint32_t thread;
-    struct cw_run *run; /* as its call had, and good only during that call */
+    struct cw_run *run;               /* as its call had, and good only during that call */
     uint32_t mark;                    /* behind it in its stream, or 0 */
     const struct cw_context *context; /* whose mailbox has that mark */
 };

@@ -5,7 +5,8 @@
 #include "hooks/ops.h"
 #include "process/lifecycle.h"
 
-static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUgraph source, uint64_t flags)
+static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUgraph source,
+                       uint64_t flags)
 {
     struct cw_step step = {.op.device = CW_NO_DEVICE};
     cw_allocates(&step, CW_MEMORY_GRAPH_EXEC, out, 0);
@@ -115,8 +116,10 @@ CW_CUSTOM_HOOK(cuGraphLaunch, (CUgraphExec, exec), (CUstream, stream))
                          .refusal.is_finding = many != NULL,
                          .launch.count = 1};
     if (graph)
-        op->launch = (struct cw_launch_op){
-            .count = graph->kernels, .graph = graph, .calls = graph->calls, .call_count = graph->call_count};
+        op->launch = (struct cw_launch_op){.count = graph->kernels,
+                                           .graph = graph,
+                                           .calls = graph->calls,
+                                           .call_count = graph->call_count};
     cw_on_stream(op, a->stream);
     cw_needs(op, CW_MEMORY_GRAPH_EXEC, op->address);
     size_t count = 1 + (many ? list_steps(graph, steps + 1) : 0);

@@ -143,10 +143,13 @@ CW_CUSTOM_HOOK(cuGraphExecEventWaitNodeSetEvent, (CUgraphExec, exec), (CUgraphNo
 }
 
 /* The three forms of a kernel node's parameters have the same members up to `extra`. */
-#define COMMON_FORM(from) \
-    (CUDA_KERNEL_NODE_PARAMS){CW_FUNCTION_OF(from), (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ, \
-                              (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ, (from)->sharedMemBytes, \
-                              (from)->kernelParams, .extra = (from)->extra}
+#define COMMON_FORM(from)                                                                    \
+    (CUDA_KERNEL_NODE_PARAMS)                                                                \
+    {                                                                                        \
+        CW_FUNCTION_OF(from), (from)->gridDimX, (from)->gridDimY, (from)->gridDimZ,          \
+            (from)->blockDimX, (from)->blockDimY, (from)->blockDimZ, (from)->sharedMemBytes, \
+            (from)->kernelParams, .extra = (from)->extra                                     \
+    }
 
 static int set_kernel(const struct cw_entry *entry, CUgraphExec handle, CUgraphNode node,
                       const CUDA_KERNEL_NODE_PARAMS *kernel)
@@ -183,8 +186,7 @@ CW_CUSTOM_HOOK(cuGraphExecNodeSetParams, (CUgraphExec, exec), (CUgraphNode, node
     if (node && node->type == CU_GRAPH_NODE_TYPE_GRAPH)
         return update(entry, a->exec, node->graph.graph, a->node);
     if (node && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
-        return set_kernel(entry, a->exec, a->node,
-&COMMON_FORM(&node->kernel));
+        return set_kernel(entry, a->exec, a->node, &COMMON_FORM(&node->kernel));
     if (node && cw_node_from_parameters(&step, node))
         return set_node(entry, a->exec, a->node, &step);
     return cw_forward(entry);

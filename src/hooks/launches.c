@@ -38,12 +38,14 @@ static int perform(const struct cw_entry *entry, struct cw_step *steps, size_t c
 }
 
 /* Most launches need no op: they are forwarded, and then counted. Returns true for those. */
-static inline bool forward_and_count(const struct cw_entry *entry, CUfunction kernel, CUstream stream, int *answer)
+static inline bool forward_and_count(const struct cw_entry *entry, CUfunction kernel,
+                                     CUstream stream, int *answer)
 {
     *answer = cw_is_subscribed(CW_OP_LAUNCH)
                   ? NOT_FORWARDED
                   : entry->forward(entry->binding.real, entry->arguments);
-    return *answer == CUDA_SUCCESS && cw_count_launch((uint64_t)kernel, cw_stream_of(entry, stream));
+    return *answer == CUDA_SUCCESS &&
+           cw_count_launch((uint64_t)kernel, cw_stream_of(entry, stream));
 }
 
 #define LAUNCHES(handle, on)                                     \

@@ -102,7 +102,8 @@ void cw_model_pin(struct cw_model *model, struct cw_op *op);
 /* Whether nothing, in this process or another, puts `earlier` before the lane's latest op. */
 bool cw_model_is_unordered(const struct cw_model *model, struct cw_moment earlier, int lane);
 /* The next such copy or fill in `block`, from `*way` on, which starts at 0. */
-const struct cw_access *cw_model_next_unordered(const struct cw_model *model, const struct cw_block *block, int lane, int *way);
+const struct cw_access *cw_model_next_unordered(const struct cw_model *model,
+                                                const struct cw_block *block, int lane, int *way);
 
 /* Whether an unfinished copy or fill may write a byte of `span`, which lies in `block`. */
 bool cw_model_may_write(const struct cw_model *model, const struct cw_block *block,

@@ -63,23 +63,28 @@ static bool used_before_allocated(struct cw_model *model, const struct cw_op *op
     return true;
 }
 
-const struct cw_access *cw_model_next_unordered(const struct cw_model *model, const struct cw_block *block, int lane, int *way)
+const struct cw_access *cw_model_next_unordered(const struct cw_model *model,
+                                                const struct cw_block *block, int lane, int *way)
 {
     const struct cw_access_set *set = &model->pending[block->serial % CW_ACCESS_SETS];
     uint64_t other_lanes = block->lanes & ~(lane == CW_NO_LANE ? 0 : UINT64_C(1) << lane);
     while (other_lanes && *way < CW_ACCESS_WAYS) {
         const struct cw_access *access = &set->accesses[*way];
-        if (set->blocks[(*way)++] == block->serial && cw_model_is_unordered(model, access->moment, lane))
+        if (set->blocks[(*way)++] == block->serial &&
+            cw_model_is_unordered(model, access->moment, lane))
             return access;
     }
     return NULL;
 }
 
-static const struct cw_access *unordered_access(struct cw_model *model, const struct cw_block *block, int lane, const struct cw_resolved *against)
+static const struct cw_access *unordered_access(struct cw_model *model,
+                                                const struct cw_block *block, int lane,
+                                                const struct cw_resolved *against)
 {
     const struct cw_access *access;
     for (int way = 0; (access = cw_model_next_unordered(model, block, lane, &way));) {
-        if (!against || cw_is_hazard(&access->span, access->writes, &against->span, against->writes))
+        if (!against ||
+            cw_is_hazard(&access->span, access->writes, &against->span, against->writes))
             break;
     }
     return access;
@@ -153,7 +158,8 @@ static void remember(struct cw_model *model, const struct cw_op *op,
 {
     struct cw_access access = {resolved->span,
                                moment,
-                               op->stream, model->last_serial,
+                               op->stream,
+                               model->last_serial,
                                op->stack,
                                (uint16_t)op->call,
                                resolved->writes,

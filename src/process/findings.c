@@ -50,17 +50,6 @@ static void mirror(const char *line)
     cw_unlock();
 }
 
-static const char *level(const struct cw_options *options)
-{
-    if (options->kernels)
-        return "kernels";
-    if (options->guard_pages)
-        return "guard-pages";
-    if (options->strict)
-        return "strict";
-    return options->tensors ? "tensors" : "default";
-}
-
 void cw_findings_start(const char *problem)
 {
     const struct cw_options *options = &cw_process.options;
@@ -71,7 +60,7 @@ void cw_findings_start(const char *problem)
                                         .owners = options->owners,
                                         .severities = options->severity,
                                         .quiet = options->quiet,
-                                        .level = level(options),
+                                        .level = cw_options_level(options),
                                         .stack = cw_stack_get,
                                         .range_name = cw_range_path,
                                         .mirror = mirror};

@@ -6,7 +6,7 @@
 /* A thread takes them in this order, which builds with assertions check. */
 enum cw_lock_rank {
     CW_LOCK_DEVICE_TIMES, /* the first two alone are held across calls into CUDA */
-    CW_LOCK_VERDICTS, /* on what kernels did */
+    CW_LOCK_VERDICTS,     /* on what kernels did */
     CW_LOCK_PTX,
     CW_LOCK_REPORTER,
     CW_LOCK_MODEL, /* also over the trace, the device's tables and the checkers' state */

@@ -134,6 +134,7 @@ bool cw_options_parse(struct cw_options *options, const char *text, char *error,
     }
     free(setting);
     options->guard_pages |= options->guard_start;
+    options->tensors |= options->kernels;
     options->strict |= options->guard_pages || options->check_each_launch || options->kernels;
     return good;
 }
@@ -144,4 +145,15 @@ void cw_options_clear(struct cw_options *options)
         if (option->read == read_TEXT)
             read_TEXT((char *)options + option->offset, "");
     }
+}
+
+const char *cw_options_level(const struct cw_options *options)
+{
+    if (options->kernels)
+        return "kernels";
+    if (options->guard_pages)
+        return "guard-pages";
+    if (options->strict)
+        return "strict";
+    return options->tensors ? "tensors" : "default";
 }

@@ -22,3 +22,6 @@ void cw_options_clear(struct cw_options *options);
 
 /* Reads 4096, 64M or 2GiB; the units are powers of 1,024. */
 bool cw_parse_size(const char *text, uint64_t *size);
+
+/* The highest level that they turn on, by the name of its flag; or "default". */
+const char *cw_options_level(const struct cw_options *options);

@@ -355,7 +355,7 @@ void cw_apply_tensor(struct cw_step *step)
     op->range = cw_current_range();
     cw_acquire(CW_LOCK_MODEL);
     cw_launch_series_count();
-    op->lane = lane_of(stream);
+    op->lane = cw_lane_of(stream);
     apply_part(step);
     CW_TELL_CHECKERS(tensor, op);
 }

@@ -17,7 +17,7 @@ struct cw_thread {
     bool forking;
     bool lists_kernels; /* a checker wants the arguments in the graph that it has just made */
     bool runs_backward; /* it is one of autograd's, which work for the thread that called them */
-    uint16_t locks;      /* a bit for each rank that it holds, or is about to */
+    uint16_t locks;     /* a bit for each rank that it holds, or is about to */
 };
 
 extern _Thread_local struct cw_thread cw_thread;

@@ -19,7 +19,7 @@ struct cw_reporter_config {
     const char *owners;       /* a file of ownership patterns */
     const char *severities;   /* rule=error|warning|off, separated by commas */
     bool quiet;               /* print nothing; the journal still gets everything */
-    const char *level;        /* default, strict or guard-pages */
+    const char *level;        /* see cw_options_level */
 
     /* What these return stays valid until the process ends. */
     const struct cw_stack *(*stack)(uint32_t id);

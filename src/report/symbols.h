@@ -15,7 +15,7 @@ struct cw_frame {
     uint64_t offset; /* the address in the module's file, for addr2line */
     uint32_t line;   /* 0 if unknown */
     bool script;
-    bool device; /* inside a kernel */
+    bool device;         /* inside a kernel */
     const char *library; /* whose code this is, or NULL */
 };
 

@@ -112,7 +112,7 @@ static size_t foreign_run(const json_t *stack, size_t first)
 {
     size_t end = first;
     while (end < json_array_size(stack) && cw_frame_json_is_foreign(json_array_get(stack, end)) &&
- is_on_device(stack, end) == is_on_device(stack, first))
+           is_on_device(stack, end) == is_on_device(stack, first))
         end++;
     return end - first;
 }
@@ -232,8 +232,9 @@ static void print_coverage(FILE *out, const json_t *summary)
     uint64_t checked = cw_number_at(summary, "kernels_checked"),
              all = checked + cw_number_at(summary, "kernels_unchecked");
     if (all)
-        fprintf(out, "  Kernels:    %s of %s %s (%u%%) had their accesses checked\n", CW_NUMBER(checked),
-                CW_NUMBER(all), all == 1 ? "launch" : "launches", (unsigned)(100 * (double)checked / (double)all));
+        fprintf(out, "  Kernels:    %s of %s %s (%u%%) had their accesses checked\n",
+                CW_NUMBER(checked), CW_NUMBER(all), all == 1 ? "launch" : "launches",
+                (unsigned)(100 * (double)checked / (double)all));
 }
 
 void cw_print_totals(const struct cw_text *text, const json_t *summary)

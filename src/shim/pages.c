@@ -35,7 +35,8 @@ static int install(void)
 {
     struct sigaction action = programs_action;
     action.sa_sigaction = on_fault;
-    action.sa_flags = (int)((action.sa_flags | SA_SIGINFO) & ~SA_RESETHAND & ~(protected_count ? SA_ONSTACK : 0));
+    action.sa_flags =
+        (int)((action.sa_flags | SA_SIGINFO) & ~SA_RESETHAND & ~(protected_count ? SA_ONSTACK : 0));
     return CW_PAGES_NEXT(sigaction)(SIGSEGV, &action, NULL);
 }
 
@@ -45,7 +46,8 @@ static bool give_back(struct protection *protection)
     int state = PROTECTED;
     if (!atomic_compare_exchange_strong(&protection->state, &state, CHANGING))
         return false;
-    mprotect((void *)protection->first, protection->end - protection->first, PROT_READ | PROT_WRITE);
+    mprotect((void *)protection->first, protection->end - protection->first,
+             PROT_READ | PROT_WRITE);
     if (!--protected_count && programs_action.sa_flags & SA_ONSTACK)
         install();
     protection->state = OPEN;
@@ -80,10 +82,10 @@ static enum finding touch(uint64_t first, uint64_t end, uint64_t instruction)
     return found;
 }
 
-void cw_pages_touch(const void *first, uint64_t bytes)
+void cw_pages_touch(uint64_t first, uint64_t bytes)
 {
     if (protected_count && bytes)
-        touch((uint64_t)first, (uint64_t)first + bytes, 0);
+        touch(first, first + bytes, 0);
 }
 
 bool cw_pages_any(void)
@@ -118,9 +120,11 @@ static void on_fault(int number, siginfo_t *details, void *context)
         uint64_t address;
         unsigned turn;
     } retried __attribute__((tls_model("initial-exec")));
-    uint64_t address = (uint64_t)details->si_addr, instruction = (uint64_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    uint64_t address = (uint64_t)details->si_addr,
+             instruction = (uint64_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
     unsigned turn = turns;
-    enum finding found = details->si_code == SEGV_ACCERR ? touch(address, address + 1, instruction) : NOT_OURS;
+    enum finding found =
+        details->si_code == SEGV_ACCERR ? touch(address, address + 1, instruction) : NOT_OURS;
     /* Another thread may have given the page back since the fault; then a second try succeeds. */
     if (found == WAS_OURS && (retried.address != address || retried.turn != turn)) {
         retried.address = address;
@@ -133,7 +137,8 @@ static void on_fault(int number, siginfo_t *details, void *context)
 static bool protect(unsigned slot, uint64_t first, uint64_t end, cw_touch_listener *new_listener)
 {
     struct protection *protection = &protections[slot];
-    if (protection->state != OPEN || (!installed && CW_PAGES_NEXT(sigaction)(SIGSEGV, NULL, &programs_action)))
+    if (protection->state != OPEN ||
+        (!installed && CW_PAGES_NEXT(sigaction)(SIGSEGV, NULL, &programs_action)))
         return false;
     listener = new_listener;
     protection->state = CHANGING;
@@ -175,7 +180,10 @@ CW_PAGES_EXPORT sighandler_t signal(int number, sighandler_t handler)
     struct sigaction old;
     if (number != SIGSEGV || !installed)
         return CW_PAGES_NEXT(signal)(number, handler);
-    return sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, &old) ? SIG_ERR : old.sa_handler;
+    return sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART},
+                     &old)
+               ? SIG_ERR
+               : old.sa_handler;
 }
 
 __attribute__((constructor)) static void find_next(void)

@@ -17,7 +17,7 @@
 static void touch_parts(const struct iovec *parts, size_t count)
 {
     for (size_t i = 0; cw_pages_any() && parts && i < count && count <= IOV_MAX; i++)
-        cw_pages_touch(parts[i].iov_base, parts[i].iov_len);
+        cw_pages_touch((uint64_t)parts[i].iov_base, parts[i].iov_len);
 }
 
 static void touch_message(const struct msghdr *message)
@@ -26,21 +26,21 @@ static void touch_message(const struct msghdr *message)
         touch_parts(message->msg_iov, message->msg_iovlen);
 }
 
-#define HOOK(type, name, touch, parameters, arguments) \
-    CW_PAGES_EXPORT type name parameters \
-    { \
-        touch; \
+#define HOOK(type, name, touch, parameters, arguments)                                 \
+    CW_PAGES_EXPORT type name parameters                                               \
+    {                                                                                  \
+        touch;                                                                         \
         return CW_PAGES_NEXT(name) arguments; /* NOLINT(bugprone-macro-parentheses) */ \
     }
 
 /* clang-format off */
 #define PLAIN(name, pointer) \
-    HOOK(ssize_t, name, cw_pages_touch(at, bytes), (int file, pointer at, size_t bytes), (file, at, bytes))
+    HOOK(ssize_t, name, cw_pages_touch((uint64_t)at, bytes), (int file, pointer at, size_t bytes), (file, at, bytes))
 #define WITH(name, pointer, type) \
-    HOOK(ssize_t, name, cw_pages_touch(at, bytes), (int file, pointer at, size_t bytes, type more), \
+    HOOK(ssize_t, name, cw_pages_touch((uint64_t)at, bytes), (int file, pointer at, size_t bytes, type more), \
          (file, at, bytes, more))
 #define BUFFERED(name, pointer) \
-    HOOK(size_t, name, cw_pages_touch(at, size * count), \
+    HOOK(size_t, name, cw_pages_touch((uint64_t)at, size * count), \
          (pointer at, size_t size, size_t count, FILE *file), (at, size, count, file))
 #define IN_PARTS(name) \
     HOOK(ssize_t, name, touch_parts(parts, (size_t)count), \
@@ -60,16 +60,16 @@ BUFFERED(fread_unlocked, void *) BUFFERED(fwrite_unlocked, const void *)
 IN_PARTS(readv) IN_PARTS(writev)
 IN_PARTS_AT(preadv) IN_PARTS_AT(pwritev) IN_PARTS_AT(preadv64) IN_PARTS_AT(pwritev64)
 MESSAGE(recvmsg, struct msghdr *) MESSAGE(sendmsg, const struct msghdr *)
-HOOK(ssize_t, sendto, cw_pages_touch(at, bytes),
+HOOK(ssize_t, sendto, cw_pages_touch((uint64_t)at, bytes),
      (int file, const void *at, size_t bytes, int flags, __CONST_SOCKADDR_ARG to, socklen_t size),
      (file, at, bytes, flags, to, size))
-HOOK(ssize_t, recvfrom, cw_pages_touch(at, bytes),
+HOOK(ssize_t, recvfrom, cw_pages_touch((uint64_t)at, bytes),
      (int file, void *at, size_t bytes, int flags, __SOCKADDR_ARG from, socklen_t *size),
      (file, at, bytes, flags, from, size))
-/* clang-format on */
+    /* clang-format on */
 
-/* Signal handlers call these two, and could not look them up. */
-__attribute__((constructor)) static void find_next(void)
+    /* Signal handlers call these two, and could not look them up. */
+    __attribute__((constructor)) static void find_next(void)
 {
     int saved_errno = errno;
     char none;

@@ -251,11 +251,13 @@ uint32_t cw_stack_at_fault(uint64_t instruction)
     while (whole && first < whole->native_count && whole->native[first].address != instruction)
         first++;
     size_t count = whole ? whole->native_count - first : 0;
-    struct known_stack *fresh = count ? calloc(1, sizeof *fresh + count * sizeof *fresh->frames) : NULL;
+    struct known_stack *fresh =
+        count ? calloc(1, sizeof *fresh + count * sizeof *fresh->frames) : NULL;
     if (!fresh)
         return 0;
     fresh->stack = *whole;
-    fresh->stack.native = memcpy(fresh->frames, whole->native + first, count * sizeof *fresh->frames);
+    fresh->stack.native =
+        memcpy(fresh->frames, whole->native + first, count * sizeof *fresh->frames);
     fresh->stack.native_count = count;
     fresh->frames->address++; /* frames are looked up just before their address, as calls are */
     return find_or_add(XXH3_64bits_withSeed(&instruction, sizeof instruction, id), fresh);

@@ -27,7 +27,7 @@ static void check_owner(const struct example *example)
     struct cw_native_frame native[6];
     struct cw_script_frame script[] = {{"inner", example->script, 7},
                                        {"<module>", "/home/train.py", 9}};
-    struct cw_stack stack = {0, example->script ? 2 : 0, native, script};
+    struct cw_stack stack = {0, example->script ? 2 : 0, native, .script = script};
     for (size_t i = 0; example->modules[i]; i = ++stack.native_count) {
         modules[i] = (struct cw_module){.id = i + 1, .path = example->modules[i], .build_id = ""};
         native[i] = (struct cw_native_frame){&modules[i], 100};

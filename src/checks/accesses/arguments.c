@@ -209,7 +209,8 @@ static void after(struct cw_step *steps, size_t count)
     (void)count;
     const struct cw_op *op = &steps->op;
     if (op->outcome != CW_ACCEPTED || !op->launch.first_number ||
-        !(cw_process.options.guard_pages || cw_process.options.check_each_launch || cw_process.options.kernels))
+        !(cw_process.options.guard_pages || cw_process.options.check_each_launch ||
+          cw_process.options.kernels))
         return;
     struct cw_context *context = cw_mailbox_open();
     uint32_t mark = context ? cw_mailbox_mark(context, (CUstream)op->stream) : 0;

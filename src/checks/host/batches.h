@@ -1,5 +1,5 @@
-/* The pageable sources of batched copies. Unlike other copies, a batch reads them only when the stream
- * gets to it. Call these with no lock held. */
+/* The pageable sources of batched copies. Unlike other copies, a batch reads them only when the
+ * stream gets to it. Call these with no lock held. */
 #pragma once
 
 #include "process/checker.h"

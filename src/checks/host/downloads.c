@@ -47,7 +47,8 @@ static void drop(unsigned slot)
 static void drop_within(uint64_t first, uint64_t end)
 {
     for (unsigned slot = 0; watch_count && slot < CW_PROTECTIONS; slot++) {
-        if (watches[slot].target.end && watches[slot].pages.first < end && first < watches[slot].pages.end)
+        if (watches[slot].target.end && watches[slot].pages.first < end &&
+            first < watches[slot].pages.end)
             drop(slot);
     }
 }
@@ -59,15 +60,21 @@ static void on_touch(unsigned slot, uint64_t address, uint64_t instruction)
         return;
     cw_lock();
     struct watch watch = watches[slot];
-    bool is_early = address >= watch.target.first && address < watch.target.end && !model->lost_devices;
+    bool is_early =
+        address >= watch.target.first && address < watch.target.end && !model->lost_devices;
     bool pending = is_early && !cw_mailbox_passed(watch.context, watch.mark);
-    is_early = pending || (is_early && !cw_order_may_be_unseen(&model->order, watch.moment, CW_NO_LANE));
+    is_early =
+        pending || (is_early && !cw_order_may_be_unseen(&model->order, watch.moment, CW_NO_LANE));
     cw_unlock();
     if (!is_early)
         return;
     uint64_t bytes = watch.target.end - watch.target.first;
-    struct cw_finding finding = {.call = watch.call, .stack = instruction ? cw_stack_at_fault(instruction) : cw_stack_capture(), .range = watch.range};
-    CW_FOUND(&finding, target_touched, watch.target.first, bytes, watch.stream, watch.stack, pending);
+    struct cw_finding finding = {.call = watch.call,
+                                 .stack = instruction ? cw_stack_at_fault(instruction)
+                                                      : cw_stack_capture(),
+                                 .range = watch.range};
+    CW_FOUND(&finding, target_touched, watch.target.first, bytes, watch.stream, watch.stack,
+             pending);
     finding.address = address;
     finding.block = watch.block;
     if (!pending || bytes <= FLAG_BYTES)
@@ -79,17 +86,20 @@ static void on_touch(unsigned slot, uint64_t address, uint64_t instruction)
     cw_unlock();
 }
 
-/* Only pages with nothing else of the program's on them: another touch there would be right, and might
- * come from a thread or a system call that cannot take the fault. */
+/* Only pages with nothing else of the program's on them: another touch there would be right, and
+ * might come from a thread or a system call that cannot take the fault. */
 static struct cw_interval pages_of(const struct cw_chunk *chunk, const struct cw_span *span)
 {
     const struct cw_block *tensor = cw_registry_piece(&model->registry, chunk->block, span->first);
     bool is_last = span->end == cw_chunk_block_end(chunk) ||
-                   (tensor && tensor->life != CW_FREED && span->end == cw_block_end(tensor) && span->end + tensor->rounding >= cw_chunk_block_end(chunk));
-    uint64_t first = span->first == chunk->address ? chunk->base : span->first, end = is_last ? chunk->base + chunk->size : span->end;
+                   (tensor && tensor->life != CW_FREED && span->end == cw_block_end(tensor) &&
+                    span->end + tensor->rounding >= cw_chunk_block_end(chunk));
+    uint64_t first = span->first == chunk->address ? chunk->base : span->first,
+             end = is_last ? chunk->base + chunk->size : span->end;
     struct cw_interval whole = {(first + PAGE - 1) / PAGE * PAGE, end / PAGE * PAGE};
     uint64_t lowest = span->first / PAGE * PAGE, highest = (span->end + PAGE - 1) / PAGE * PAGE;
-    return (struct cw_interval){whole.first > lowest ? whole.first : lowest, whole.end < highest ? whole.end : highest};
+    return (struct cw_interval){whole.first > lowest ? whole.first : lowest,
+                                whole.end < highest ? whole.end : highest};
 }
 
 static void see_copy(struct cw_op *op)
@@ -99,21 +109,32 @@ static void see_copy(struct cw_op *op)
     const struct cw_resolved *to = &move.sides[0];
     const struct cw_chunk *chunk = to->has_span ? cw_chunk_of(to->block) : NULL;
     struct cw_moment moment = cw_order_latest(&model->order, op->lane);
-    if (!chunk || chunk->kind != CW_MEMORY_PINNED || !cw_chunk_owns(chunk, to->span.first) || to->span.end > cw_chunk_block_end(chunk) ||
-        to->span.end - to->span.first != to->span.extent.width || cw_order_precedes(&model->order, moment, CW_NO_LANE))
+    if (!chunk || chunk->kind != CW_MEMORY_PINNED || !cw_chunk_owns(chunk, to->span.first) ||
+        to->span.end > cw_chunk_block_end(chunk) ||
+        to->span.end - to->span.first != to->span.extent.width ||
+        cw_order_precedes(&model->order, moment, CW_NO_LANE))
         return;
     struct cw_interval range = pages_of(chunk, &to->span);
     if (range.first < range.end)
-        added = (struct watch){{to->span.first, to->span.end}, range, cw_facts_of(to->block), moment, .stream = op->stream, .stack = op->stack, .range = op->range, .call = op->call};
+        added = (struct watch){{to->span.first, to->span.end},
+                               range,
+                               cw_facts_of(to->block),
+                               moment,
+                               .stream = op->stream,
+                               .stack = op->stack,
+                               .range = op->range,
+                               .call = op->call};
 }
 
 void cw_downloads_see(struct cw_op *op)
 {
     for (unsigned slot = 0; watch_count && slot < CW_PROTECTIONS; slot++) {
-        if (watches[slot].target.end && !cw_model_is_unordered(model, watches[slot].moment, CW_NO_LANE))
+        if (watches[slot].target.end &&
+            !cw_model_is_unordered(model, watches[slot].moment, CW_NO_LANE))
             drop(slot);
     }
-    if (op->kind == CW_OP_COPY && op->async && !op->item && op->outcome == CW_ACCEPTED && cw_process.options.kernels && cw_time_share_allows(&budget, cw_now()))
+    if (op->kind == CW_OP_COPY && op->async && !op->item && op->outcome == CW_ACCEPTED &&
+        cw_process.options.kernels && cw_time_share_allows(&budget, cw_now()))
         see_copy(op);
 }
 
@@ -145,7 +166,11 @@ static bool can_protect(const struct cw_context *context)
         dlerror();
         tried = true;
     }
-    return pages && context && !cw_driver.cuDeviceGetAttribute(&shared, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, context->device) && !shared;
+    return pages && context &&
+           !cw_driver.cuDeviceGetAttribute(
+               &shared, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
+               context->device) &&
+           !shared;
 }
 
 static void protect(struct watch *watch)
@@ -160,7 +185,8 @@ static void protect(struct watch *watch)
     unsigned slot = 0;
     while (slot < CW_PROTECTIONS && watches[slot].target.end)
         slot++;
-    if (slot < CW_PROTECTIONS && cw_model_is_unordered(model, watch->moment, CW_NO_LANE) && pages->protect(slot, watch->pages.first, watch->pages.end, on_touch)) {
+    if (slot < CW_PROTECTIONS && cw_model_is_unordered(model, watch->moment, CW_NO_LANE) &&
+        pages->protect(slot, watch->pages.first, watch->pages.end, on_touch)) {
         watches[slot] = *watch;
         watch_count++;
     }

@@ -21,9 +21,12 @@ enum {
 #define SECOND UINT64_C(1000000000)
 
 static const CUfunction_attribute mirrored[CW_MIRRORED] = {
-    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
-    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
-    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+    CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH,
     CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE};
 
 static atomic_uint attributes_set = 1; /* how often the program has set any */
@@ -34,17 +37,21 @@ static int attribute_of(CUfunction function, CUfunction_attribute attribute)
     return cw_driver.cuFuncGetAttribute(&value, attribute, function) ? 0 : value;
 }
 
-const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code, unsigned registers)
+const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code,
+                                        unsigned registers)
 {
-    static const enum cw_why_unchecked reasons[] = {
-        [CW_PTX_ABSENT] = CW_UNCHECKED_NO_PTX, [CW_PTX_DAMAGED] = CW_UNCHECKED_UNREAD, [CW_PTX_TOO_LARGE] = CW_UNCHECKED_TOO_LARGE,
-        [CW_PTX_UNSUPPORTED] = CW_UNCHECKED_UNREAD, [CW_PTX_PARAMETERS] = CW_UNCHECKED_PARAMETERS};
+    static const enum cw_why_unchecked reasons[] = {[CW_PTX_ABSENT] = CW_UNCHECKED_NO_PTX,
+                                                    [CW_PTX_DAMAGED] = CW_UNCHECKED_UNREAD,
+                                                    [CW_PTX_TOO_LARGE] = CW_UNCHECKED_TOO_LARGE,
+                                                    [CW_PTX_UNSUPPORTED] = CW_UNCHECKED_UNREAD,
+                                                    [CW_PTX_PARAMETERS] = CW_UNCHECKED_PARAMETERS};
     struct cw_ptx_failure failure;
     struct cw_ptx_request request = {twin->kernel->symbol, registers, .finds_poison = true};
     unsigned target = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
     const struct cw_ptx_twin *facts = cw_code_make_twin(code, target, &request, &failure);
     if (!facts)
-        cw_unchecked_set(&twin->unchecked, reasons[failure.problem], failure.problem == CW_PTX_ABSENT ? "" : failure.detail);
+        cw_unchecked_set(&twin->unchecked, reasons[failure.problem],
+                         failure.problem == CW_PTX_ABSENT ? "" : failure.detail);
     else if (facts->site_count > CW_SITES_MAX)
         cw_unchecked_set(&twin->unchecked, CW_UNCHECKED_TOO_LARGE, "");
     else
@@ -58,30 +65,38 @@ static CUresult compile(struct cw_twin *twin, const char *text, CUmodule *module
     static _Atomic uint64_t count, spent, next_line = 2 * SECOND;
     if (spent >= next_line || strlen(text) >= LONG_TEXT) {
         char line[CW_TEXT_MAX];
-        snprintf(line, sizeof line, "compiling checked kernels, which the driver caches for later runs: %s so far, in %s s", CW_NUMBER(count), CW_NUMBER(spent / SECOND));
+        snprintf(
+            line, sizeof line,
+            "compiling checked kernels, which the driver caches for later runs: %s so far, in %s s",
+            CW_NUMBER(count), CW_NUMBER(spent / SECOND));
         cw_show_progress(line);
         next_line = spent + 5 * SECOND;
     }
     char log[sizeof twin->unchecked.detail] = "";
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     uint64_t start = cw_now();
-    CUresult status = cw_driver.cuModuleLoadDataEx(module, text, 2, options, (void *[]){log, (void *)sizeof log});
+    CUresult status =
+        cw_driver.cuModuleLoadDataEx(module, text, 2, options, (void *[]){log, (void *)sizeof log});
     spent += cw_now() - start;
     count++;
     if (status)
-        cw_unchecked_set(&twin->unchecked, CW_UNCHECKED_COMPILER, *log ? log : cw_status_name(status, false));
+        cw_unchecked_set(&twin->unchecked, CW_UNCHECKED_COMPILER,
+                         *log ? log : cw_status_name(status, false));
     return status;
 }
 
-static bool give_variables(const struct cw_twin *twin, const struct cw_ptx_twin *facts, struct cw_build *build)
+static bool give_variables(const struct cw_twin *twin, const struct cw_ptx_twin *facts,
+                           struct cw_build *build)
 {
     CUdeviceptr address;
     size_t bytes, needed = facts->variable_count * sizeof *twin->variables;
     if (!needed)
         return true;
     CUstream stream = twin->context->stream;
-    if (cw_driver.cuModuleGetGlobal_v2(&address, &bytes, build->module, CW_TWIN_VARIABLES) || bytes < needed ||
-        cw_driver.cuMemcpyHtoDAsync_v2(address, twin->variables, needed, stream) || !(build->mark = cw_mailbox_mark(twin->context, stream)))
+    if (cw_driver.cuModuleGetGlobal_v2(&address, &bytes, build->module, CW_TWIN_VARIABLES) ||
+        bytes < needed ||
+        cw_driver.cuMemcpyHtoDAsync_v2(address, twin->variables, needed, stream) ||
+        !(build->mark = cw_mailbox_mark(twin->context, stream)))
         return false;
     if (cw_await_mark(twin->context, build->mark))
         build->mark = 0;
@@ -96,7 +111,8 @@ struct cw_build *cw_build_load(struct cw_twin *twin, const struct cw_ptx_twin *f
         free(build);
         return NULL;
     }
-    if (cw_driver.cuModuleGetFunction(&build->function, build->module, CW_TWIN_NAME) || !give_variables(twin, facts, build)) {
+    if (cw_driver.cuModuleGetFunction(&build->function, build->module, CW_TWIN_NAME) ||
+        !give_variables(twin, facts, build)) {
         cw_driver.cuModuleUnload(build->module);
         free(build);
         return NULL;
@@ -139,25 +155,33 @@ static bool is_ready(struct cw_twin *twin, struct cw_build *build)
 }
 
 /* How many blocks of this shape the device runs at once; 0 if the launch would be refused. */
-static uint64_t residency(const struct cw_twin *twin, CUfunction function, const struct cw_grid *shape)
+static uint64_t residency(const struct cw_twin *twin, CUfunction function,
+                          const struct cw_grid *shape)
 {
     int each, processors;
     uint64_t threads = (uint64_t)shape->block[0] * shape->block[1] * shape->block[2];
     if (threads > (uint64_t)attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ||
-        cw_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, function, (int)threads, shape->shared_bytes) ||
-        cw_driver.cuDeviceGetAttribute(&processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, twin->context->device))
+        cw_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, function, (int)threads,
+                                                              shape->shared_bytes) ||
+        cw_driver.cuDeviceGetAttribute(&processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                                       twin->context->device))
         return 0;
     return (uint64_t)each * (uint64_t)processors;
 }
 
 static void build_capped(struct cw_twin *twin)
 {
-    struct cw_code *code = atomic_exchange(&twin->capped_tried, true) ? NULL : cw_code_of(twin->home);
+    struct cw_code *code =
+        atomic_exchange(&twin->capped_tried, true) ? NULL : cw_code_of(twin->home);
     if (!code)
         return;
-    int registers = (attribute_of(twin->original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTER_STEP - 1) / REGISTER_STEP * REGISTER_STEP;
+    int registers = (attribute_of(twin->original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTER_STEP - 1) /
+                    REGISTER_STEP * REGISTER_STEP;
     struct cw_saved_context saved = cw_context_enter(NULL);
-    const struct cw_ptx_twin *facts = cw_build_text(twin, code, registers < REGISTERS_MIN ? REGISTERS_MIN : registers > UINT8_MAX ? UINT8_MAX : (unsigned)registers);
+    const struct cw_ptx_twin *facts = cw_build_text(twin, code,
+                                                    registers < REGISTERS_MIN ? REGISTERS_MIN
+                                                    : registers > UINT8_MAX   ? UINT8_MAX
+                                                                            : (unsigned)registers);
     if (facts && facts->site_count == twin->facts->site_count)
         twin->builds[1] = cw_build_load(twin, facts);
     cw_context_leave(saved);
@@ -167,12 +191,14 @@ static void build_capped(struct cw_twin *twin)
 /* Blocks that all run at once may be waiting for each other, so they must still do so. */
 static unsigned choose(struct cw_twin *twin, const struct cw_grid *shape)
 {
-    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2], room = residency(twin, twin->original, shape);
+    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2],
+             room = residency(twin, twin->original, shape);
     for (unsigned i = 0; room && i < 2; i++) {
         if (i)
             build_capped(twin);
         struct cw_build *build = twin->builds[i];
-        if (is_ready(twin, build) && residency(twin, build->function, shape) >= (blocks && blocks <= room ? blocks : 1))
+        if (is_ready(twin, build) &&
+            residency(twin, build->function, shape) >= (blocks && blocks <= room ? blocks : 1))
             return i;
     }
     return NO_BUILD;
@@ -185,7 +211,8 @@ CUfunction cw_twin_function(struct cw_twin *twin, const struct cw_grid *shape)
     uint64_t hash = cw_hash(shape, sizeof *shape) << 2, choice = twin->last_choice;
     if ((choice ^ hash) > NO_BUILD)
         twin->last_choice = choice = hash | choose(twin, shape);
-    struct cw_build *build = (choice & NO_BUILD) == NO_BUILD ? NULL : twin->builds[choice & NO_BUILD];
+    struct cw_build *build =
+        (choice & NO_BUILD) == NO_BUILD ? NULL : twin->builds[choice & NO_BUILD];
     return is_ready(twin, build) ? build->function : NULL;
 }
 
@@ -196,7 +223,8 @@ static CUresult set_attribute(CUfunction function, CUfunction_attribute attribut
     return status;
 }
 
-static CUresult set_kernel_attribute(CUfunction_attribute attribute, int value, CUkernel kernel, CUdevice device)
+static CUresult set_kernel_attribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                                     CUdevice device)
 {
     CUresult status = CW_REAL(set_kernel_attribute)(attribute, value, kernel, device);
     attributes_set++;

@@ -1,9 +1,9 @@
 /* Where the checks in and between kernels subscribe, and where a twin takes its kernel's place. */
+#include "process/checker.h"
 #include "checks/kernels/graphs.h"
 #include "checks/kernels/misses.h"
 #include "checks/kernels/modules.h"
 #include "checks/kernels/races.h"
-#include "process/checker.h"
 #include "process/findings.h"
 #include "process/process.h"
 
@@ -27,10 +27,13 @@ static void arm(struct cw_op *op)
     struct cw_twin *twin = run->twin;
     CUfunction function = cw_twin_function(twin, &run->shape);
     struct cw_arming arming = {.densely = has_several_streams(op->stream)};
-    if (!function || !(arming.slab = cw_slab_for_launch(twin->context, op->stream, twin->facts->site_count, &arming.position)))
+    if (!function || !(arming.slab = cw_slab_for_launch(twin->context, op->stream,
+                                                        twin->facts->site_count, &arming.position)))
         return;
-    arming.with_table = cw_run_needs_table(run) && cw_slab_send_table(arming.slab, (CUstream)op->stream);
-    call->sees_freed = cw_run_arm(run, function, launch->values, launch->extra, &arming) && arming.with_table && !twin->facts->partial;
+    arming.with_table =
+        cw_run_needs_table(run) && cw_slab_send_table(arming.slab, (CUstream)op->stream);
+    call->sees_freed = cw_run_arm(run, function, launch->values, launch->extra, &arming) &&
+                       arming.with_table && !twin->facts->partial;
 }
 
 static void before_kernel(struct cw_op *op)
@@ -41,7 +44,8 @@ static void before_kernel(struct cw_op *op)
         shape.grid[i] = launch->grid[i];
         shape.block[i] = launch->block[i];
     }
-    struct cw_run *run = launch->calls->run = cw_run_new((CUfunction)launch->function, &shape, launch->calls, launch->values, launch->extra);
+    struct cw_run *run = launch->calls->run = cw_run_new(
+        (CUfunction)launch->function, &shape, launch->calls, launch->values, launch->extra);
     if (!run)
         return;
     run->launch.call = op->call;
@@ -105,7 +109,8 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
 {
     (void)effect;
     struct cw_op *op = &step->op;
-    if ((op->kind == CW_OP_ALLOC || op->kind == CW_OP_FREE || op->kind == CW_OP_RESET) && cw_memory_space(op->memory) == CW_SPACE_ADDRESS)
+    if ((op->kind == CW_OP_ALLOC || op->kind == CW_OP_FREE || op->kind == CW_OP_RESET) &&
+        cw_memory_space(op->memory) == CW_SPACE_ADDRESS)
         cw_table_outdated();
     if (op->outcome != CW_ACCEPTED)
         return;
@@ -119,12 +124,14 @@ static void after(struct cw_step *steps, size_t count)
 {
     (void)count;
     const struct cw_op *op = &steps->op;
-    if (op->kind == CW_OP_LAUNCH && !op->launch.graph && op->launch.calls && op->launch.calls->run) {
+    if (op->kind == CW_OP_LAUNCH && !op->launch.graph && op->launch.calls &&
+        op->launch.calls->run) {
         cw_lock();
         cw_run_release(op->launch.calls->run);
         cw_unlock();
     }
-    struct cw_context *ended = op->kind == CW_OP_RESET && op->outcome == CW_ACCEPTED ? cw_context_of(op->context) : NULL;
+    struct cw_context *ended =
+        op->kind == CW_OP_RESET && op->outcome == CW_ACCEPTED ? cw_context_of(op->context) : NULL;
     if (ended) {
         cw_twins_retire_context(ended);
         cw_workspace_close(ended);
@@ -139,11 +146,15 @@ static void after(struct cw_step *steps, size_t count)
 static struct cw_run *armed_run(CUfunction kernel)
 {
     const struct cw_op *op = cw_thread.outer ? &cw_thread.outer->op : NULL;
-    struct cw_run *run = op && op->kind == CW_OP_LAUNCH && op->launch.function == (uint64_t)kernel && op->launch.calls ? op->launch.calls->run : NULL;
+    struct cw_run *run = op && op->kind == CW_OP_LAUNCH &&
+                                 op->launch.function == (uint64_t)kernel && op->launch.calls
+                             ? op->launch.calls->run
+                             : NULL;
     if (!run || !run->values)
         return NULL;
     cw_lock();
-    run->launch.number = op->launch.first_number; /* a launch that blocks is told of its own fault */
+    run->launch.number =
+        op->launch.first_number; /* a launch that blocks is told of its own fault */
     cw_unlock();
     return run;
 }
@@ -157,8 +168,9 @@ static bool took_twin(struct cw_run *run, CUresult status)
     return taken;
 }
 
-#define SHAPE_PARAMETERS \
-    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream
+#define SHAPE_PARAMETERS                                                                   \
+    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
+        unsigned block_z, unsigned shared_bytes, CUstream stream
 #define SHAPE grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream
 
 static CUresult launch(CUfunction kernel, SHAPE_PARAMETERS, void **values, void **extra)
@@ -171,15 +183,19 @@ static CUresult launch(CUfunction kernel, SHAPE_PARAMETERS, void **values, void 
 static CUresult launch_together(CUfunction kernel, SHAPE_PARAMETERS, void **values)
 {
     struct cw_run *run = armed_run(kernel);
-    CUresult status = run ? CW_REAL(launch_together)(run->function, SHAPE, run->values) : CUDA_SUCCESS;
+    CUresult status =
+        run ? CW_REAL(launch_together)(run->function, SHAPE, run->values) : CUDA_SUCCESS;
     return run && took_twin(run, status) ? status : CW_REAL(launch_together)(kernel, SHAPE, values);
 }
 
-static CUresult launch_as(const CUlaunchConfig *config, CUfunction kernel, void **values, void **extra)
+static CUresult launch_as(const CUlaunchConfig *config, CUfunction kernel, void **values,
+                          void **extra)
 {
     struct cw_run *run = armed_run(kernel);
-    CUresult status = run ? CW_REAL(launch_as)(config, run->function, run->values, NULL) : CUDA_SUCCESS;
-    return run && took_twin(run, status) ? status : CW_REAL(launch_as)(config, kernel, values, extra);
+    CUresult status =
+        run ? CW_REAL(launch_as)(config, run->function, run->values, NULL) : CUDA_SUCCESS;
+    return run && took_twin(run, status) ? status
+                                         : CW_REAL(launch_as)(config, kernel, values, extra);
 }
 
 static CUresult create_stream(CUstream *out, unsigned flags)
@@ -227,5 +243,11 @@ static void finish(const struct cw_exit *exit)
         cw_note(true, "kernels were not checked: libcuwarden-ptx.so could not be loaded");
 }
 
-const struct cw_checker cw_kernels_checker = {.start = start, .before = before, .applied = applied, .after = after,
-    .graph_changed = graph_changed, .graph_ended = cw_graphs_ended, .exiting = exiting, .finish = finish};
+const struct cw_checker cw_kernels_checker = {.start = start,
+                                              .before = before,
+                                              .applied = applied,
+                                              .after = after,
+                                              .graph_changed = graph_changed,
+                                              .graph_ended = cw_graphs_ended,
+                                              .exiting = exiting,
+                                              .finish = finish};

@@ -16,7 +16,8 @@ enum {
     PLACES = 1 << 12
 };
 
-/* The bytes that one site, or one call, is known to have reached: the first and the last for sure. */
+/* The bytes that one site, or one call, is known to have reached: the first and the last for sure.
+ */
 struct footprint {
     struct cw_span span;
     enum cw_action action;
@@ -57,23 +58,29 @@ struct cw_party cw_party_of(struct cw_run *run, unsigned origin)
     const struct cw_block_facts *block = &run->origins[origin].block;
     bool writes = run->origins[origin].actions & 1U << CW_WRITES;
     return (struct cw_party){run, origin, cw_span_of(block->address, block->bytes),
-                             .side = {writes ? CW_WRITES : CW_USES, run->launch.call, run->launch.stack, .kernel = run->twin->kernel->symbol}};
+                             .side = {writes ? CW_WRITES : CW_USES, run->launch.call,
+                                      run->launch.stack, .kernel = run->twin->kernel->symbol}};
 }
 
-static bool are_hazard(const struct cw_span *a, enum cw_action a_action, const struct cw_span *b, enum cw_action b_action)
+static bool are_hazard(const struct cw_span *a, enum cw_action a_action, const struct cw_span *b,
+                       enum cw_action b_action)
 {
-    return !(a_action == CW_UPDATES && b_action == CW_UPDATES) && cw_is_hazard(a, changes(a_action), b, changes(b_action));
+    return !(a_action == CW_UPDATES && b_action == CW_UPDATES) &&
+           cw_is_hazard(a, changes(a_action), b, changes(b_action));
 }
 
 /* A kernel without PTX is known to reach only where its argument points. */
 static struct cw_span known_span(const struct cw_conflict *conflict, const struct cw_party *party)
 {
-    return is_blind(party) && !conflict->reused ? cw_span_of(party->run->origins[party->origin].pointer, 1) : party->span;
+    return is_blind(party) && !conflict->reused
+               ? cw_span_of(party->run->origins[party->origin].pointer, 1)
+               : party->span;
 }
 
 bool cw_may_conflict(const struct cw_conflict *conflict)
 {
-    struct cw_span first = known_span(conflict, &conflict->first), second = known_span(conflict, &conflict->second);
+    struct cw_span first = known_span(conflict, &conflict->first),
+                   second = known_span(conflict, &conflict->second);
     for (unsigned a = actions_of(&conflict->first); a; a &= a - 1) {
         for (unsigned b = actions_of(&conflict->second); b; b &= b - 1) {
             if (are_hazard(&first, __builtin_ctz(a), &second, __builtin_ctz(b)))
@@ -86,9 +93,11 @@ bool cw_may_conflict(const struct cw_conflict *conflict)
 void cw_conflict_add(const struct cw_conflict *conflict)
 {
     const struct cw_party *first = &conflict->first, *second = &conflict->second;
-    uint64_t place[] = {first->side.stack, (uint64_t)first->side.kernel, first->origin, second->side.stack, (uint64_t)second->side.kernel, second->origin};
+    uint64_t place[] = {first->side.stack,  (uint64_t)first->side.kernel,  first->origin,
+                        second->side.stack, (uint64_t)second->side.kernel, second->origin};
     uint8_t *turn = &turns[cw_hash(place, sizeof place) % PLACES];
-    struct cw_conflict *copy = queued < QUEUED_MAX && *turn < TURNS_MAX ? malloc(sizeof *copy) : NULL;
+    struct cw_conflict *copy =
+        queued < QUEUED_MAX && *turn < TURNS_MAX ? malloc(sizeof *copy) : NULL;
     if (!copy)
         return;
     ++*turn;
@@ -118,7 +127,8 @@ void cw_conflicts_forget(const struct cw_slab *slab)
     struct cw_conflict *conflict, *next;
     DL_FOREACH_SAFE (queue, conflict, next) {
         const struct cw_run *first = conflict->first.run, *second = conflict->second.run;
-        if (!conflict->in_graph && ((first && first->slab == slab) || (second && second->slab == slab))) {
+        if (!conflict->in_graph &&
+            ((first && first->slab == slab) || (second && second->slab == slab))) {
             take_off(conflict);
             release(conflict);
         }
@@ -129,16 +139,20 @@ void cw_conflicts_forget(const struct cw_slab *slab)
 static uint64_t sampling_factor(const struct cw_run *run)
 {
     const struct cw_grid *shape = &run->shape;
-    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2], threads = (uint64_t)shape->block[0] * shape->block[1] * shape->block[2];
-    uint64_t sampled_blocks = 2 * (uint64_t)run->sampled_blocks, sampled_threads = 2 * (uint64_t)run->sampled_threads;
-    return (blocks + sampled_blocks - 1) / sampled_blocks * ((threads + sampled_threads - 1) / sampled_threads);
+    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2],
+             threads = (uint64_t)shape->block[0] * shape->block[1] * shape->block[2];
+    uint64_t sampled_blocks = 2 * (uint64_t)run->sampled_blocks,
+             sampled_threads = 2 * (uint64_t)run->sampled_threads;
+    return (blocks + sampled_blocks - 1) / sampled_blocks *
+           ((threads + sampled_threads - 1) / sampled_threads);
 }
 
 static void add_sites(const struct cw_party *party, struct footprints *found)
 {
     const struct cw_run *run = party->run;
     const struct cw_ptx_twin *facts = run->twin->facts;
-    const struct cw_site_record *records = run->function ? cw_slab_fetch(run->slab, run->position, facts->site_count) : NULL;
+    const struct cw_site_record *records =
+        run->function ? cw_slab_fetch(run->slab, run->position, facts->site_count) : NULL;
     struct cw_reach sums[FOOTPRINTS_MAX];
     for (uint32_t i = 0; records && i < facts->site_count; i++) {
         const struct cw_ptx_site *site = &facts->sites[i];
@@ -153,22 +167,27 @@ static void add_sites(const struct cw_party *party, struct footprints *found)
             sums[found->count++] = (struct cw_reach){0};
         cw_reach_add(&sums[place], &records[i].inside);
         uint64_t first = ~sums[place].inverted_begin, bytes = sums[place].end - first;
-        found->list[place] = (struct footprint){cw_span_of(first, bytes), cw_site_action(site), site, .dense = sums[place].bytes * sampling_factor(run) >= bytes};
+        found->list[place] =
+            (struct footprint){cw_span_of(first, bytes), cw_site_action(site), site,
+                               .dense = sums[place].bytes * sampling_factor(run) >= bytes};
     }
 }
 
-static void find_footprints(const struct cw_conflict *conflict, const struct cw_party *party, struct footprints *found)
+static void find_footprints(const struct cw_conflict *conflict, const struct cw_party *party,
+                            struct footprints *found)
 {
     found->count = 0;
     if (party->run && !is_blind(party))
         add_sites(party, found);
     else
-        found->list[found->count++] = (struct footprint){known_span(conflict, party), party->side.action, .exact = true, .dense = true};
+        found->list[found->count++] = (struct footprint){
+            known_span(conflict, party), party->side.action, .exact = true, .dense = true};
 }
 
 static bool holds_an_end(const struct footprint *holder, const struct footprint *other)
 {
-    struct cw_span first = cw_span_of(other->span.first, 1), last = cw_span_of(other->span.end - 1, 1);
+    struct cw_span first = cw_span_of(other->span.first, 1),
+                   last = cw_span_of(other->span.end - 1, 1);
     return cw_spans_overlap(&holder->span, &first) || cw_spans_overlap(&holder->span, &last);
 }
 
@@ -186,7 +205,9 @@ static enum certainty compare(const struct footprint *a, const struct footprint 
     if ((a->exact && (b->exact || holds_an_end(a, b))) || (b->exact && holds_an_end(b, a)) ||
         (!a->exact && !b->exact && (a->span.first == b->span.first || a->span.end == b->span.end)))
         return CERTAIN;
-    return (a->dense && (b->dense || holds_an_end(a, b))) || (b->dense && holds_an_end(b, a)) ? LIKELY : APART;
+    return (a->dense && (b->dense || holds_an_end(a, b))) || (b->dense && holds_an_end(b, a))
+               ? LIKELY
+               : APART;
 }
 
 static struct cw_race_side side_of(const struct cw_party *party, const struct footprint *footprint)
@@ -202,12 +223,19 @@ static struct cw_race_side side_of(const struct cw_party *party, const struct fo
     return side;
 }
 
-static void describe(const struct cw_conflict *conflict, const struct footprint *a, const struct footprint *b, enum certainty certainty, struct cw_finding *finding)
+static void describe(const struct cw_conflict *conflict, const struct footprint *a,
+                     const struct footprint *b, enum certainty certainty,
+                     struct cw_finding *finding)
 {
-    struct cw_race_side first = side_of(&conflict->first, a), second = side_of(&conflict->second, b);
-    enum cw_race_doubt doubt = is_blind(&conflict->first) || is_blind(&conflict->second) ? CW_DOUBT_NO_PTX
-                               : certainty != CERTAIN ? CW_DOUBT_BYTES : conflict->may_be_ordered ? CW_DOUBT_FLAGS : CW_NO_DOUBT;
-    *finding = (struct cw_finding){.call = second.call, .stack = second.stack, .range = conflict->range};
+    struct cw_race_side first = side_of(&conflict->first, a),
+                        second = side_of(&conflict->second, b);
+    enum cw_race_doubt doubt = is_blind(&conflict->first) || is_blind(&conflict->second)
+                                   ? CW_DOUBT_NO_PTX
+                               : certainty != CERTAIN     ? CW_DOUBT_BYTES
+                               : conflict->may_be_ordered ? CW_DOUBT_FLAGS
+                                                          : CW_NO_DOUBT;
+    *finding =
+        (struct cw_finding){.call = second.call, .stack = second.stack, .range = conflict->range};
     CW_FOUND(finding, kernel_race, first, second, doubt, conflict->reused);
     if (first.action >= CW_ALLOCATES || second.action >= CW_ALLOCATES)
         finding->rule = CW_RULE_STREAM_ORDER;

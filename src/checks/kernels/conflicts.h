@@ -1,10 +1,11 @@
-/* Pairs of work that nothing orders and that may touch the same bytes. Which bytes a twin touched is
- * known only when it has run, so a pair waits until then. */
+/* Pairs of work that nothing orders and that may touch the same bytes. Which bytes a twin touched
+ * is known only when it has run, so a pair waits until then. */
 #pragma once
 
 #include "checks/kernels/runs.h"
 
-/* A kernel's use of one origin; or with no run, one side of a copy, a fill, an allocation or a free. */
+/* A kernel's use of one origin; or with no run, one side of a copy, a fill, an allocation or a
+ * free. */
 struct cw_party {
     struct cw_run *run;
     unsigned origin;

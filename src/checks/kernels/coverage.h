@@ -23,7 +23,8 @@ struct cw_unchecked {
     uint64_t launches; /* under the model's lock */
 };
 
-void cw_unchecked_set(struct cw_unchecked *unchecked, enum cw_why_unchecked why, const char *detail);
+void cw_unchecked_set(struct cw_unchecked *unchecked, enum cw_why_unchecked why,
+                      const char *detail);
 /* By the option kernel_filter. */
 bool cw_is_chosen(const char *symbol);
 /* A note for each reason. Call it with no lock held. */

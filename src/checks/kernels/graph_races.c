@@ -1,5 +1,5 @@
-/* Kernels of a graph, against each other and its other nodes, where no path leads between them. A child
- * graph counts as one node. */
+/* Kernels of a graph, against each other and its other nodes, where no path leads between them. A
+ * child graph counts as one node. */
 #include <stdlib.h>
 #include <utlist.h>
 
@@ -37,11 +37,13 @@ static void add(struct search *search, CUgraphNode root, struct cw_party party)
         search->accesses[search->count++] = (struct access){place, party};
 }
 
-static void add_region(struct search *search, const struct cw_node *node, const struct cw_region *region, enum cw_action action)
+static void add_region(struct search *search, const struct cw_node *node,
+                       const struct cw_region *region, enum cw_action action)
 {
     struct cw_party party = {.side.action = action};
     const struct cw_move_op *move = &node->step.op.move;
-    if (region->address && move->to.region.place != CW_IN_ARRAY && move->from.region.place != CW_IN_ARRAY && !cw_extent_is_empty(move->extent) &&
+    if (region->address && move->to.region.place != CW_IN_ARRAY &&
+        move->from.region.place != CW_IN_ARRAY && !cw_extent_is_empty(move->extent) &&
         cw_region_span(region, move->extent, &party.span))
         add(search, node->source_root, party);
 }
@@ -74,25 +76,33 @@ static bool list_accesses(struct search *search)
                 add(search, graph->kernel_nodes[i].source_root, cw_party_of(run, origin));
         }
     }
-    for (const struct cw_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+    for (const struct cw_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+         node++) {
         const struct cw_op *op = &node->step.op;
         if (op->kind == CW_OP_COPY || op->kind == CW_OP_FILL) {
             add_region(search, node, &op->move.to.region, CW_WRITES);
             add_region(search, node, &op->move.from.region, CW_READS);
         } else if (op->kind == CW_OP_ALLOC || op->kind == CW_OP_FREE) {
-            add(search, node->source_root, (struct cw_party){.span = cw_span_of(op->address, bytes_allocated(graph, node)), .side.action = op->kind == CW_OP_ALLOC ? CW_ALLOCATES : CW_FREES});
+            add(search, node->source_root,
+                (struct cw_party){.span = cw_span_of(op->address, bytes_allocated(graph, node)),
+                                  .side.action =
+                                      op->kind == CW_OP_ALLOC ? CW_ALLOCATES : CW_FREES});
         }
     }
     return true;
 }
 
-static void compare(struct search *search, const struct cw_party *first, const struct cw_party *second)
+static void compare(struct search *search, const struct cw_party *first,
+                    const struct cw_party *second)
 {
     const struct cw_party *kernel = first->run ? first : second;
-    if (!kernel->run || first->span.first >= second->span.end || second->span.first >= first->span.end)
+    if (!kernel->run || first->span.first >= second->span.end ||
+        second->span.first >= first->span.end)
         return;
-    struct cw_conflict conflict = {*first, *second, kernel->run->origins[kernel->origin].block, .may_be_ordered = search->signals, .in_graph = true};
-    struct cw_conflict *copy = search->found < CONFLICTS_MAX && cw_may_conflict(&conflict) ? malloc(sizeof *copy) : NULL;
+    struct cw_conflict conflict = {*first, *second, kernel->run->origins[kernel->origin].block,
+                                   .may_be_ordered = search->signals, .in_graph = true};
+    struct cw_conflict *copy =
+        search->found < CONFLICTS_MAX && cw_may_conflict(&conflict) ? malloc(sizeof *copy) : NULL;
     if (!copy)
         return;
     *copy = conflict;
@@ -107,8 +117,10 @@ static void compare_from(struct search *search, size_t base, const uint64_t *rea
 {
     const struct access *end = search->accesses + search->count;
     for (const struct access *first = search->accesses; first < end; first++) {
-        for (const struct access *second = search->accesses; first->place - base < AT_ONCE && second < end; second++) {
-            if (second->place > first->place && !(reached[second->place] >> (first->place - base) & 1))
+        for (const struct access *second = search->accesses;
+             first->place - base < AT_ONCE && second < end; second++) {
+            if (second->place > first->place &&
+                !(reached[second->place] >> (first->place - base) & 1))
                 compare(search, &first->party, &second->party);
         }
     }
@@ -119,7 +131,9 @@ void cw_graph_races_find(struct cw_graph *graph, CUgraph source)
     struct search search = {.graph = graph};
     search.handles = cw_graph_in_order(source, &search.node_count);
     size_t count = search.node_count;
-    uint64_t *reached = search.handles && count <= NODES_MAX && list_accesses(&search) ? malloc((count + 1) * sizeof *reached) : NULL;
+    uint64_t *reached = search.handles && count <= NODES_MAX && list_accesses(&search)
+                            ? malloc((count + 1) * sizeof *reached)
+                            : NULL;
     for (size_t base = 0; reached && base < count; base += AT_ONCE) {
         for (size_t i = 0; i < count; i++)
             reached[i] = i - base < AT_ONCE ? UINT64_C(1) << (i - base) : 0;
@@ -153,7 +167,8 @@ void cw_graph_races_queue(struct cw_graph *graph, const struct cw_op *launch)
 {
     if (!graph->checks || !graph->checks->conflicts || has_disabled_node(graph))
         return;
-    for (struct cw_conflict *conflict = graph->checks->conflicts; conflict; conflict = conflict->next) {
+    for (struct cw_conflict *conflict = graph->checks->conflicts; conflict;
+         conflict = conflict->next) {
         stamp(&conflict->first, launch);
         stamp(&conflict->second, launch);
         conflict->range = launch->range;
@@ -164,7 +179,8 @@ void cw_graph_races_queue(struct cw_graph *graph, const struct cw_op *launch)
 
 void cw_graph_races_drop(struct cw_graph *graph)
 {
-    for (struct cw_conflict *conflict = graph->checks->conflicts, *next; conflict; conflict = next) {
+    for (struct cw_conflict *conflict = graph->checks->conflicts, *next; conflict;
+         conflict = next) {
         next = conflict->next;
         free(conflict);
     }

@@ -7,19 +7,24 @@
 
 static struct cw_grid shape_of(const CUDA_KERNEL_NODE_PARAMS *kernel)
 {
-    return (struct cw_grid){{kernel->gridDimX, kernel->gridDimY, kernel->gridDimZ}, {kernel->blockDimX, kernel->blockDimY, kernel->blockDimZ}, kernel->sharedMemBytes};
+    return (struct cw_grid){{kernel->gridDimX, kernel->gridDimY, kernel->gridDimZ},
+                            {kernel->blockDimX, kernel->blockDimY, kernel->blockDimZ},
+                            kernel->sharedMemBytes};
 }
 
 /* The graph's own blocks begin only when it is launched. */
 static void bound_by_alloc_nodes(const struct cw_graph *graph, struct cw_run *run)
 {
-    for (const struct cw_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+    for (const struct cw_node *node = graph->nodes; node < graph->nodes + graph->node_count;
+         node++) {
         const struct cw_op *op = &node->step.op;
         for (unsigned i = 0; op->kind == CW_OP_ALLOC && i < run->origin_count; i++) {
             struct cw_origin_facts *origin = &run->origins[i];
-            if (origin->pointer - op->address >= op->bytes || (origin->block.known && !origin->serial && origin->block.bytes >= op->bytes))
+            if (origin->pointer - op->address >= op->bytes ||
+                (origin->block.known && !origin->serial && origin->block.bytes >= op->bytes))
                 continue;
-            origin->block = (struct cw_block_facts){op->address, op->bytes, .kind = CW_MEMORY_POOL, .device = op->device, .known = true};
+            origin->block = (struct cw_block_facts){op->address, op->bytes, .kind = CW_MEMORY_POOL,
+                                                    .device = op->device, .known = true};
             origin->serial = 0;
             origin->bounded = run->twin->facts && !run->twin->loose[i];
         }
@@ -27,7 +32,8 @@ static void bound_by_alloc_nodes(const struct cw_graph *graph, struct cw_run *ru
 }
 
 /* Returns the run that the node had, for the caller to release. */
-static struct cw_run *renew_run(struct cw_graph *graph, size_t index, const CUDA_KERNEL_NODE_PARAMS *kernel)
+static struct cw_run *renew_run(struct cw_graph *graph, size_t index,
+                                const CUDA_KERNEL_NODE_PARAMS *kernel)
 {
     struct cw_kernel_call *call = &graph->calls[index];
     struct cw_run *old = call->run;
@@ -35,7 +41,8 @@ static struct cw_run *renew_run(struct cw_graph *graph, size_t index, const CUDA
     if (!kernel)
         return old;
     struct cw_grid shape = shape_of(kernel);
-    call->run = cw_run_new(CW_FUNCTION_OF(kernel), &shape, call, kernel->kernelParams, kernel->extra);
+    call->run =
+        cw_run_new(CW_FUNCTION_OF(kernel), &shape, call, kernel->kernelParams, kernel->extra);
     if (call->run) {
         call->run->in_graph = true;
         bound_by_alloc_nodes(graph, call->run);
@@ -60,21 +67,30 @@ static bool allocates(const struct cw_graph *graph)
 }
 
 /* Turns `kernel` into the parameters of the run's twin. `old` may have records to hand on. */
-static bool arm(struct cw_graph *graph, struct cw_run *run, const struct cw_run *old, CUDA_KERNEL_NODE_PARAMS *kernel, bool densely)
+static bool arm(struct cw_graph *graph, struct cw_run *run, const struct cw_run *old,
+                CUDA_KERNEL_NODE_PARAMS *kernel, bool densely)
 {
     struct cw_graph_checks *checks = graph->checks;
     struct cw_slab *slab = checks->slab;
-    CUfunction function = run && slab && slab->context == run->twin->context ? cw_twin_function(run->twin, &run->shape) : NULL;
+    CUfunction function = run && slab && slab->context == run->twin->context
+                              ? cw_twin_function(run->twin, &run->shape)
+                              : NULL;
     if (!function)
         return false;
     uint32_t count = run->twin->facts->site_count;
     bool inherits = old && old->slab == slab && old->twin == run->twin;
-    struct cw_arming arming = {slab, inherits ? old->position : slab->taken, cw_run_needs_table(run) && !allocates(graph), densely || checks->has_branches};
-    if (arming.position + count > slab->capacity || !cw_run_arm(run, function, kernel->kernelParams, kernel->extra, &arming))
+    struct cw_arming arming = {slab, inherits ? old->position : slab->taken,
+                               cw_run_needs_table(run) && !allocates(graph),
+                               densely || checks->has_branches};
+    if (arming.position + count > slab->capacity ||
+        !cw_run_arm(run, function, kernel->kernelParams, kernel->extra, &arming))
         return false;
     slab->taken += inherits ? 0 : count;
     checks->needs_table |= arming.with_table;
-    *kernel = (CUDA_KERNEL_NODE_PARAMS){function, kernel->gridDimX, kernel->gridDimY, kernel->gridDimZ, kernel->blockDimX, kernel->blockDimY, kernel->blockDimZ, kernel->sharedMemBytes, .kernelParams = run->values};
+    *kernel = (CUDA_KERNEL_NODE_PARAMS){
+        function,          kernel->gridDimX,       kernel->gridDimY,
+        kernel->gridDimZ,  kernel->blockDimX,      kernel->blockDimY,
+        kernel->blockDimZ, kernel->sharedMemBytes, .kernelParams = run->values};
     return true;
 }
 
@@ -105,14 +121,17 @@ static void take_slab(struct cw_graph *graph)
 static void change_node(struct cw_graph *graph, const struct cw_graph_change *change, bool densely)
 {
     CUDA_KERNEL_NODE_PARAMS kernel = *change->kernel;
-    struct cw_run *old = renew_run(graph, change->index, &kernel), *run = graph->calls[change->index].run;
+    struct cw_run *old = renew_run(graph, change->index, &kernel),
+                  *run = graph->calls[change->index].run;
     take_slab(graph);
     if (arm(graph, run, old, &kernel, densely))
-        cw_run_disarm(run, !cw_driver.cuGraphExecKernelNodeSetParams_v2(graph->handle, graph->kernel_nodes[change->index].handle, &kernel));
+        cw_run_disarm(run, !cw_driver.cuGraphExecKernelNodeSetParams_v2(
+                               graph->handle, graph->kernel_nodes[change->index].handle, &kernel));
     release(old);
 }
 
-static bool is_changed(const struct cw_graph *graph, size_t index, const struct cw_graph_change *change)
+static bool is_changed(const struct cw_graph *graph, size_t index,
+                       const struct cw_graph_change *change)
 {
     return !change->root || graph->kernel_nodes[index].root == change->root;
 }
@@ -132,8 +151,8 @@ static bool has_branches(CUgraph source)
     return found;
 }
 
-/* The nodes of a later graph mean nothing to the executable one, and those of the first may be gone.
- * So it is updated once more, from a copy that has the twins. */
+/* The nodes of a later graph mean nothing to the executable one, and those of the first may be
+ * gone. So it is updated once more, from a copy that has the twins. */
 static bool put_twins(struct cw_graph *graph, const struct cw_graph_change *change, bool densely)
 {
     CUgraph copy = NULL;
@@ -144,14 +163,20 @@ static bool put_twins(struct cw_graph *graph, const struct cw_graph_change *chan
         CUgraphNode node = graph->kernel_nodes[i].source;
         struct cw_run *run = graph->calls[i].run;
         if (!is_changed(graph, i, change) || !sites_of(run) || !read_kernel(graph, i, &kernel) ||
-            (copy && cw_driver.cuGraphNodeFindInClone(&node, node, copy)) || !arm(graph, run, NULL, &kernel, densely))
+            (copy && cw_driver.cuGraphNodeFindInClone(&node, node, copy)) ||
+            !arm(graph, run, NULL, &kernel, densely))
             continue;
-        cw_run_disarm(run, !(copy ? cw_driver.cuGraphKernelNodeSetParams_v2(node, &kernel) : cw_driver.cuGraphExecKernelNodeSetParams_v2(graph->handle, node, &kernel)));
+        cw_run_disarm(run, !(copy ? cw_driver.cuGraphKernelNodeSetParams_v2(node, &kernel)
+                                  : cw_driver.cuGraphExecKernelNodeSetParams_v2(graph->handle, node,
+                                                                                &kernel)));
     }
     if (!copy)
         return true;
     CUgraphExecUpdateResultInfo result;
-    CUresult status = change->root ? cw_driver.cuGraphExecChildGraphNodeSetParams(graph->handle, change->root, copy) : cw_driver.cuGraphExecUpdate_v2(graph->handle, copy, &result);
+    CUresult status =
+        change->root
+            ? cw_driver.cuGraphExecChildGraphNodeSetParams(graph->handle, change->root, copy)
+            : cw_driver.cuGraphExecUpdate_v2(graph->handle, copy, &result);
     cw_driver.cuGraphDestroy(copy);
     return !status;
 }
@@ -180,7 +205,8 @@ static void change_all(struct cw_graph *graph, const struct cw_graph_change *cha
 
 void cw_graphs_changed(struct cw_graph *graph, const struct cw_graph_change *change, bool densely)
 {
-    if (!graph->call_count || !cw_driver.cuGraphKernelNodeGetParams_v2 || (!graph->checks && !(graph->checks = calloc(1, sizeof *graph->checks))))
+    if (!graph->call_count || !cw_driver.cuGraphKernelNodeGetParams_v2 ||
+        (!graph->checks && !(graph->checks = calloc(1, sizeof *graph->checks))))
         return;
     cw_lock();
     cw_graph_races_drop(graph);

@@ -31,7 +31,8 @@ static void add(const struct cw_miss_report *report)
 {
     struct miss *miss;
     LL_FOREACH (waiting, miss) {
-        if (miss->report.launch == report->launch && miss->report.site == report->site && miss->report.miss == report->miss)
+        if (miss->report.launch == report->launch && miss->report.site == report->site &&
+            miss->report.miss == report->miss)
             return; /* from an earlier launch of the same graph */
     }
     cw_lock();
@@ -53,7 +54,8 @@ static void read_ring(struct cw_workspace *workspace, bool skips_gaps)
     if (count - workspace->reports_read > CW_MISS_REPORTS)
         workspace->reports_read = count - CW_MISS_REPORTS;
     for (; workspace->reports_read != count; workspace->reports_read++) {
-        struct cw_miss_report *report = &channel->reports[workspace->reports_read % CW_MISS_REPORTS];
+        struct cw_miss_report *report =
+            &channel->reports[workspace->reports_read % CW_MISS_REPORTS];
         if (__atomic_load_n(&report->sequence, __ATOMIC_ACQUIRE) == workspace->reports_read + 1)
             add(report);
         else if (!skips_gaps)
@@ -64,9 +66,11 @@ static void read_ring(struct cw_workspace *workspace, bool skips_gaps)
 static bool is_anything_new(void)
 {
     bool found = waiting_count;
-    for (const struct cw_context *context = cw_contexts; context && !found; context = context->next) {
+    for (const struct cw_context *context = cw_contexts; context && !found;
+         context = context->next) {
         const struct cw_workspace *workspace = context->workspace;
-        found = workspace && workspace->open && workspace->channel->report_count != workspace->reports_read;
+        found = workspace && workspace->open &&
+                workspace->channel->report_count != workspace->reports_read;
     }
     return found;
 }
@@ -74,7 +78,8 @@ static bool is_anything_new(void)
 static void tell(const struct cw_deferred *found, const struct fault *fault)
 {
     bool is_fault = fault && fault->name && found->finding.rule == CW_RULE_KERNEL_FAULT;
-    cw_finding_answered(cw_finding_tell(&found->finding), is_fault ? fault->status : 0, is_fault ? fault->name : NULL);
+    cw_finding_answered(cw_finding_tell(&found->finding), is_fault ? fault->status : 0,
+                        is_fault ? fault->name : NULL);
 }
 
 /* The unrolled copies of one line are one mistake. */
@@ -82,7 +87,8 @@ static bool is_repeat(const struct miss *miss, const struct miss *judged)
 {
     const struct cw_ptx_site *sites = miss->run->twin->facts->sites;
     for (; judged; judged = judged->next) {
-        if (judged->run == miss->run && judged->report.miss == miss->report.miss && cw_sites_are_alike(&sites[judged->report.site], &sites[miss->report.site]))
+        if (judged->run == miss->run && judged->report.miss == miss->report.miss &&
+            cw_sites_are_alike(&sites[judged->report.site], &sites[miss->report.site]))
             return true;
     }
     return false;
@@ -116,8 +122,13 @@ static struct cw_deferred *judge_waiting(bool all, const struct fault *fault)
         *link = miss->next;
         waiting_count--;
         if (evidence.run != run)
-            evidence = (struct cw_evidence){run, has_run && !fault ? cw_slab_fetch(run->slab, run->position, run->twin->facts->site_count) : NULL,
-                .faulted = fault && !has_run && fault->status == CUDA_ERROR_ILLEGAL_ADDRESS && fault->devices & cw_device_bits(run->twin->context->device)};
+            evidence = (struct cw_evidence){
+                run,
+                has_run && !fault
+                    ? cw_slab_fetch(run->slab, run->position, run->twin->facts->site_count)
+                    : NULL,
+                .faulted = fault && !has_run && fault->status == CUDA_ERROR_ILLEGAL_ADDRESS &&
+                           fault->devices & cw_device_bits(run->twin->context->device)};
         struct cw_finding finding;
         evidence.report = &miss->report;
         if (!is_repeat(miss, convicted) && cw_judge_miss(&evidence, &finding)) {

@@ -1,5 +1,5 @@
-/* What twins report: read from the ring, kept until their launch has run, and then judged. Call these
- * with no lock held. They do nothing without --kernels. */
+/* What twins report: read from the ring, kept until their launch has run, and then judged. Call
+ * these with no lock held. They do nothing without --kernels. */
 #pragma once
 
 #include <stdint.h>

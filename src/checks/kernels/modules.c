@@ -116,7 +116,8 @@ static void add_file(struct entry *entry, const char *path)
 {
     struct stat facts;
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    size_t size = file >= 0 && !fstat(file, &facts) && facts.st_size <= IMAGE_MAX ? (size_t)facts.st_size : 0;
+    size_t size =
+        file >= 0 && !fstat(file, &facts) && facts.st_size <= IMAGE_MAX ? (size_t)facts.st_size : 0;
     char *copy = size ? calloc(size + 1, 1) : NULL;
     add_image(entry, copy && read(file, copy, size) == (ssize_t)size ? copy : NULL, size + 1, copy);
     if (file >= 0)
@@ -126,7 +127,8 @@ static void add_file(struct entry *entry, const char *path)
 static const char *library_at(const void *address)
 {
     Dl_info place;
-    return dladdr(address, &place) ? cw_default_owner(&(struct cw_frame){.module = place.dli_fname}) : NULL;
+    return dladdr(address, &place) ? cw_default_owner(&(struct cw_frame){.module = place.dli_fname})
+                                   : NULL;
 }
 
 static bool is_among(const char *library, const char *const *names)
@@ -144,7 +146,9 @@ static bool communicates(const char *library)
 static bool is_vendors(const char *library)
 {
     return communicates(library) ||
-           is_among(library, (const char *[]){"cuBLAS", "cuDNN", "cuFFT", "cuSPARSE", "cuSOLVER", "cuRAND", "cuTENSOR", "cuDSS", "NPP", "nvJPEG", "TensorRT", "NVIDIA libraries", NULL});
+           is_among(library, (const char *[]){"cuBLAS", "cuDNN", "cuFFT", "cuSPARSE", "cuSOLVER",
+                                              "cuRAND", "cuTENSOR", "cuDSS", "NPP", "nvJPEG",
+                                              "TensorRT", "NVIDIA libraries", NULL});
 }
 
 static void note_load(uint64_t key, const void *image, const char *path, bool preserved)
@@ -169,10 +173,10 @@ static void note_load(uint64_t key, const void *image, const char *path, bool pr
     errno = saved_errno;
 }
 
-#define LOADS(image, path, preserved, ...)                    \
-    CUresult status = __VA_ARGS__;                            \
-    if (!status)                                              \
-        note_load((uint64_t)*out, image, path, preserved);    \
+#define LOADS(image, path, preserved, ...)                 \
+    CUresult status = __VA_ARGS__;                         \
+    if (!status)                                           \
+        note_load((uint64_t)*out, image, path, preserved); \
     return status
 
 static CUresult load_file(CUmodule *out, const char *path)
@@ -185,24 +189,30 @@ static CUresult load(CUmodule *out, const void *image)
     LOADS(image, NULL, false, CW_REAL(load)(out, image));
 }
 
-static CUresult load_with_options(CUmodule *out, const void *image, unsigned count, CUjit_option *options, void **values)
+static CUresult load_with_options(CUmodule *out, const void *image, unsigned count,
+                                  CUjit_option *options, void **values)
 {
     LOADS(image, NULL, false, CW_REAL(load_with_options)(out, image, count, options, values));
 }
 
-static CUresult load_library(CUlibrary *out, const void *source, CUjit_option *options, void **values, unsigned count, CUlibraryOption *own_options, void **own_values, unsigned own_count)
+static CUresult load_library(CUlibrary *out, const void *source, CUjit_option *options,
+                             void **values, unsigned count, CUlibraryOption *own_options,
+                             void **own_values, unsigned own_count)
 {
     bool from_file = cw_replaced->call == CW_CALL_cuLibraryLoadFromFile, preserved = false;
     for (unsigned i = 0; own_options && own_values && i < own_count; i++)
         preserved |= own_options[i] == CU_LIBRARY_BINARY_IS_PRESERVED && own_values[i];
-    LOADS(from_file ? NULL : source, from_file ? source : NULL, preserved, CW_REAL(load_library)(out, source, options, values, count, own_options, own_values, own_count));
+    LOADS(from_file ? NULL : source, from_file ? source : NULL, preserved,
+          CW_REAL(load_library)(out, source, options, values, count, own_options, own_values,
+                                own_count));
 }
 
 static void relate(CUmodule module, CUlibrary library)
 {
     cw_acquire(CW_LOCK_PTX);
     const struct entry *whole = find((uint64_t)library), *known = find((uint64_t)module);
-    struct entry *entry = whole && (!known || known->code != whole->code) ? put((uint64_t)module, whole->code) : NULL;
+    struct entry *entry =
+        whole && (!known || known->code != whole->code) ? put((uint64_t)module, whole->code) : NULL;
     if (entry)
         entry->library = (uint64_t)library;
     cw_release(CW_LOCK_PTX);
@@ -221,7 +231,9 @@ CUresult cw_function_of(CUfunction *out, CUkernel kernel)
     CUmodule module;
     CUlibrary library;
     CUresult status = cw_driver.cuKernelGetFunction(out, kernel);
-    if (!status && cw_driver.cuKernelGetLibrary && !cw_driver.cuKernelGetLibrary(&library, kernel) && !cw_driver.cuFuncGetModule(&module, *out))
+    if (!status && cw_driver.cuKernelGetLibrary &&
+        !cw_driver.cuKernelGetLibrary(&library, kernel) &&
+        !cw_driver.cuFuncGetModule(&module, *out))
         relate(module, library);
     return status;
 }
@@ -257,7 +269,8 @@ static struct entry *link_entry(CUlinkState link)
     return entry ? entry : put((uint64_t)link, NULL);
 }
 
-static CUresult link_data(CUlinkState link, CUjitInputType type, void *image, size_t bytes, const char *name, unsigned count, CUjit_option *options, void **values)
+static CUresult link_data(CUlinkState link, CUjitInputType type, void *image, size_t bytes,
+                          const char *name, unsigned count, CUjit_option *options, void **values)
 {
     CUresult status = CW_REAL(link_data)(link, type, image, bytes, name, count, options, values);
     if (status || type > CU_JIT_INPUT_FATBINARY)
@@ -268,7 +281,8 @@ static CUresult link_data(CUlinkState link, CUjitInputType type, void *image, si
     return status;
 }
 
-static CUresult link_file(CUlinkState link, CUjitInputType type, const char *path, unsigned count, CUjit_option *options, void **values)
+static CUresult link_file(CUlinkState link, CUjitInputType type, const char *path, unsigned count,
+                          CUjit_option *options, void **values)
 {
     CUresult status = CW_REAL(link_file)(link, type, path, count, options, values);
     if (status || type > CU_JIT_INPUT_FATBINARY)
@@ -366,14 +380,17 @@ static void make(void *data)
             ptx->close(code->ptx);
         code->target = making->target;
         code->failure = (struct cw_ptx_failure){.problem = CW_PTX_ABSENT};
-        code->ptx = code->count ? ptx->open(code->images, code->count, code->target, &code->failure) : NULL;
+        code->ptx =
+            code->count ? ptx->open(code->images, code->count, code->target, &code->failure) : NULL;
     }
     *making->failure = code->failure;
     if (code->ptx)
         making->twin = ptx->make_twin(code->ptx, making->request, making->failure);
 }
 
-const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned target, const struct cw_ptx_request *request, struct cw_ptx_failure *failure)
+const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned target,
+                                            const struct cw_ptx_request *request,
+                                            struct cw_ptx_failure *failure)
 {
     struct making making = {code, target, request, failure, NULL};
     *failure = (struct cw_ptx_failure){.problem = CW_PTX_TOO_LARGE};

@@ -1,5 +1,5 @@
-/* What each of the program's modules was loaded from. The modules themselves are never changed. Call
- * these with no lock held. */
+/* What each of the program's modules was loaded from. The modules themselves are never changed.
+ * Call these with no lock held. */
 #pragma once
 
 #include <cuda.h>
@@ -19,7 +19,9 @@ bool cw_code_is_vendors(const struct cw_code *code);
 /* Its kernels talk to other processes, and so order themselves. */
 bool cw_code_communicates(const struct cw_code *code);
 /* `target` is the virtual architecture of the running kernel. Twins are never freed. */
-const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned target, const struct cw_ptx_request *request, struct cw_ptx_failure *failure);
+const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned target,
+                                            const struct cw_ptx_request *request,
+                                            struct cw_ptx_failure *failure);
 
 /* As cuKernelGetFunction, and it learns which library the function's module belongs to. */
 CUresult cw_function_of(CUfunction *out, CUkernel kernel);

@@ -28,13 +28,16 @@ void cw_races_see_signal(void)
 static const struct entry *unordered_entry(uint64_t number, int lane)
 {
     const struct entry *entry = &history[number % CW_LAUNCHES_KEPT];
-    return number && entry->number == number && cw_model_is_unordered(model, entry->moment, lane) ? entry : NULL;
+    return number && entry->number == number && cw_model_is_unordered(model, entry->moment, lane)
+               ? entry
+               : NULL;
 }
 
 static bool add(struct cw_conflict *conflict, const struct cw_party *first)
 {
     conflict->first = *first;
-    conflict->may_be_ordered = last_signal >= first->moment.tick || model->order.host_outside > first->moment.tick;
+    conflict->may_be_ordered =
+        last_signal >= first->moment.tick || model->order.host_outside > first->moment.tick;
     bool may = cw_may_conflict(conflict);
     if (may)
         cw_conflict_add(conflict);
@@ -51,13 +54,16 @@ static void find_kernels(struct cw_conflict *conflict, uint64_t serial, int lane
         for (int seen = 0; entry && seen < LAUNCHES_LOOKED_AT && found < CONFLICTS_MAX; seen++) {
             for (unsigned i = 0; i < entry->run->origin_count; i++) {
                 const struct cw_origin_facts *origin = &entry->run->origins[i];
-                if (origin->block.address >= span->end || span->first >= origin->block.address + origin->block.bytes)
+                if (origin->block.address >= span->end ||
+                    span->first >= origin->block.address + origin->block.bytes)
                     continue;
                 struct cw_party first = cw_party_of(entry->run, i);
                 first.moment = entry->moment;
                 first.side.stream = entry->stream;
                 first.side.stack = entry->stack;
-                conflict->reused = cw_memory_is_tensor(conflict->block.kind) && cw_memory_is_tensor(origin->block.kind) && serial > entry->last_serial;
+                conflict->reused = cw_memory_is_tensor(conflict->block.kind) &&
+                                   cw_memory_is_tensor(origin->block.kind) &&
+                                   serial > entry->last_serial;
                 found += add(conflict, &first);
             }
             entry = unordered_entry(entry->previous_in_lane, lane);
@@ -70,16 +76,22 @@ static void find_allocation(struct cw_conflict *conflict, const struct cw_block 
 {
     if (cw_block_is_pooled(block) && cw_model_is_unordered(model, block->born, lane))
         add(conflict, &(struct cw_party){.span = cw_span_of(block->address, block->bytes),
-                                         .side = {CW_ALLOCATES, block->call, block->stack, .stream = block->stream}, .moment = block->born});
+                                         .side = {CW_ALLOCATES, block->call, block->stack,
+                                                  .stream = block->stream},
+                                         .moment = block->born});
 }
 
-static void find_copies(struct cw_conflict *conflict, const struct cw_block *block, const struct cw_block *tensor, int lane)
+static void find_copies(struct cw_conflict *conflict, const struct cw_block *block,
+                        const struct cw_block *tensor, int lane)
 {
     const struct cw_access *access;
     for (int way = 0; (access = cw_model_next_unordered(model, block, lane, &way));) {
         conflict->reused = tensor && tensor->serial > access->last_serial;
-        add(conflict, &(struct cw_party){.span = access->span,
-            .side = {access->writes ? CW_WRITES : CW_READS, access->call, access->stack, .stream = access->stream}, .moment = access->moment});
+        add(conflict,
+            &(struct cw_party){.span = access->span,
+                               .side = {access->writes ? CW_WRITES : CW_READS, access->call,
+                                        access->stack, .stream = access->stream},
+                               .moment = access->moment});
     }
     conflict->reused = false;
 }
@@ -87,7 +99,8 @@ static void find_copies(struct cw_conflict *conflict, const struct cw_block *blo
 static bool is_alone(int lane)
 {
     for (int other = 0; other < model->order.lane_count; other++) {
-        if (other != lane && cw_model_is_unordered(model, cw_order_latest(&model->order, other), lane))
+        if (other != lane &&
+            cw_model_is_unordered(model, cw_order_latest(&model->order, other), lane))
             return false;
     }
     return true;
@@ -96,14 +109,19 @@ static bool is_alone(int lane)
 static void find_for_origin(const struct cw_op *op, struct cw_run *run, unsigned index)
 {
     const struct cw_origin_facts *origin = &run->origins[index];
-    struct cw_conflict conflict = {.second = cw_party_of(run, index), .block = origin->block, .range = op->range};
+    struct cw_conflict conflict = {
+        .second = cw_party_of(run, index), .block = origin->block, .range = op->range};
     conflict.second.moment = cw_order_latest(&model->order, op->lane);
     conflict.second.side.stream = op->stream;
     find_kernels(&conflict, origin->serial, op->lane);
-    const struct cw_block *block = cw_registry_holding(&model->registry, CW_SPACE_ADDRESS, origin->pointer);
+    const struct cw_block *block =
+        cw_registry_holding(&model->registry, CW_SPACE_ADDRESS, origin->pointer);
     if (!block || block->life == CW_FREED)
         return;
-    const struct cw_block *tensor = cw_memory_is_tensor(origin->block.kind) ? cw_registry_at(&model->registry, CW_SPACE_PIECE, origin->block.address) : NULL;
+    const struct cw_block *tensor =
+        cw_memory_is_tensor(origin->block.kind)
+            ? cw_registry_at(&model->registry, CW_SPACE_PIECE, origin->block.address)
+            : NULL;
     find_allocation(&conflict, block, op->lane);
     find_copies(&conflict, block, tensor, op->lane);
 }
@@ -118,17 +136,27 @@ void cw_races_see_launch(const struct cw_op *op, struct cw_run *run)
     uint64_t number = run->launch.number;
     struct entry *entry = &history[number % CW_LAUNCHES_KEPT];
     struct cw_run *old = entry->run;
-    *entry = (struct entry){number, last_in_lane[op->lane], cw_run_hold(run), cw_order_latest(&model->order, op->lane), op->stream, model->last_serial, op->stack};
+    *entry = (struct entry){number,           last_in_lane[op->lane],
+                            cw_run_hold(run), cw_order_latest(&model->order, op->lane),
+                            op->stream,       model->last_serial,
+                            op->stack};
     last_in_lane[op->lane] = number;
     cw_run_release(old);
 }
 
-static void find_for_call(const struct cw_op *op, const struct cw_block *block, struct cw_span span, enum cw_action action)
+static void find_for_call(const struct cw_op *op, const struct cw_block *block, struct cw_span span,
+                          enum cw_action action)
 {
     if (is_alone(op->lane))
         return;
-    struct cw_moment moment = op->lane == CW_NO_LANE ? (struct cw_moment){.tick = model->order.now} : cw_order_latest(&model->order, op->lane);
-    struct cw_conflict conflict = {.second = {.span = span, .side = {action, op->call, op->stack, .stream = op->stream}, .moment = moment}, .block = cw_facts_of(block), .range = op->range};
+    struct cw_moment moment = op->lane == CW_NO_LANE ? (struct cw_moment){.tick = model->order.now}
+                                                     : cw_order_latest(&model->order, op->lane);
+    struct cw_conflict conflict = {
+        .second = {.span = span,
+                   .side = {action, op->call, op->stack, .stream = op->stream},
+                   .moment = moment},
+        .block = cw_facts_of(block),
+        .range = op->range};
     conflict.block.freed = false;
     find_kernels(&conflict, block->serial, op->lane);
 }
@@ -140,7 +168,8 @@ static void see_move(struct cw_op *op)
     for (const struct cw_resolved *side = move.sides; side < move.sides + move.side_count; side++) {
         if (side->writes && cw_resolved_kind(side) != CW_SIDE_DEVICE)
             cw_races_see_signal();
-        if (!side->has_span || !side->block || side->block->life == CW_FREED || side->region.place == CW_IN_ARRAY)
+        if (!side->has_span || !side->block || side->block->life == CW_FREED ||
+            side->region.place == CW_IN_ARRAY)
             continue;
         struct cw_block *piece = cw_registry_piece(&model->registry, side->block, side->span.first);
         struct cw_block *block = piece && piece->life != CW_FREED ? piece : side->block;
@@ -154,7 +183,8 @@ void cw_races_see(struct cw_op *op)
     if ((op->kind == CW_OP_COPY || op->kind == CW_OP_FILL) && op->lane != CW_NO_LANE) {
         see_move(op);
     } else if (op->kind == CW_OP_FREE && op->free.pool_block) {
-        const struct cw_block *block = cw_registry_at(&model->registry, CW_SPACE_ADDRESS, op->address);
+        const struct cw_block *block =
+            cw_registry_at(&model->registry, CW_SPACE_ADDRESS, op->address);
         if (block)
             find_for_call(op, block, cw_span_of(block->address, block->bytes), CW_FREES);
     } else if (op->kind == CW_OP_ORDER && op->order.work != CW_PLAIN_WORK) {

@@ -28,7 +28,8 @@ static struct cw_block *block_at(uint64_t address, bool *stray)
     }
     struct cw_block *piece = cw_registry_piece(registry, block, address);
     bool is_live = piece && piece->life != CW_FREED;
-    *stray = !is_live && (block->flags & (CW_BLOCK_HAS_TENSORS | CW_BLOCK_GRAPH_POOL)) == CW_BLOCK_HAS_TENSORS;
+    *stray = !is_live &&
+             (block->flags & (CW_BLOCK_HAS_TENSORS | CW_BLOCK_GRAPH_POOL)) == CW_BLOCK_HAS_TENSORS;
     return is_live ? piece : block;
 }
 
@@ -45,24 +46,34 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
 {
     const struct cw_twin *twin = run->twin;
     const struct cw_ptx_twin *facts = twin->facts;
-    for (const struct cw_ptx_pointer *pointer = facts->pointers; pointer < facts->pointers + facts->pointer_count; pointer++) {
+    for (const struct cw_ptx_pointer *pointer = facts->pointers;
+         pointer < facts->pointers + facts->pointer_count; pointer++) {
         struct cw_ptx_parameter parameter = facts->parameters[pointer->argument];
-        const char *value = cw_kernel_argument(values, extra, (struct cw_parameter){parameter.offset, parameter.bytes, pointer->argument});
+        const char *value = cw_kernel_argument(
+            values, extra,
+            (struct cw_parameter){parameter.offset, parameter.bytes, pointer->argument});
         struct cw_origin_facts *origin = &run->origins[run->origin_count];
-        *origin = (struct cw_origin_facts){.argument = pointer->argument + 1, .actions = twin->actions[run->origin_count], .in_struct = parameter.bytes > sizeof(uint64_t)};
+        *origin = (struct cw_origin_facts){.argument = pointer->argument + 1,
+                                           .actions = twin->actions[run->origin_count],
+                                           .in_struct = parameter.bytes > sizeof(uint64_t)};
         if (value)
             memcpy(&origin->pointer, value + pointer->offset, sizeof origin->pointer);
         bool stray;
         struct cw_block *block = block_at(origin->pointer, &stray);
         set_block(origin, block);
         /* Mappings and registered ranges may go on in the next one. */
-        origin->bounded = block && !twin->loose[run->origin_count] && block->kind != CW_MEMORY_MAPPING && block->kind != CW_MEMORY_REGISTERED;
+        origin->bounded = block && !twin->loose[run->origin_count] &&
+                          block->kind != CW_MEMORY_MAPPING && block->kind != CW_MEMORY_REGISTERED;
         run->origin_count++;
     }
-    for (const struct cw_bounds *variable = twin->variables; variable < twin->variables + facts->variable_count; variable++) {
-        run->origins[run->origin_count] = (struct cw_origin_facts){
-            variable->begin, {variable->begin, variable->bytes, .kind = CW_MEMORY_SYMBOL, .device = twin->context->device, .known = true},
-            .actions = twin->actions[run->origin_count], .bounded = true};
+    for (const struct cw_bounds *variable = twin->variables;
+         variable < twin->variables + facts->variable_count; variable++) {
+        run->origins[run->origin_count] =
+            (struct cw_origin_facts){variable->begin,
+                                     {variable->begin, variable->bytes, .kind = CW_MEMORY_SYMBOL,
+                                      .device = twin->context->device, .known = true},
+                                     .actions = twin->actions[run->origin_count],
+                                     .bounded = true};
         run->origin_count++;
     }
 }
@@ -70,16 +81,21 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
 static bool is_fresh(const struct cw_block *block)
 {
     return !(block->flags & (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST)) &&
-           (block->kind == CW_MEMORY_TENSOR || block->kind == CW_MEMORY_POOL || block->kind == CW_MEMORY_DEVICE);
+           (block->kind == CW_MEMORY_TENSOR || block->kind == CW_MEMORY_POOL ||
+            block->kind == CW_MEMORY_DEVICE);
 }
 
-/* Of a kernel without PTX only the arguments are known. One that is the first to get a new block must
- * be there to be written, and is taken to be so in every launch. */
+/* Of a kernel without PTX only the arguments are known. One that is the first to get a new block
+ * must be there to be written, and is taken to be so in every launch. */
 static void infer_pointers(struct cw_run *run, const struct cw_kernel_call *call)
 {
-    for (const struct cw_pointer *pointer = call->pointers; pointer < call->pointers + call->pointer_count && run->origin_count < UNCHECKED_ORIGINS_MAX; pointer++) {
+    for (const struct cw_pointer *pointer = call->pointers;
+         pointer < call->pointers + call->pointer_count &&
+         run->origin_count < UNCHECKED_ORIGINS_MAX;
+         pointer++) {
         bool stray = false;
-        struct cw_block *block = pointer->word < CW_WORDS_LEARNT ? block_at(pointer->address, &stray) : NULL;
+        struct cw_block *block =
+            pointer->word < CW_WORDS_LEARNT ? block_at(pointer->address, &stray) : NULL;
         if (stray)
             run->twin->words[pointer->word] |= CW_WORD_STRAY;
         if (!block || stray)
@@ -89,25 +105,30 @@ static void infer_pointers(struct cw_run *run, const struct cw_kernel_call *call
         if (is_start && is_fresh(block))
             *traits |= CW_WORD_WRITTEN;
         struct cw_origin_facts *origin = &run->origins[run->origin_count];
-        *origin = (struct cw_origin_facts){pointer->address, .argument = pointer->argument + 1, .in_struct = pointer->in_struct,
-                                           .actions = *traits & CW_WORD_WRITTEN ? 1U << CW_WRITES : 1U << CW_USES};
+        *origin = (struct cw_origin_facts){
+            pointer->address, .argument = pointer->argument + 1, .in_struct = pointer->in_struct,
+            .actions = *traits & CW_WORD_WRITTEN ? 1U << CW_WRITES : 1U << CW_USES};
         set_block(origin, block);
-        run->origin_count += !run->twin->communicates && !(*traits & CW_WORD_STRAY) && (is_start || !pointer->deep);
+        run->origin_count +=
+            !run->twin->communicates && !(*traits & CW_WORD_STRAY) && (is_start || !pointer->deep);
     }
 }
 
-struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape, const struct cw_kernel_call *call, void **values, void **extra)
+struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape,
+                          const struct cw_kernel_call *call, void **values, void **extra)
 {
     struct cw_twin *twin = cw_twin_of(handle);
     if (!twin)
         return NULL;
-    size_t count = call->pointer_count < UNCHECKED_ORIGINS_MAX ? call->pointer_count : UNCHECKED_ORIGINS_MAX;
+    size_t count =
+        call->pointer_count < UNCHECKED_ORIGINS_MAX ? call->pointer_count : UNCHECKED_ORIGINS_MAX;
     if (twin->facts)
         count = (size_t)twin->facts->pointer_count + twin->facts->variable_count;
     struct cw_run *run = malloc(sizeof *run + count * sizeof *run->origins);
     if (!run)
         return NULL;
-    *run = (struct cw_run){.references = 1, .twin = twin, .shape = *shape, .launch.kernel = twin->kernel};
+    *run = (struct cw_run){
+        .references = 1, .twin = twin, .shape = *shape, .launch.kernel = twin->kernel};
     cw_lock();
     run->last_serial = cw_process.model.last_serial;
     if (twin->facts)
@@ -126,30 +147,42 @@ bool cw_run_needs_table(const struct cw_run *run)
     return needs && !run->twin->tolerant;
 }
 
-static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *parameter, const struct cw_arming *arming)
+static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *parameter,
+                           const struct cw_arming *arming)
 {
     uint64_t channel = run->twin->context->workspace->channel_on_device;
     run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
     run->sampled_threads = arming->densely ? DENSE_THREADS : 1;
     *parameter = (struct cw_twin_parameter){
-        .records = cw_slab_address(run->slab, run->position), .reports = channel + offsetof(struct cw_channel, reports),
-        .report_count = channel + offsetof(struct cw_channel, report_count), .table = arming->with_table ? run->slab->table : 0,
-        .launch = run->id, .sample_blocks = run->sampled_blocks, .sample_threads = run->sampled_threads,
+        .records = cw_slab_address(run->slab, run->position),
+        .reports = channel + offsetof(struct cw_channel, reports),
+        .report_count = channel + offsetof(struct cw_channel, report_count),
+        .table = arming->with_table ? run->slab->table : 0,
+        .launch = run->id,
+        .sample_blocks = run->sampled_blocks,
+        .sample_threads = run->sampled_threads,
         .sample_accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES};
     for (uint32_t i = 0; i < run->twin->facts->pointer_count; i++) {
         const struct cw_origin_facts *origin = &run->origins[i];
-        parameter->bounds[i] = origin->bounded ? (struct cw_bounds){origin->block.address, origin->block.bytes} : (struct cw_bounds){0};
+        parameter->bounds[i] = origin->bounded
+                                   ? (struct cw_bounds){origin->block.address, origin->block.bytes}
+                                   : (struct cw_bounds){0};
     }
 }
 
-bool cw_run_arm(struct cw_run *run, CUfunction function, void **values, void **extra, const struct cw_arming *arming)
+bool cw_run_arm(struct cw_run *run, CUfunction function, void **values, void **extra,
+                const struct cw_arming *arming)
 {
     static uint32_t last_id;
     const struct cw_ptx_twin *facts = run->twin->facts;
     uint32_t own = facts->parameter_count - 1;
-    void **list = calloc(1, facts->parameter_count * sizeof *list + sizeof(struct cw_twin_parameter) + (facts->pointer_count + 1) * sizeof(struct cw_bounds));
+    void **list =
+        calloc(1, facts->parameter_count * sizeof *list + sizeof(struct cw_twin_parameter) +
+                      (facts->pointer_count + 1) * sizeof(struct cw_bounds));
     for (uint32_t i = 0; list && i < own; i++) {
-        list[i] = cw_kernel_argument(values, extra, (struct cw_parameter){facts->parameters[i].offset, facts->parameters[i].bytes, i});
+        list[i] = cw_kernel_argument(
+            values, extra,
+            (struct cw_parameter){facts->parameters[i].offset, facts->parameters[i].bytes, i});
         if (!list[i]) {
             free(list);
             return false;

@@ -1,6 +1,6 @@
-/* A run is one kernel with its arguments, launched by itself or as a node of a graph: what each of its
- * pointers meant then, and where its twin leaves its records. Call these with no lock held, except
- * where it says otherwise. */
+/* A run is one kernel with its arguments, launched by itself or as a node of a graph: what each of
+ * its pointers meant then, and where its twin leaves its records. Call these with no lock held,
+ * except where it says otherwise. */
 #pragma once
 
 #include "checks/kernels/twins.h"
@@ -44,7 +44,8 @@ struct cw_run {
 };
 
 /* With one reference. NULL if the kernel is unknown, or memory ran out. */
-struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape, const struct cw_kernel_call *call, void **values, void **extra);
+struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape,
+                          const struct cw_kernel_call *call, void **values, void **extra);
 
 struct cw_arming {
     struct cw_slab *slab;
@@ -56,7 +57,8 @@ struct cw_arming {
 /* Whether its twin will look any address up. */
 bool cw_run_needs_table(const struct cw_run *run);
 /* Makes `values` for the twin, which last as long as the program's own. */
-bool cw_run_arm(struct cw_run *run, CUfunction function, void **values, void **extra, const struct cw_arming *arming);
+bool cw_run_arm(struct cw_run *run, CUfunction function, void **values, void **extra,
+                const struct cw_arming *arming);
 /* After the launch, or after CUDA has refused the twin. */
 void cw_run_disarm(struct cw_run *run, bool taken);
 

@@ -56,7 +56,8 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     if (!twin->variables || !twin->actions || !twin->loose)
         return false;
     twin->signals = facts->has_fences || facts->partial;
-    for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count; site++) {
+    for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
+         site++) {
         int origin = cw_site_origin(facts, site);
         if (origin >= 0)
             twin->actions[origin] |= 1U << cw_site_action(site);
@@ -65,7 +66,8 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     for (uint32_t i = 0; i < facts->variable_count; i++) {
         CUdeviceptr address;
         size_t bytes;
-        if (cw_driver.cuModuleGetGlobal_v2(&address, &bytes, twin->home, facts->variables[i].symbol)) {
+        if (cw_driver.cuModuleGetGlobal_v2(&address, &bytes, twin->home,
+                                           facts->variables[i].symbol)) {
             cw_unchecked_set(&twin->unchecked, CW_UNCHECKED_VARIABLE, facts->variables[i].symbol);
             return false;
         }
@@ -99,7 +101,8 @@ static struct cw_twin *create(CUfunction handle, CUfunction function)
     twin->original = function;
     twin->context = cw_context_current();
     twin->unchecked.why = CW_UNCHECKED_NO_PTX;
-    struct cw_code *code = cw_driver.cuFuncGetModule(&twin->home, function) ? NULL : cw_code_of(twin->home);
+    struct cw_code *code =
+        cw_driver.cuFuncGetModule(&twin->home, function) ? NULL : cw_code_of(twin->home);
     if (code && twin->context) {
         struct cw_saved_context saved = cw_context_enter(NULL);
         make(twin, code);
@@ -141,9 +144,12 @@ uint32_t cw_site_stack(const struct cw_ptx_site *site, uint32_t launch)
 {
     struct cw_script_frame frames[FRAMES_MAX];
     size_t count = 0;
-    for (const struct cw_ptx_frame *frame = site->frames; frame < site->frames + site->frame_count && count < FRAMES_MAX; frame++) {
+    for (const struct cw_ptx_frame *frame = site->frames;
+         frame < site->frames + site->frame_count && count < FRAMES_MAX; frame++) {
         if (frame->line && frame->file)
-            frames[count++] = (struct cw_script_frame){cw_keep_text(frame->function ? frame->function : ""), cw_keep_text(frame->file), frame->line};
+            frames[count++] =
+                (struct cw_script_frame){cw_keep_text(frame->function ? frame->function : ""),
+                                         cw_keep_text(frame->file), frame->line};
     }
     return cw_stack_in_kernel(frames, count, launch);
 }

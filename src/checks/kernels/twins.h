@@ -1,5 +1,5 @@
-/* Each kernel's checked twin: a module of its own, compiled at the kernel's first launch in a context.
- * Call these with no lock held. */
+/* Each kernel's checked twin: a module of its own, compiled at the kernel's first launch in a
+ * context. Call these with no lock held. */
 #pragma once
 
 #include "checks/kernels/coverage.h"
@@ -45,8 +45,8 @@ struct cw_twin {
 
     struct cw_bounds *variables;
     /* For each pointer and then each variable. */
-    uint8_t *actions;   /* a bit for each cw_action of its sites */
-    atomic_bool *loose; /* it has rightly reached another block, so its bounds mean nothing */
+    uint8_t *actions;     /* a bit for each cw_action of its sites */
+    atomic_bool *loose;   /* it has rightly reached another block, so its bounds mean nothing */
     atomic_bool tolerant; /* it has rightly reached memory that is in no block */
     uint8_t words[CW_WORDS_LEARNT]; /* under the model's lock */
     struct cw_twin *next;
@@ -59,7 +59,8 @@ struct cw_grid {
 extern _Atomic(struct cw_twin *) cw_twins;
 
 void cw_twins_start(void);
-/* `handle` is a function or a kernel of the current context. NULL if the driver does not know it. */
+/* `handle` is a function or a kernel of the current context. NULL if the driver does not know it.
+ */
 struct cw_twin *cw_twin_of(CUfunction handle);
 /* The function to launch in the original's place, or NULL. */
 CUfunction cw_twin_function(struct cw_twin *twin, const struct cw_grid *shape);
@@ -71,7 +72,9 @@ void cw_twins_retire_context(const struct cw_context *context);
 
 static inline enum cw_action cw_site_action(const struct cw_ptx_site *site)
 {
-    return site->action == CW_PTX_READ ? CW_READS : site->action == CW_PTX_WRITE ? CW_WRITES : CW_UPDATES;
+    return site->action == CW_PTX_READ    ? CW_READS
+           : site->action == CW_PTX_WRITE ? CW_WRITES
+                                          : CW_UPDATES;
 }
 
 /* Its place among the twin's pointers and variables, or -1. */

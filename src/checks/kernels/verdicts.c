@@ -6,7 +6,7 @@
 #include "process/host_memory.h"
 
 enum {
-    DRIVER_PAGE = 2 << 20   /* the driver carves small blocks from these, and nothing else */
+    DRIVER_PAGE = 2 << 20 /* the driver carves small blocks from these, and nothing else */
 };
 
 static struct cw_registry *const registry = &cw_process.model.registry;
@@ -26,13 +26,16 @@ static bool are_same_text(const char *a, const char *b)
 
 bool cw_sites_are_alike(const struct cw_ptx_site *a, const struct cw_ptx_site *b)
 {
-    bool alike = a->action == b->action && a->origin == b->origin && a->index == b->index && a->frame_count == b->frame_count && are_same_text(a->array, b->array);
+    bool alike = a->action == b->action && a->origin == b->origin && a->index == b->index &&
+                 a->frame_count == b->frame_count && are_same_text(a->array, b->array);
     for (uint32_t i = 0; alike && i < a->frame_count; i++)
-        alike = a->frames[i].line == b->frames[i].line && are_same_text(a->frames[i].file, b->frames[i].file);
+        alike = a->frames[i].line == b->frames[i].line &&
+                are_same_text(a->frames[i].file, b->frames[i].file);
     return alike;
 }
 
-static struct cw_thread_facts thread_of(const struct cw_evidence *evidence, const struct cw_ptx_site *site)
+static struct cw_thread_facts thread_of(const struct cw_evidence *evidence,
+                                        const struct cw_ptx_site *site)
 {
     struct cw_thread_facts thread = {.shared_bytes = evidence->run->shape.shared_bytes};
     for (int i = 0; i < 3; i++) {
@@ -53,13 +56,18 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
     const struct cw_ptx_site *site = &facts->sites[report->site];
     int place = cw_site_origin(facts, site);
     const struct cw_origin_facts *origin = place < 0 ? NULL : &evidence->run->origins[place];
-    struct inquiry inquiry = {evidence, site, origin,
-        .access = {thread_of(evidence, site), cw_site_action(site), report->width, origin ? origin->argument : 0, origin && origin->in_struct,
-         site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol : site->array, report->address, report->address + report->width, 0}};
+    struct inquiry inquiry = {
+        evidence, site, origin,
+        .access = {thread_of(evidence, site), cw_site_action(site), report->width,
+                   origin ? origin->argument : 0, origin && origin->in_struct,
+                   site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol
+                                                    : site->array,
+                   report->address, report->address + report->width, 0}};
     struct cw_reach outside = {0};
     for (uint32_t i = 0; evidence->records && i < facts->site_count; i++) {
         /* With no lines, two sites that are alike may be different accesses. */
-        if (i != report->site && !(inquiry.access.thread.has_line && cw_sites_are_alike(site, &facts->sites[i])))
+        if (i != report->site &&
+            !(inquiry.access.thread.has_line && cw_sites_are_alike(site, &facts->sites[i])))
             continue;
         const struct cw_site_record *record = &evidence->records[i];
         cw_reach_add(&outside, &record->outside);
@@ -82,7 +90,8 @@ enum landing {
     UNLISTED
 };
 
-static enum landing land(const struct cw_run *run, uint64_t address, uint32_t width, struct cw_block_facts *facts)
+static enum landing land(const struct cw_run *run, uint64_t address, uint32_t width,
+                         struct cw_block_facts *facts)
 {
     const struct cw_block *block = cw_block_around(address);
     const struct cw_chunk *chunk = cw_chunk_of(block);
@@ -109,7 +118,9 @@ static bool shares_page_with_block(uint64_t address, struct cw_block_facts *fact
     return true;
 }
 
-static void found_overrun(const struct inquiry *inquiry, uint64_t address, const struct cw_block_facts *own, const struct cw_block_facts *other, struct cw_finding *finding)
+static void found_overrun(const struct inquiry *inquiry, uint64_t address,
+                          const struct cw_block_facts *own, const struct cw_block_facts *other,
+                          struct cw_finding *finding)
 {
     CW_FOUND(finding, kernel_overrun, .access = inquiry->access);
     if (other && other->address != own->address && address - other->address < other->bytes)
@@ -119,21 +130,26 @@ static void found_overrun(const struct inquiry *inquiry, uint64_t address, const
     finding->block.freed = false;
 }
 
-/* An address in another block may have been meant: programs bias pointers, and add the distance from
- * one block to another. */
-static bool judge_neighbour(const struct inquiry *inquiry, uint64_t address, struct cw_block_facts *other, struct cw_finding *finding)
+/* An address in another block may have been meant: programs bias pointers, and add the distance
+ * from one block to another. */
+static bool judge_neighbour(const struct inquiry *inquiry, uint64_t address,
+                            struct cw_block_facts *other, struct cw_finding *finding)
 {
     const struct cw_block_facts *own = &inquiry->origin->block;
     const struct cw_kernel_access *access = &inquiry->access;
     uint64_t end = own->address + own->bytes;
     bool in_padding = address >= end && address < end + inquiry->origin->rounding;
     bool straddles = address < end && address + access->width > own->address;
-    bool adjoins = (access->first >= own->address && access->first <= end) || (access->end >= own->address && access->end <= end);
+    bool adjoins = (access->first >= own->address && access->first <= end) ||
+                   (access->end >= own->address && access->end <= end);
     if (!in_padding && !straddles && !inquiry->hits_own)
         return false;
     if (cw_memory_space(own->kind) == CW_SPACE_PIECE) {
         const struct cw_block *piece = cw_registry_holding(registry, CW_SPACE_PIECE, address);
-        *other = cw_facts_of(piece && piece->life != CW_FREED && piece->serial <= inquiry->evidence->run->last_serial ? piece : NULL);
+        *other = cw_facts_of(piece && piece->life != CW_FREED &&
+                                     piece->serial <= inquiry->evidence->run->last_serial
+                                 ? piece
+                                 : NULL);
     }
     found_overrun(inquiry, address, own, other, finding);
     if (!in_padding && !straddles && !adjoins)
@@ -141,15 +157,18 @@ static bool judge_neighbour(const struct inquiry *inquiry, uint64_t address, str
     return true;
 }
 
-static bool judge_address(const struct inquiry *inquiry, uint64_t address, struct cw_finding *finding)
+static bool judge_address(const struct inquiry *inquiry, uint64_t address,
+                          struct cw_finding *finding)
 {
     const struct cw_evidence *evidence = inquiry->evidence;
-    const struct cw_block_facts *own = evidence->report->miss == CW_MISS_BOUNDS ? &inquiry->origin->block : NULL;
+    const struct cw_block_facts *own =
+        evidence->report->miss == CW_MISS_BOUNDS ? &inquiry->origin->block : NULL;
     struct cw_block_facts there;
     enum landing landing = land(evidence->run, address, inquiry->access.width, &there);
     if (landing == IN_BLOCK)
         return own && judge_neighbour(inquiry, address, &there, finding);
-    if (landing == UNLISTED && !evidence->faulted && !(own && inquiry->hits_own) && !shares_page_with_block(address, &there))
+    if (landing == UNLISTED && !evidence->faulted && !(own && inquiry->hits_own) &&
+        !shares_page_with_block(address, &there))
         return false; /* such as the device's own heap */
     if (own && (landing != IN_FREED || inquiry->hits_own)) {
         found_overrun(inquiry, address, own, NULL, finding);
@@ -169,7 +188,9 @@ static bool judge_address(const struct inquiry *inquiry, uint64_t address, struc
 /* The red zones would only tell the same again, without the line. */
 static void explain_zones(const struct cw_kernel_access *access)
 {
-    enum { CHUNKS_MAX = 4096 };
+    enum {
+        CHUNKS_MAX = 4096
+    };
     struct cw_block *block = cw_block_around(access->first);
     if (!block)
         block = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, access->first);
@@ -181,7 +202,8 @@ static void explain_zones(const struct cw_kernel_access *access)
             chunk->explained = true;
             cw_chunk_excuse(chunk);
         }
-        block = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, block->address + cw_at_least_one(block->bytes));
+        block = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS,
+                                        block->address + cw_at_least_one(block->bytes));
     }
 }
 
@@ -191,7 +213,8 @@ static bool is_outdated(const struct inquiry *inquiry)
     const struct cw_origin_facts *origin = inquiry->origin;
     if (!inquiry->evidence->run->in_graph || !origin || !origin->serial)
         return false;
-    const struct cw_block *block = cw_registry_at(registry, cw_memory_space(origin->block.kind), origin->block.address);
+    const struct cw_block *block =
+        cw_registry_at(registry, cw_memory_space(origin->block.kind), origin->block.address);
     return !block || block->serial != origin->serial;
 }
 
@@ -227,7 +250,9 @@ static void locate(const struct inquiry *inquiry, struct cw_finding *finding)
 {
     uint64_t address = inquiry->evidence->report->address;
     finding->address = address;
-    finding->block = inquiry->origin && inquiry->origin->bounded ? inquiry->origin->block : cw_facts_of(cw_block_around(address));
+    finding->block = inquiry->origin && inquiry->origin->bounded
+                         ? inquiry->origin->block
+                         : cw_facts_of(cw_block_around(address));
     finding->block.freed = false;
 }
 
@@ -238,9 +263,11 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
     struct cw_kernel_access *access = &inquiry->access;
     bool in_array = site->origin >= CW_FROM_SHARED;
     if (report->miss == CW_MISS_STOP) {
-        CW_FOUND(finding, kernel_stop, access->thread, site->assertion, site->action == CW_PTX_TRAP);
+        CW_FOUND(finding, kernel_stop, access->thread, site->assertion,
+                 site->action == CW_PTX_TRAP);
     } else if (report->miss == CW_MISS_ALIGNMENT) {
-        CW_FOUND(finding, kernel_misaligned, *access, report->address % cw_at_least_one(report->width));
+        CW_FOUND(finding, kernel_misaligned, *access,
+                 report->address % cw_at_least_one(report->width));
         if (!in_array)
             locate(inquiry, finding);
     } else if (report->miss == CW_MISS_POISON) {
@@ -253,7 +280,9 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
     } else if (in_array) {
         access->first -= CW_ARRAY_BASE;
         access->end -= CW_ARRAY_BASE;
-        CW_FOUND(finding, kernel_array_overrun, *access, (int64_t)(report->address - CW_ARRAY_BASE), report->array_bytes, site->origin == CW_FROM_LOCAL, site->origin == CW_FROM_DYNAMIC_SHARED);
+        CW_FOUND(finding, kernel_array_overrun, *access, (int64_t)(report->address - CW_ARRAY_BASE),
+                 report->array_bytes, site->origin == CW_FROM_LOCAL,
+                 site->origin == CW_FROM_DYNAMIC_SHARED);
     } else {
         return judge_global(inquiry, finding);
     }
@@ -265,7 +294,8 @@ bool cw_judge_miss(const struct cw_evidence *evidence, struct cw_finding *findin
     struct inquiry inquiry = open_inquiry(evidence);
     const struct cw_run *run = evidence->run;
     cw_lock();
-    *finding = (struct cw_finding){.call = run->launch.call, .stack = run->launch.stack, .range = run->range};
+    *finding = (struct cw_finding){
+        .call = run->launch.call, .stack = run->launch.stack, .range = run->range};
     bool found = judge(&inquiry, finding);
     struct cw_launch *launch = cw_launch_at(run->launch.number);
     if (found && launch && !finding->doubted && finding->mistake != CW_MISTAKE_kernel_poison)

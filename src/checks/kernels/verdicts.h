@@ -1,4 +1,5 @@
-/* Whether a twin's miss is a mistake. A miss only says that an address was not where its origin is. */
+/* Whether a twin's miss is a mistake. A miss only says that an address was not where its origin is.
+ */
 #pragma once
 
 #include "checks/kernels/runs.h"
@@ -17,7 +18,8 @@ bool cw_sites_are_alike(const struct cw_ptx_site *a, const struct cw_ptx_site *b
 
 static inline void cw_reach_add(struct cw_reach *sum, const struct cw_reach *part)
 {
-    sum->inverted_begin = part->inverted_begin > sum->inverted_begin ? part->inverted_begin : sum->inverted_begin;
+    sum->inverted_begin =
+        part->inverted_begin > sum->inverted_begin ? part->inverted_begin : sum->inverted_begin;
     sum->end = part->end > sum->end ? part->end : sum->end;
     sum->bytes += part->bytes;
 }

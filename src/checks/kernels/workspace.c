@@ -27,11 +27,13 @@ static bool map_channel(struct cw_workspace *workspace)
 {
     CUdeviceptr on_device;
     if (!workspace->channel) {
-        void *memory = mmap(NULL, sizeof *workspace->channel, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *memory = mmap(NULL, sizeof *workspace->channel, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         workspace->channel = memory == MAP_FAILED ? NULL : memory;
     }
     if (!workspace->channel ||
-        cw_driver.cuMemHostRegister_v2(workspace->channel, sizeof *workspace->channel, CU_MEMHOSTREGISTER_DEVICEMAP) ||
+        cw_driver.cuMemHostRegister_v2(workspace->channel, sizeof *workspace->channel,
+                                       CU_MEMHOSTREGISTER_DEVICEMAP) ||
         cw_driver.cuMemHostGetDevicePointer_v2(&on_device, workspace->channel, 0))
         return false;
     workspace->channel_on_device = on_device;
@@ -76,14 +78,16 @@ static struct cw_slab *add_slab(struct cw_context *context, uint64_t capacity)
     CUdeviceptr address;
     struct cw_slab *slab = malloc(sizeof *slab);
     struct cw_saved_context saved = cw_context_enter(context);
-    bool made = slab && !cw_driver.cuMemAlloc_v2(&address, TABLE_BYTES + capacity * sizeof(struct cw_site_record));
+    bool made = slab && !cw_driver.cuMemAlloc_v2(
+                            &address, TABLE_BYTES + capacity * sizeof(struct cw_site_record));
     cw_context_leave(saved);
     if (!made) {
         free(slab);
         return NULL;
     }
     cw_lock();
-    *slab = (struct cw_slab){context, address, address + TABLE_BYTES, capacity, .next = context->workspace->slabs};
+    *slab = (struct cw_slab){context, address, address + TABLE_BYTES, capacity,
+                             .next = context->workspace->slabs};
     context->workspace->slabs = slab;
     cw_unlock();
     return slab;
@@ -91,10 +95,13 @@ static struct cw_slab *add_slab(struct cw_context *context, uint64_t capacity)
 
 static bool zero(const struct cw_slab *slab, uint64_t position, uint64_t count, CUstream stream)
 {
-    return !count || !cw_driver.cuMemsetD32Async(cw_slab_address(slab, position), 0, count * sizeof(struct cw_site_record) / sizeof(uint32_t), stream);
+    return !count || !cw_driver.cuMemsetD32Async(
+                         cw_slab_address(slab, position), 0,
+                         count * sizeof(struct cw_site_record) / sizeof(uint32_t), stream);
 }
 
-struct cw_slab *cw_slab_for_launch(struct cw_context *context, uint64_t stream, uint32_t count, uint64_t *position)
+struct cw_slab *cw_slab_for_launch(struct cw_context *context, uint64_t stream, uint32_t count,
+                                   uint64_t *position)
 {
     struct cw_stream_key key = cw_stream_key(stream);
     cw_lock();
@@ -125,7 +132,8 @@ struct cw_slab *cw_slab_for_graph(struct cw_context *context, uint64_t count)
         capacity *= 2;
     cw_lock();
     struct cw_slab *slab = context->workspace->slabs;
-    while (slab && !(slab->spare && slab->capacity == capacity && cw_launch_has_run(slab->last_launch)))
+    while (slab &&
+           !(slab->spare && slab->capacity == capacity && cw_launch_has_run(slab->last_launch)))
         slab = slab->next;
     if (slab) {
         slab->spare = false;
@@ -151,7 +159,8 @@ static bool list_blocks(struct cw_block_table *table)
     const struct cw_registry *registry = &cw_process.model.registry;
     const struct cw_block *block;
     table->count = 0;
-    for (uint64_t at = 0; (block = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, at)); at = block->address + cw_at_least_one(block->bytes)) {
+    for (uint64_t at = 0; (block = cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, at));
+         at = block->address + cw_at_least_one(block->bytes)) {
         struct cw_bounds *last = table->count ? &table->blocks[table->count - 1] : NULL;
         if (block->life == CW_FREED)
             continue;
@@ -175,7 +184,8 @@ bool cw_slab_send_table(struct cw_slab *slab, CUstream stream)
     }
     uint64_t start = cw_now();
     struct cw_block_table *table = malloc(TABLE_BYTES);
-    bool tried = table && cw_time_share_allows(&budget, start), listed = tried && list_blocks(table);
+    bool tried = table && cw_time_share_allows(&budget, start),
+         listed = tried && list_blocks(table);
     if (tried)
         cw_time_share_charge(&budget, start, cw_now() - start);
     bool sent = !listed && slab->table_version == ANY_ADDRESS;
@@ -187,7 +197,8 @@ bool cw_slab_send_table(struct cw_slab *slab, CUstream stream)
         table->blocks[0] = (struct cw_bounds){0, INT64_MAX};
     }
     if (table && !sent)
-        sent = !cw_driver.cuMemcpyHtoDAsync_v2(slab->table, table, sizeof *table + table->count * sizeof *table->blocks, stream);
+        sent = !cw_driver.cuMemcpyHtoDAsync_v2(
+            slab->table, table, sizeof *table + table->count * sizeof *table->blocks, stream);
     free(table);
     return listed && sent;
 }
@@ -204,12 +215,14 @@ bool cw_await_mark(const struct cw_context *context, uint32_t mark)
 static bool still_has(const struct cw_slab *slab, uint64_t position)
 {
     cw_lock();
-    bool has = slab->context && slab->zeroed <= position + slab->capacity && !cw_model_is_lost(&cw_process.model, slab->context->device);
+    bool has = slab->context && slab->zeroed <= position + slab->capacity &&
+               !cw_model_is_lost(&cw_process.model, slab->context->device);
     cw_unlock();
     return has;
 }
 
-const struct cw_site_record *cw_slab_fetch(const struct cw_slab *slab, uint64_t position, uint32_t count)
+const struct cw_site_record *cw_slab_fetch(const struct cw_slab *slab, uint64_t position,
+                                           uint32_t count)
 {
     if (!still_has(slab, position))
         return NULL;
@@ -219,7 +232,10 @@ const struct cw_site_record *cw_slab_fetch(const struct cw_slab *slab, uint64_t 
         return NULL;
     struct cw_site_record *records = workspace->channel->fetched;
     struct cw_saved_context saved = cw_context_enter(context);
-    uint32_t mark = cw_driver.cuMemcpyDtoHAsync_v2(records, cw_slab_address(slab, position), count * sizeof *records, context->stream) ? 0 : cw_mailbox_mark(context, context->stream);
+    uint32_t mark = cw_driver.cuMemcpyDtoHAsync_v2(records, cw_slab_address(slab, position),
+                                                   count * sizeof *records, context->stream)
+                        ? 0
+                        : cw_mailbox_mark(context, context->stream);
     cw_context_leave(saved);
     bool arrived = mark && cw_await_mark(context, mark);
     workspace->fetch_mark = arrived ? 0 : mark;

@@ -1,5 +1,5 @@
-/* The memory that twins work with: records of what their sites did, the table of blocks, and the ring
- * of reports. Call these with no lock held, except where it says otherwise. */
+/* The memory that twins work with: records of what their sites did, the table of blocks, and the
+ * ring of reports. Call these with no lock held, except where it says otherwise. */
 #pragma once
 
 #include "device/contexts.h"
@@ -9,8 +9,8 @@ enum {
     CW_SITES_MAX = 1 << 14
 };
 
-/* Device memory of one stream or one executable graph. It is only changed in that stream's order, so
- * nothing waits for it; and never freed, which would wait for the device. */
+/* Device memory of one stream or one executable graph. It is only changed in that stream's order,
+ * so nothing waits for it; and never freed, which would wait for the device. */
 struct cw_slab {
     struct cw_context *context; /* NULL once that has ended */
     uint64_t table, records;    /* addresses */
@@ -44,18 +44,21 @@ struct cw_workspace *cw_workspace_open(void);
 void cw_workspace_close(struct cw_context *context);
 
 /* Takes `count` records that are zero when the stream's next work runs. NULL if that fails. */
-struct cw_slab *cw_slab_for_launch(struct cw_context *context, uint64_t stream, uint32_t count, uint64_t *position);
+struct cw_slab *cw_slab_for_launch(struct cw_context *context, uint64_t stream, uint32_t count,
+                                   uint64_t *position);
 struct cw_slab *cw_slab_for_graph(struct cw_context *context, uint64_t count);
 /* Zeroes the records that are taken, in the stream's order. */
 bool cw_slab_clear(struct cw_slab *slab, CUstream stream);
-/* Brings the slab's table up to date, in the stream's order. False if it takes any address for valid. */
+/* Brings the slab's table up to date, in the stream's order. False if it takes any address for
+ * valid. */
 bool cw_slab_send_table(struct cw_slab *slab, CUstream stream);
 /* With the lock held. */
 void cw_table_outdated(void);
 
-/* With CW_LOCK_VERDICTS held, which the result lasts for until the next call. NULL if the records have
- * gone to later launches, or do not arrive. */
-const struct cw_site_record *cw_slab_fetch(const struct cw_slab *slab, uint64_t position, uint32_t count);
+/* With CW_LOCK_VERDICTS held, which the result lasts for until the next call. NULL if the records
+ * have gone to later launches, or do not arrive. */
+const struct cw_site_record *cw_slab_fetch(const struct cw_slab *slab, uint64_t position,
+                                           uint32_t count);
 /* Waits a moment for a mark on cuwarden's own stream. */
 bool cw_await_mark(const struct cw_context *context, uint32_t mark);
 

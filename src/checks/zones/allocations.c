@@ -39,7 +39,9 @@ static int attribute_of(CUdevice_attribute attribute)
 static CUresult pad(struct cw_chunk *chunk, const struct request *request)
 {
     /* With pages of its own, a pinned block can be protected by itself. */
-    uint32_t zone = request->kind == CW_MEMORY_PINNED && cw_process.options.kernels ? CW_ZONE_MAX : cw_zone_for(request->bytes);
+    uint32_t zone = request->kind == CW_MEMORY_PINNED && cw_process.options.kernels
+                        ? CW_ZONE_MAX
+                        : cw_zone_for(request->bytes);
     CUdeviceptr base;
     chunk->size = request->bytes + 2 * (uint64_t)zone;
     CUresult status = request->ask(request, &base, chunk->size);

@@ -77,13 +77,14 @@ static bool preload_standin(char ***environment, const char *libraries)
            preload(environment, BACK, folder, "libcudart.so.12");
 }
 
-bool cw_preload_libraries(char ***environment, bool heap, bool standin)
+bool cw_preload_libraries(char ***environment, const struct cw_options *options, bool standin)
 {
     g_autofree char *real_folder = cw_library_folder();
     g_autofree char *folder = plain_path_to(real_folder);
     /* Otherwise a program built with AddressSanitizer aborts under any preload. */
     extend(environment, "ASAN_OPTIONS", FRONT, "verify_asan_link_order=0");
-    return folder && (!heap || preload(environment, FRONT, folder, CW_HEAP_PRELOAD)) &&
+    return folder && (!options->strict || preload(environment, FRONT, folder, CW_HEAP_PRELOAD)) &&
+(!options->kernels || preload(environment, FRONT, folder, CW_PAGES_PRELOAD)) &&
            preload(environment, FRONT, folder, CW_PRELOAD) &&
            (!standin || preload_standin(environment, folder));
 }

@@ -19,7 +19,8 @@ static struct cw_words dimensions(const uint32_t *size, uint32_t unused)
     if (size[1] == unused && size[2] == unused)
         snprintf(words.text, sizeof words.text, "%" PRIu32, size[0]);
     else
-        snprintf(words.text, sizeof words.text, "(%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")", size[0], size[1], size[2]);
+        snprintf(words.text, sizeof words.text, "(%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")", size[0],
+                 size[1], size[2]);
     return words;
 }
 
@@ -28,23 +29,34 @@ static void add_thread(struct cw_wording *w, const struct cw_thread_facts *threa
     struct cw_words shared = {""};
     if (thread->shared_bytes)
         snprintf(shared.text, sizeof shared.text, ", %" PRIu32, thread->shared_bytes);
-    cw_detail(w, 0, "In thread %s of block %s, launched with <<<%s, %s%s>>>.", dimensions(thread->index, 0).text, dimensions(thread->block, 0).text,
-              dimensions(thread->grid_size, 1).text, dimensions(thread->block_size, 1).text, shared.text);
+    cw_detail(w, 0, "In thread %s of block %s, launched with <<<%s, %s%s>>>.",
+              dimensions(thread->index, 0).text, dimensions(thread->block, 0).text,
+              dimensions(thread->grid_size, 1).text, dimensions(thread->block_size, 1).text,
+              shared.text);
     if (!thread->has_line)
-        cw_detail(w, 0, "For the line inside the kernel, compile it with -lineinfo, which costs no speed.");
+        cw_detail(
+            w, 0,
+            "For the line inside the kernel, compile it with -lineinfo, which costs no speed.");
     if (w->json)
-        json_object_set_new(w->json, "thread", json_pack("{so so so so}", "index", triple(thread->index), "block", triple(thread->block), "block_size", triple(thread->block_size), "grid_size", triple(thread->grid_size)));
+        json_object_set_new(w->json, "thread",
+                            json_pack("{so so so so}", "index", triple(thread->index), "block",
+                                      triple(thread->block), "block_size",
+                                      triple(thread->block_size), "grid_size",
+                                      triple(thread->grid_size)));
 }
 
 /* Words "kernel scale writes 4 bytes" and then `rest`. */
 static void describe(struct cw_wording *w, const struct cw_kernel_access *access, const char *rest)
 {
-    const char *verb = access->action == CW_UPDATES ? "atomically updates" : cw_verb(access->action == CW_WRITES);
-    cw_headline(w, "kernel %s %s %s %s", CW_KERNEL(w->finding->kernel), verb, CW_BYTES(access->width), rest);
+    const char *verb =
+        access->action == CW_UPDATES ? "atomically updates" : cw_verb(access->action == CW_WRITES);
+    cw_headline(w, "kernel %s %s %s %s", CW_KERNEL(w->finding->kernel), verb,
+                CW_BYTES(access->width), rest);
     add_thread(w, &access->thread);
     if (!w->json)
         return;
-    json_t *json = json_pack("{ss sI}", "action", cw_action_id(access->action), "bytes", (json_int_t)access->width);
+    json_t *json = json_pack("{ss sI}", "action", cw_action_id(access->action), "bytes",
+                             (json_int_t)access->width);
     if (access->argument)
         cw_set_number(json, "argument", access->argument);
     json_object_set_new(w->json, "access", json);
@@ -56,7 +68,8 @@ static struct phrase origin_of(const struct cw_wording *w, const struct cw_kerne
     if (access->variable)
         snprintf(origin.text, sizeof origin.text, "the variable %s", CW_KERNEL(access->variable));
     else if (access->argument && access->in_struct)
-        snprintf(origin.text, sizeof origin.text, "%s that its argument %" PRIu32 " points to", CW_A(w->noun), access->argument);
+        snprintf(origin.text, sizeof origin.text, "%s that its argument %" PRIu32 " points to",
+                 CW_A(w->noun), access->argument);
     else if (access->argument)
         snprintf(origin.text, sizeof origin.text, "its argument %" PRIu32, access->argument);
     else
@@ -70,51 +83,70 @@ static struct phrase outside(int64_t offset, uint32_t width, uint64_t bytes, con
     if (offset < 0 && offset + width >= 0)
         snprintf(where.text, sizeof where.text, "just before the start of %.180s", what);
     else if (offset < 0)
-        snprintf(where.text, sizeof where.text, "at %.30s before the start of %.180s", CW_BYTES(-(uint64_t)offset), what);
+        snprintf(where.text, sizeof where.text, "at %.30s before the start of %.180s",
+                 CW_BYTES(-(uint64_t)offset), what);
     else if ((uint64_t)offset <= bytes)
-        snprintf(where.text, sizeof where.text, "%s the end of %.180s", (uint64_t)offset < bytes ? "across" : "just past", what);
+        snprintf(where.text, sizeof where.text, "%s the end of %.180s",
+                 (uint64_t)offset < bytes ? "across" : "just past", what);
     else
-        snprintf(where.text, sizeof where.text, "at %.30s past the end of %.180s", CW_BYTES((uint64_t)offset - bytes), what);
+        snprintf(where.text, sizeof where.text, "at %.30s past the end of %.180s",
+                 CW_BYTES((uint64_t)offset - bytes), what);
     return where;
 }
 
 static void add_others(struct cw_wording *w, const struct cw_kernel_access *access, uint64_t base)
 {
     if (access->count > 1)
-        cw_detail(w, 0, "%s accesses %s were outside it, at offsets %s to %s.", CW_NUMBER(access->count), access->thread.has_line ? "at this line" : "like it",
+        cw_detail(w, 0, "%s accesses %s were outside it, at offsets %s to %s.",
+                  CW_NUMBER(access->count), access->thread.has_line ? "at this line" : "like it",
                   CW_SIGNED(access->first - base), CW_SIGNED(access->end - 1 - base));
 }
 
 CW_WORDING(kernel_overrun)
 {
     int64_t offset = (int64_t)(w->finding->address - w->block->address);
-    describe(w, &m->access, outside(offset, m->access.width, w->block->bytes, origin_of(w, &m->access).text).text);
+    describe(w, &m->access,
+             outside(offset, m->access.width, w->block->bytes, origin_of(w, &m->access).text).text);
     cw_detail_block(w, NULL, w->block);
     add_others(w, &m->access, w->block->address);
     cw_detail_block(w, "It lands in", &m->neighbour);
     if (w->finding->doubted)
-        cw_detail(w, 0, "That is right only if the kernel was meant to get from the one to the other by an offset.");
+        cw_detail(w, 0,
+                  "That is right only if the kernel was meant to get from the one to the other by "
+                  "an offset.");
 }
 
 CW_WORDING(kernel_array_overrun)
 {
     struct phrase array;
     if (m->dynamic || m->local || !m->access.variable)
-        snprintf(array.text, sizeof array.text, "its %s", m->local ? "local arrays" : m->dynamic ? "dynamic shared memory" : "shared memory");
+        snprintf(array.text, sizeof array.text, "its %s",
+                 m->local     ? "local arrays"
+                 : m->dynamic ? "dynamic shared memory"
+                              : "shared memory");
     else
-        snprintf(array.text, sizeof array.text, "the shared array %s", CW_KERNEL(m->access.variable));
+        snprintf(array.text, sizeof array.text, "the shared array %s",
+                 CW_KERNEL(m->access.variable));
     describe(w, &m->access, outside(m->offset, m->access.width, m->array_bytes, array.text).text);
-    cw_detail(w, 0, "The access is at offset %s of %s.%s", CW_SIGNED((uint64_t)m->offset), CW_BYTES(m->array_bytes), m->dynamic ? " That size is the third value in <<<...>>>, and counts bytes." : "");
+    cw_detail(w, 0, "The access is at offset %s of %s.%s", CW_SIGNED((uint64_t)m->offset),
+              CW_BYTES(m->array_bytes),
+              m->dynamic ? " That size is the third value in <<<...>>>, and counts bytes." : "");
     add_others(w, &m->access, 0);
 }
 
 CW_WORDING(kernel_wild_access)
 {
-    enum { NULL_PAGES = 1 << 20 };
+    enum {
+        NULL_PAGES = 1 << 20
+    };
     uint64_t address = w->finding->address;
-    describe(w, &m->access, m->on_host ? "of the host's pageable memory, which it cannot reach" : address < NULL_PAGES ? "through a null pointer" : "where no block is");
+    describe(w, &m->access,
+             m->on_host             ? "of the host's pageable memory, which it cannot reach"
+             : address < NULL_PAGES ? "through a null pointer"
+                                    : "where no block is");
     if (m->access.argument)
-        cw_detail(w, 0, "The address, 0x%" PRIx64 ", comes from %sits argument %" PRIu32 ".", address, m->access.in_struct ? "a member of " : "", m->access.argument);
+        cw_detail(w, 0, "The address, 0x%" PRIx64 ", comes from %sits argument %" PRIu32 ".",
+                  address, m->access.in_struct ? "a member of " : "", m->access.argument);
     else
         cw_detail(w, 0, "The address is 0x%" PRIx64 ".", address);
 }
@@ -126,31 +158,45 @@ CW_WORDING(kernel_freed_access)
     describe(w, &m->access, rest.text);
     struct cw_words offset = cw_format_signed(w->finding->address - w->block->address);
     if (m->access.argument)
-        cw_detail(w, 0, "The access is at offset %s, through its argument %" PRIu32 ".", offset.text, m->access.argument);
+        cw_detail(w, 0, "The access is at offset %s, through its argument %" PRIu32 ".",
+                  offset.text, m->access.argument);
     else
-        cw_detail(w, 0, "The access is at offset %s, through a pointer that is kept in memory.", offset.text);
+        cw_detail(w, 0, "The access is at offset %s, through a pointer that is kept in memory.",
+                  offset.text);
 }
 
 CW_WORDING(kernel_misaligned)
 {
     struct phrase rest;
-    snprintf(rest.text, sizeof rest.text, "at an address that is %s off their alignment", CW_BYTES(m->remainder));
+    snprintf(rest.text, sizeof rest.text, "at an address that is %s off their alignment",
+             CW_BYTES(m->remainder));
     describe(w, &m->access, rest.text);
     if (w->block->known)
-        cw_detail(w, 0, "The access is at offset %s of %s.", CW_SIGNED(w->finding->address - w->block->address), origin_of(w, &m->access).text);
-    cw_detail(w, 0, "A load or store, also of a vector such as float4, needs an address that its size divides. The context is lost.");
+        cw_detail(w, 0, "The access is at offset %s of %s.",
+                  CW_SIGNED(w->finding->address - w->block->address),
+                  origin_of(w, &m->access).text);
+    cw_detail(w, 0,
+              "A load or store, also of a vector such as float4, needs an address that its size "
+              "divides. The context is lost.");
 }
 
 CW_WORDING(kernel_stop)
 {
-    cw_headline(w, "kernel %s %s%s%s", CW_KERNEL(w->finding->kernel), m->trap ? "reaches a trap" : "fails an assertion", m->assertion ? ": " : "", m->assertion ? m->assertion : "");
+    cw_headline(w, "kernel %s %s%s%s", CW_KERNEL(w->finding->kernel),
+                m->trap ? "reaches a trap" : "fails an assertion", m->assertion ? ": " : "",
+                m->assertion ? m->assertion : "");
     add_thread(w, &m->thread);
 }
 
 CW_WORDING(kernel_poison)
 {
     describe(w, &m->access, "that nothing has written");
-    cw_detail(w, 0, "They are at offset %s of %s, and still hold the pattern that cuwarden fills new blocks with.", CW_SIGNED(w->finding->address - w->block->address), origin_of(w, &m->access).text);
+    cw_detail(w, 0,
+              "They are at offset %s of %s, and still hold the pattern that cuwarden fills new "
+              "blocks with.",
+              CW_SIGNED(w->finding->address - w->block->address), origin_of(w, &m->access).text);
     if (w->finding->doubted)
-        cw_detail(w, 0, "The kernel computes with them, which is harmless only if that result is never used.");
+        cw_detail(
+            w, 0,
+            "The kernel computes with them, which is harmless only if that result is never used.");
 }

@@ -98,7 +98,8 @@ CW_WORDING(fault)
     if (m->cause)
         cw_detail(w, 0, "%s", m->cause);
     for (unsigned i = 0; i < m->in_flight.count; i++)
-        cw_detail(w, 0, "%s kernel %s%s", i ? "And" : "In flight was", CW_KERNEL(m->in_flight.list[i].kernel),
+        cw_detail(w, 0, "%s kernel %s%s", i ? "And" : "In flight was",
+                  CW_KERNEL(m->in_flight.list[i].kernel),
                   m->in_flight.more && i + 1 == m->in_flight.count ? ", and more" : "");
     if (!m->strict)
         cw_detail(w, 0,

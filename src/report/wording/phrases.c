@@ -96,7 +96,9 @@ void cw_set_kernel(json_t *object, const char *symbol)
 
 const char *cw_action_id(enum cw_action action)
 {
-    static const char *const ids[] = {[CW_READS] = "read", [CW_WRITES] = "write", [CW_UPDATES] = "atomic", [CW_USES] = "use", [CW_ALLOCATES] = "allocate", [CW_FREES] = "free"};
+    static const char *const ids[] = {
+        [CW_READS] = "read", [CW_WRITES] = "write",       [CW_UPDATES] = "atomic",
+        [CW_USES] = "use",   [CW_ALLOCATES] = "allocate", [CW_FREES] = "free"};
     return ids[action];
 }
 

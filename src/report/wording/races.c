@@ -25,14 +25,16 @@ static void add_other(struct cw_wording *w, const struct cw_access_facts *other)
               cw_verb(other->writes), CW_EXTENT(other->extent), CW_STREAM(other->stream));
 }
 
-static void set_sides(struct cw_wording *w, const struct cw_race_side *first, const struct cw_race_side *second)
+static void set_sides(struct cw_wording *w, const struct cw_race_side *first,
+                      const struct cw_race_side *second)
 {
     if (!w->json)
         return;
     json_t *sides = json_array();
     for (int i = 0; i < 2; i++) {
         const struct cw_race_side *side = i ? second : first;
-        json_t *json = json_pack("{ss ss ss}", "action", cw_action_id(side->action), "call", cw_call_name(side->call), "stream", CW_STREAM(side->stream));
+        json_t *json = json_pack("{ss ss ss}", "action", cw_action_id(side->action), "call",
+                                 cw_call_name(side->call), "stream", CW_STREAM(side->stream));
         cw_set_kernel(json, side->kernel);
         w->set_stack(json, side->stack, w->data);
         json_array_append_new(sides, json);
@@ -74,8 +76,11 @@ CW_WORDING(streams_race)
                 cw_verb(w->finding->side == CW_AS_DESTINATION), cw_call_name(m->other.call),
                 m->other.writes ? "writing" : "reading");
     add_other(w, &m->other);
-    set_sides(w, &(struct cw_race_side){m->other.writes ? CW_WRITES : CW_READS, m->other.call, m->other.stack, .stream = m->other.stream},
-              &(struct cw_race_side){w->finding->side == CW_AS_DESTINATION ? CW_WRITES : CW_READS, w->finding->call, w->finding->stack, .stream = m->stream});
+    set_sides(w,
+              &(struct cw_race_side){m->other.writes ? CW_WRITES : CW_READS, m->other.call,
+                                     m->other.stack, .stream = m->other.stream},
+              &(struct cw_race_side){w->finding->side == CW_AS_DESTINATION ? CW_WRITES : CW_READS,
+                                     w->finding->call, w->finding->stack, .stream = m->stream});
     if ((m->other.stream == CW_STREAM_LEGACY) != (m->stream == CW_STREAM_LEGACY))
         cw_detail(w, 0,
                   "The default stream is not ordered against non-blocking streams, and fills and "
@@ -86,7 +91,8 @@ CW_WORDING(streams_race)
 static struct cw_kernel_name name_of(const struct cw_race_side *side)
 {
     struct cw_kernel_name name;
-    snprintf(name.text, sizeof name.text, "%s%.150s", side->kernel ? "kernel " : "", side->kernel ? CW_KERNEL(side->kernel) : cw_call_name(side->call));
+    snprintf(name.text, sizeof name.text, "%s%.150s", side->kernel ? "kernel " : "",
+             side->kernel ? CW_KERNEL(side->kernel) : cw_call_name(side->call));
     return name;
 }
 
@@ -94,35 +100,53 @@ static void add_reach(struct cw_wording *w, const char *title, const struct cw_r
 {
     uint64_t base = w->block->address;
     if (side->end && side->action < CW_USES)
-        cw_detail(w, 0, "The %s was seen at offsets %s to %s.", title, CW_SIGNED(side->first - base), CW_SIGNED(side->end - 1 - base));
+        cw_detail(w, 0, "The %s was seen at offsets %s to %s.", title,
+                  CW_SIGNED(side->first - base), CW_SIGNED(side->end - 1 - base));
 }
 
 static void add_missing_wait(struct cw_wording *w, const struct cw_mistake_kernel_race *m)
 {
     if (w->finding->in_graph)
-        cw_detail(w, 0, "The graph has no path between the two nodes. Add an edge; in a capture, have one stream wait for an event of the other.");
+        cw_detail(w, 0,
+                  "The graph has no path between the two nodes. Add an edge; in a capture, have "
+                  "one stream wait for an event of the other.");
     else if (m->reused)
-        cw_detail(w, 0, "The first had an earlier tensor at this address, which has died since. Call record_stream on that tensor with %s, or keep it until that stream is done.", CW_STREAM(m->first.stream));
+        cw_detail(w, 0,
+                  "The first had an earlier tensor at this address, which has died since. Call "
+                  "record_stream on that tensor with %s, or keep it until that stream is done.",
+                  CW_STREAM(m->first.stream));
     else if (!m->second.stream)
-        cw_detail(w, 0, "On a pool block this call waits for nothing. Synchronise %s first.", CW_STREAM(m->first.stream));
+        cw_detail(w, 0, "On a pool block this call waits for nothing. Synchronise %s first.",
+                  CW_STREAM(m->first.stream));
     else
-        cw_detail(w, 0, "The missing wait: record an event on %s after the first, and have %s wait for it before the second (in PyTorch, wait_stream).", CW_STREAM(m->first.stream), CW_STREAM(m->second.stream));
+        cw_detail(w, 0,
+                  "The missing wait: record an event on %s after the first, and have %s wait for "
+                  "it before the second (in PyTorch, wait_stream).",
+                  CW_STREAM(m->first.stream), CW_STREAM(m->second.stream));
 }
 
 CW_WORDING(kernel_race)
 {
     static const struct {
         const char *now, *still;
-    } verbs[] = {[CW_READS] = {"reads", "reading"}, [CW_WRITES] = {"writes", "writing"}, [CW_UPDATES] = {"updates", "updating"},
-                 [CW_USES] = {"uses", "using"}, [CW_ALLOCATES] = {"allocates", "allocating"}, [CW_FREES] = {"frees", "freeing"}};
+    } verbs[] = {[CW_READS] = {"reads", "reading"},
+                 [CW_WRITES] = {"writes", "writing"},
+                 [CW_UPDATES] = {"updates", "updating"},
+                 [CW_USES] = {"uses", "using"},
+                 [CW_ALLOCATES] = {"allocates", "allocating"},
+                 [CW_FREES] = {"frees", "freeing"}};
     static const char *const doubts[] = {
         [CW_DOUBT_FLAGS] = "A flag in memory may order the two in a way that cannot be seen.",
         [CW_DOUBT_BYTES] = "Their ranges overlap, but no one byte was seen in both.",
-        [CW_DOUBT_NO_PTX] = "What a kernel without PTX does with an argument is inferred from its earlier launches."};
-    cw_headline(w, "%s %s memory that %s may still be %s", name_of(&m->second).text, verbs[m->second.action].now, name_of(&m->first).text, verbs[m->first.action].still);
+        [CW_DOUBT_NO_PTX] = "What a kernel without PTX does with an argument is inferred from its "
+                            "earlier launches."};
+    cw_headline(w, "%s %s memory that %s may still be %s", name_of(&m->second).text,
+                verbs[m->second.action].now, name_of(&m->first).text, verbs[m->first.action].still);
     if (!w->finding->in_graph && m->second.stream)
         cw_detail(w, 0, "That is the second, on %s.", CW_STREAM(m->second.stream));
-    cw_detail(w, m->first.stack, "The first: %s%s%s", name_of(&m->first).text, w->finding->in_graph ? "" : " on ", w->finding->in_graph ? "" : CW_STREAM(m->first.stream));
+    cw_detail(w, m->first.stack, "The first: %s%s%s", name_of(&m->first).text,
+              w->finding->in_graph ? "" : " on ",
+              w->finding->in_graph ? "" : CW_STREAM(m->first.stream));
     add_reach(w, "first", &m->first);
     add_reach(w, "second", &m->second);
     add_missing_wait(w, m);
@@ -167,16 +191,26 @@ CW_WORDING(source_changed)
 
 CW_WORDING(source_released)
 {
-    cw_headline(w, "the source of %s is %s before the stream gets to the copy", w->call, m->unmapped ? "unmapped" : "freed");
-    cw_detail(w, 0, "A batch reads even pageable memory in its stream's order: here %s, on %s. Wait for the stream first, or ask for cudaMemcpySrcAccessOrderDuringApiCall.", CW_BYTES(m->bytes), CW_STREAM(m->stream));
+    cw_headline(w, "the source of %s is %s before the stream gets to the copy", w->call,
+                m->unmapped ? "unmapped" : "freed");
+    cw_detail(w, 0,
+              "A batch reads even pageable memory in its stream's order: here %s, on %s. Wait for "
+              "the stream first, or ask for cudaMemcpySrcAccessOrderDuringApiCall.",
+              CW_BYTES(m->bytes), CW_STREAM(m->stream));
     cw_detail(w, m->release_stack, "The source was %s", m->unmapped ? "unmapped" : "freed");
     add_doubt(w);
 }
 
 CW_WORDING(target_touched)
 {
-    cw_headline(w, "the CPU uses the target of %s %s", w->call, m->pending ? "while the download is still pending" : "without waiting for the download");
-    cw_detail(w, m->copy_stack, "The download: %s on %s, of which the CPU touches offset %s", CW_BYTES(m->bytes), CW_STREAM(m->stream), CW_NUMBER(w->finding->address - m->first));
-    cw_detail(w, 0, "Synchronise that stream first, or an event that is recorded behind the download.%s",
-              !m->pending ? " This time the data had arrived." : w->finding->doubted ? " It is right only if the program polls these bytes." : "");
+    cw_headline(w, "the CPU uses the target of %s %s", w->call,
+                m->pending ? "while the download is still pending"
+                           : "without waiting for the download");
+    cw_detail(w, m->copy_stack, "The download: %s on %s, of which the CPU touches offset %s",
+              CW_BYTES(m->bytes), CW_STREAM(m->stream), CW_NUMBER(w->finding->address - m->first));
+    cw_detail(w, 0,
+              "Synchronise that stream first, or an event that is recorded behind the download.%s",
+              !m->pending           ? " This time the data had arrived."
+              : w->finding->doubted ? " It is right only if the program polls these bytes."
+                                    : "");
 }

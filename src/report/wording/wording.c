@@ -52,8 +52,11 @@ static json_t *block_json(const struct cw_block_facts *block)
 void cw_word_finding(const struct cw_finding *finding, json_t *json,
                      void (*set_stack)(json_t *object, uint32_t stack, void *data), void *data)
 {
-    struct cw_wording w = {
-        .finding = finding, .json = json, .details = json_array(), .set_stack = set_stack, .data = data};
+    struct cw_wording w = {.finding = finding,
+                           .json = json,
+                           .details = json_array(),
+                           .set_stack = set_stack,
+                           .data = data};
     word(&w);
     cw_set_text(json, "message", w.message);
     json_object_set_new(json, "details", w.details);

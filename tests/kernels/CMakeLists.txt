@@ -1,0 +1,1 @@
+cw_program_tests(program)

@@ -1,0 +1,272 @@
+// Mistakes inside kernels. Each correct form also checks what the kernel computed.
+#include "kit.h"
+
+#include <cassert>
+#include <cuda_pipeline.h>
+
+SCENARIO(past_the_end)
+{
+    Array<int> out(1000, 0);
+    set<<<4, 256>>>(out, bug ? 1024 : 1000, 7);
+    EXPECT(out.at(999) == 7);
+}
+
+SCENARIO(a_million_threads)
+{
+    Array<int> out(bug ? 1000 : 1 << 20, 0), spare(4 << 20, 0);
+    twice<<<4096, 256>>>(out, spare, 1 << 20);
+    cudaDeviceSynchronize();
+}
+
+__device__ __forceinline__ int left_of(const int *values, int index)
+{
+    return values[index - 1]; // at: before_the_start
+}
+
+__global__ void shift(const int *in, int *out, int first)
+{
+    if (rank() >= first)
+        out[rank()] = left_of(in, rank()); // the caller
+}
+
+SCENARIO(before_the_start)
+{
+    Array<int> in(64, 3), out(64, 0);
+    shift<<<1, 64>>>(in, out, !bug);
+    EXPECT(out.at(5) == 3);
+}
+
+__global__ void count_into(int *bins, int modulus)
+{
+    atomicAdd(&bins[rank() % modulus], 1); // at: atomic, at: accumulates
+}
+
+SCENARIO(atomic)
+{
+    Array<int> bins(16, 0);
+    count_into<<<1, 64>>>(bins, bug ? 17 : 16);
+    EXPECT(bins.at(1) == 4);
+}
+
+__global__ void clear_by_fours(int4 *out)
+{
+    out[rank()] = make_int4(1, 2, 3, 4); // at: vector_across_the_end, at: misaligned
+}
+
+SCENARIO(vector_across_the_end)
+{
+    Array<int> out(bug ? 126 : 128, 0);
+    clear_by_fours<<<1, 32>>>((int4 *)out.data);
+    EXPECT(out.at(125) == 2);
+}
+
+SCENARIO(misaligned)
+{
+    Array<int> out(256, 0);
+    clear_by_fours<<<1, 32>>>((int4 *)(out + (bug ? 2 : 4)));
+    EXPECT(out.at(4) == 1 || bug);
+}
+
+__global__ void stage(const int *in, int *out)
+{
+    __shared__ int tile[64];
+    __pipeline_memcpy_async(&tile[threadIdx.x], &in[threadIdx.x], sizeof(int)); // at: asynchronous_copy
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    out[threadIdx.x] = tile[63 - threadIdx.x];
+}
+
+SCENARIO(asynchronous_copy)
+{
+    Array<int> in(bug ? 60 : 64, 5), out(64, 0);
+    stage<<<1, 64>>>(in, out);
+    EXPECT(out.at(63) == 5);
+}
+
+__global__ void scatter(int *out, const long *places)
+{
+    out[places[rank()]] = 1; // at: into_a_neighbour
+}
+
+SCENARIO(into_a_neighbour)
+{
+    Array<int> out(1024, 0), neighbour(1024, 0);
+    Array<long> places({0, 1, bug ? neighbour.data - out.data + 100 : 2});
+    scatter<<<1, 3>>>(out, places);
+    EXPECT(neighbour.at(100) == bug);
+}
+
+struct View {
+    int count;
+    int *data;
+};
+
+__global__ void fill_view(View view)
+{
+    if (rank() < view.count)
+        view.data[rank()] = 1; // at: through_a_struct, at: host_pointer
+}
+
+SCENARIO(through_a_struct)
+{
+    Array<int> out(100, 0);
+    fill_view<<<1, 128>>>({100 + bug, out});
+    EXPECT(out.at(99) == 1);
+}
+
+SCENARIO(host_pointer)
+{
+    Array<int> out(100, 0);
+    fill_view<<<1, 128>>>({100, bug ? (int *)host : out.data});
+    cudaDeviceSynchronize();
+}
+
+__global__ void fill_views(const View *views)
+{
+    View view = views[blockIdx.x];
+    if (threadIdx.x < view.count)
+        view.data[threadIdx.x] = 1; // at: through_memory, at: freed_through_memory
+}
+
+SCENARIO(through_memory)
+{
+    Array<int> first(100, 0), second(50, 0);
+    Array<View> views({{100, first}, {50 + bug, second}});
+    fill_views<<<2, 128>>>(views);
+    EXPECT(second.at(49) == 1);
+}
+
+SCENARIO(freed_through_memory)
+{
+    Array<int> *block = new Array<int>(100, 0);
+    Array<View> views({View{100, *block}});
+    if (bug)
+        delete block;
+    fill_views<<<1, 128>>>(views);
+    if (!bug)
+        delete block;
+}
+
+SCENARIO(freed_argument)
+{
+    int *out = (int *)device(400);
+    if (bug)
+        OK(cudaFree(out));
+    set<<<1, 128>>>(out, 100, 1);
+    if (!bug)
+        OK(cudaFree(out));
+}
+
+__device__ int table[32];
+__constant__ int factor;
+
+__global__ void scale_table(int count)
+{
+    if (rank() < count)
+        table[rank()] = rank() * factor; // at: variable
+}
+
+SCENARIO(variable)
+{
+    int three = 3, values[32];
+    OK(cudaMemcpyToSymbol(factor, &three, sizeof three));
+    scale_table<<<1, 64>>>(32 + bug);
+    OK(cudaMemcpyFromSymbol(values, table, sizeof values));
+    EXPECT(values[31] == 93);
+}
+
+__global__ void two_tiles(int *out, int count)
+{
+    __shared__ int first[32], second[32];
+    second[threadIdx.x % 32] = 1;
+    if (threadIdx.x < count)
+        first[threadIdx.x] = 2; // at: shared_array
+    __syncthreads();
+    out[threadIdx.x] = first[31 - threadIdx.x % 32] + second[31 - threadIdx.x % 32];
+}
+
+SCENARIO(shared_array)
+{
+    Array<int> out(64, 0);
+    two_tiles<<<1, 64>>>(out, 32 + bug);
+    EXPECT(out.at(0) == 3);
+}
+
+__global__ void reverse(int *out, int count)
+{
+    extern __shared__ int line[];
+    for (int i = (int)threadIdx.x; i < count; i += (int)blockDim.x)
+        line[i] = i; // at: dynamic_shared
+    __syncthreads();
+    out[threadIdx.x] = line[blockDim.x - 1 - threadIdx.x];
+}
+
+SCENARIO(dynamic_shared)
+{
+    const int count = 20001; // more than a kernel may have without asking
+    Array<int> out(64, 0);
+    OK(cudaFuncSetAttribute(reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 4 * count));
+    reverse<<<1, 64, 4 * (count - bug)>>>(out, count);
+    EXPECT(out.at(0) == 63);
+}
+
+__global__ void collect(int *out, int count, int pick)
+{
+    int kept[8];
+    for (int i = 0; i < count; i++)
+        kept[i] = i * rank(); // at: local_array
+    out[rank()] = kept[pick];
+}
+
+SCENARIO(local_array)
+{
+    Array<int> out(32, 0);
+    collect<<<1, 32>>>(out, 8 + bug, 3);
+    EXPECT(out.at(2) == 6 || bug);
+}
+
+__global__ void insist(int limit)
+{
+    assert(rank() < limit); // at: assertion
+}
+
+SCENARIO(assertion)
+{
+    insist<<<1, 32>>>(32 - bug);
+    cudaDeviceSynchronize();
+}
+
+__device__ __noinline__ void store(int *out, int index)
+{
+    out[index] = 9; // at: not_inlined
+}
+
+__global__ void call_store(int *out)
+{
+    store(out, rank());
+}
+
+SCENARIO(not_inlined)
+{
+    Array<int> out(32 - bug, 0);
+    call_store<<<1, 32>>>(out);
+    EXPECT(out.at(30) == 9);
+}
+
+SCENARIO(reads_unwritten)
+{
+    Array<int> in(256), out(256);
+    OK(cudaMemset(in, 0, (bug ? 128 : 256) * sizeof(int)));
+    twice<<<1, 256>>>(in, out, 256);
+    EXPECT(out.at(0) == 0);
+}
+
+SCENARIO(accumulates)
+{
+    Array<int> bins(16);
+    if (!bug)
+        OK(cudaMemset(bins, 0, 16 * sizeof(int)));
+    count_into<<<1, 64>>>(bins, 16);
+    EXPECT((bins.at(1) == 4) != bug);
+}

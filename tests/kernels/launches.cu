@@ -1,0 +1,168 @@
+// One overrun, in every kind of launch.
+#include "kit.h"
+
+struct Call {
+    Array<int> out{100, 0};
+    int count, value = 7;
+    void *values[3] = {&out.data, &count, &value};
+    explicit Call(bool bug) : count(100 + bug) {}
+    cudaKernelNodeParams node() { return {(void *)set, dim3(2), dim3(64), 0, values, nullptr}; }
+    ~Call() { EXPECT(out.at(99) == 7); }
+};
+
+SCENARIO(cooperative)
+{
+    Call call(bug);
+    OK(cudaLaunchCooperativeKernel((void *)set, 2, 64, call.values));
+}
+
+SCENARIO(in_clusters)
+{
+    Call call(bug);
+    cudaLaunchAttribute cluster = {cudaLaunchAttributeClusterDimension};
+    cluster.val.clusterDim = {2, 1, 1};
+    cudaLaunchConfig_t config = {dim3(2), dim3(64), 0, nullptr, &cluster, 1};
+    OK(cudaLaunchKernelExC(&config, (void *)set, call.values));
+}
+
+SCENARIO(packed_arguments)
+{
+    Call call(bug);
+    struct {
+        int *out;
+        int count, value;
+    } packed = {call.out, call.count, call.value};
+    size_t size = sizeof packed;
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+    cudaFunction_t function;
+    OK(cudaGetFuncBySymbol(&function, (void *)set));
+    OK(cuLaunchKernel(function, 2, 1, 1, 64, 1, 1, 0, nullptr, nullptr, extra));
+}
+
+SCENARIO(after_a_reset)
+{
+    {
+        Call call(false);
+        set<<<2, 64>>>(call.out, call.count, 7);
+    }
+    OK(cudaDeviceReset());
+    Call call(bug);
+    set<<<2, 64>>>(call.out, call.count, 7);
+}
+
+SCENARIO(captured)
+{
+    Call call(bug);
+    Stream stream;
+    Graph graph(stream, [&] { set<<<2, 64, 0, stream>>>(call.out, call.count, 7); });
+    for (int i = 0; i < 3; i++)
+        graph.run(stream);
+    size_t count = 1;
+    cudaGraphNode_t node;
+    cudaKernelNodeParams asked;
+    OK(cudaGraphGetNodes(graph.graph, &node, &count));
+    OK(cudaGraphKernelNodeGetParams(node, &asked));
+    EXPECT(asked.func == (void *)set && *(int *)asked.kernelParams[1] == call.count);
+}
+
+SCENARIO(node_updated)
+{
+    Call first(false), second(bug);
+    cudaKernelNodeParams before = first.node(), after = second.node();
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t exec;
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &before));
+    OK(cudaGraphInstantiate(&exec, graph, 0));
+    OK(cudaGraphLaunch(exec, nullptr));
+    OK(cudaGraphExecKernelNodeSetParams(exec, node, &after));
+    OK(cudaGraphLaunch(exec, nullptr));
+    OK(cudaGraphExecDestroy(exec));
+    OK(cudaGraphDestroy(graph));
+}
+
+SCENARIO(graph_updated)
+{
+    Call first(false), second(bug);
+    Stream stream;
+    Graph graph(stream, [&] { set<<<2, 64, 0, stream>>>(first.out, first.count, 7); });
+    Graph other(stream, [&] { set<<<2, 64, 0, stream>>>(second.out, second.count, 7); });
+    graph.run(stream);
+    cudaGraphExecUpdateResultInfo result;
+    OK(cudaGraphExecUpdate(graph.exec, other.graph, &result));
+    graph.run(stream);
+}
+
+SCENARIO(in_a_child_graph)
+{
+    Call call(bug);
+    Stream stream;
+    Graph child(stream, [&] { set<<<2, 64, 0, stream>>>(call.out, call.count, 7); });
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t exec;
+    OK(cudaGraphCreate(&graph, 0));
+    OK(cudaGraphAddChildGraphNode(&node, graph, nullptr, 0, child.graph));
+    OK(cudaGraphInstantiate(&exec, graph, 0));
+    OK(cudaGraphLaunch(exec, stream));
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaGraphExecDestroy(exec));
+    OK(cudaGraphDestroy(graph));
+}
+
+SCENARIO(block_of_a_graph)
+{
+    Stream stream;
+    Graph graph(stream, [&] {
+        int *block;
+        OK(cudaMallocAsync(&block, 400, stream));
+        set<<<2, 64, 0, stream>>>(block, 100 + bug, 7);
+        OK(cudaFreeAsync(block, stream));
+    });
+    graph.run(stream);
+}
+
+// The driver links these before it loads them.
+SCENARIO(linked_by_the_driver)
+{
+    char text[] = R"(.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry poke(.param .u64 at) {
+.reg .b64 %rd<3>;
+ld.param.u64 %rd1, [at];
+cvta.to.global.u64 %rd2, %rd1;
+st.global.u32 [%rd2+396], 7;
+ret;
+})";
+    Call call(false);
+    Array<int> small(99, 0);
+    CUlinkState link;
+    CUmodule module;
+    CUfunction function;
+    void *image;
+    size_t size;
+    OK(cuLinkCreate(0, nullptr, nullptr, &link));
+    OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, text, sizeof text, "poke", 0, nullptr, nullptr));
+    OK(cuLinkComplete(link, &image, &size));
+    OK(cuModuleLoadData(&module, image));
+    OK(cuLinkDestroy(link));
+    OK(cuModuleGetFunction(&function, module, "poke"));
+    for (int *block : {call.out.data, bug ? small.data : call.out.data}) {
+        void *values[] = {&block};
+        OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, values, nullptr));
+    }
+    OK(cuCtxSynchronize());
+    OK(cuModuleUnload(module));
+}
+
+// Which of three kernels faults is told without PTX, too.
+SCENARIO(fault_among_others)
+{
+    Array<int> out(100, 0);
+    twice<<<1, 1>>>(out, out, 1);
+    set<<<1, 1>>>(bug ? nullptr : out.data, 1, 1);
+    twice<<<1, 1>>>(out, out, 1);
+    cudaDeviceSynchronize();
+}

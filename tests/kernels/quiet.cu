@@ -1,0 +1,137 @@
+// Correct programs that look wrong to a checker of accesses.
+#include "kit.h"
+
+#include <cooperative_groups.h>
+#include <thrust/device_vector.h>
+#include <thrust/scan.h>
+#include <thrust/sequence.h>
+#include <thrust/sort.h>
+
+__global__ void set_at(int *base, long offset)
+{
+    base[offset + rank()] = 1;
+}
+
+SCENARIO(offset_to_another_block)
+{
+    Array<int> first(64, 0), second(64, 0);
+    for (int turn = 0; turn < 3; turn++) {
+        set_at<<<1, 64>>>(first, turn % 2 ? 0 : second.data - first.data);
+        EXPECT(second.at(63) == 1);
+    }
+}
+
+SCENARIO(biased_and_end_pointers)
+{
+    Array<int> block(64, 0);
+    set_at<<<1, 64>>>(block.data - 100000, 100000);
+    set_at<<<1, 64>>>(block.data + 64, -64);
+    EXPECT(block.at(63) == 1);
+}
+
+__global__ void set_through(int **pointers)
+{
+    pointers[blockIdx.x][threadIdx.x] = 1;
+}
+
+SCENARIO(mapped_and_managed)
+{
+    int *managed, *mapped = (int *)pinned(256);
+    OK(cudaMallocManaged(&managed, 256));
+    OK(cudaHostRegister(host, 8192, cudaHostRegisterMapped));
+    int *registered;
+    OK(cudaHostGetDevicePointer((void **)&registered, host, 0));
+    Array<int *> pointers({managed, mapped, registered});
+    set_through<<<3, 64>>>(pointers);
+    for (int *block : {managed, mapped, registered})
+        set_at<<<1, 64>>>(block, 0);
+    OK(cudaDeviceSynchronize());
+    EXPECT(managed[63] == 1 && mapped[63] == 1 && ((int *)host)[63] == 1);
+    OK(cudaHostUnregister(host));
+    OK(cudaFree(managed));
+    OK(cudaFreeHost(mapped));
+}
+
+SCENARIO(adjacent_mappings)
+{
+    OK(cudaFree(nullptr));
+    CUdeviceptr base;
+    CUmemAllocationProp where = {CU_MEM_ALLOCATION_TYPE_PINNED};
+    where.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    CUmemAccessDesc access = {where.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    OK(cuMemAddressReserve(&base, 4 * MiB, 0, 0, 0));
+    for (size_t at = 0; at < 4 * MiB; at += 2 * MiB) {
+        CUmemGenericAllocationHandle memory;
+        OK(cuMemCreate(&memory, 2 * MiB, &where, 0));
+        OK(cuMemMap(base + at, 2 * MiB, 0, memory, 0));
+        OK(cuMemRelease(memory));
+    }
+    OK(cuMemSetAccess(base, 4 * MiB, &access, 1));
+    set_at<<<1024, 1024>>>((int *)base, 0);
+    OK(cudaDeviceSynchronize());
+    OK(cuMemUnmap(base, 2 * MiB));
+    OK(cuMemUnmap(base + 2 * MiB, 2 * MiB));
+    OK(cuMemAddressFree(base, 4 * MiB));
+}
+
+__global__ void allocate(int **out)
+{
+    *out = (int *)malloc(256);
+}
+
+__global__ void release(int **block, int *sum)
+{
+    *sum = (*block)[63];
+    free(*block);
+}
+
+SCENARIO(heap_of_the_device)
+{
+    Array<int *> pointers(1, nullptr);
+    Array<int> sum(1, 0);
+    allocate<<<1, 1>>>(pointers);
+    set_through<<<1, 64>>>(pointers);
+    release<<<1, 1>>>(pointers, sum);
+    EXPECT(sum.at(0) == 1);
+}
+
+SCENARIO(pool_blocks_in_flight)
+{
+    Stream stream;
+    Array<int *> pointers(1, nullptr);
+    for (int turn = 0; turn < 200; turn++) {
+        int *block;
+        OK(cudaMallocAsync(&block, 256, stream));
+        OK(cudaMemcpyAsync(pointers, &block, sizeof block, H2D, stream));
+        set_through<<<1, 64, 0, stream>>>(pointers);
+        OK(cudaFreeAsync(block, stream));
+    }
+}
+
+__global__ void meet(int *counter, int *out)
+{
+    if (!threadIdx.x)
+        atomicAdd(counter, 1);
+    cooperative_groups::this_grid().sync();
+    out[rank()] = *counter;
+}
+
+SCENARIO(a_grid_that_fills_the_device)
+{
+    int each, processors;
+    OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, meet, 1024, 0));
+    OK(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
+    Array<int> counter(1, 0), out(1024 * each * processors, 0);
+    void *values[] = {&counter.data, &out.data};
+    OK(cudaLaunchCooperativeKernel((void *)meet, each * processors, 1024, values));
+    EXPECT(out.at(0) == each * processors);
+}
+
+SCENARIO(sort_and_scan)
+{
+    thrust::device_vector<int> values(100003);
+    thrust::sequence(values.begin(), values.end(), 100003, -1);
+    thrust::sort(values.begin(), values.end());
+    thrust::inclusive_scan(values.begin(), values.begin() + 1000, values.begin());
+    EXPECT(values[999] == 500500 && values[100002] == 100003);
+}

@@ -1,0 +1,158 @@
+// Kernels, copies and frees that nothing orders. No scenario needs its race to go wrong.
+#include "kit.h"
+
+static const int N = 100000, BLOCKS = (N + 255) / 256;
+
+SCENARIO(kernel_and_kernel)
+{
+    Array<int> data(N, 0), out(N, 0);
+    Stream first, second;
+    set<<<BLOCKS, 256, 0, first>>>(data, N, 1);
+    if (!bug)
+        order(first, second);
+    twice<<<BLOCKS, 256, 0, second>>>(data, out, N);
+}
+
+SCENARIO(upload_then_kernel)
+{
+    Array<int> data(N, 0), out(N, 0);
+    char *staged = pinned(4 * N);
+    {
+        Stream first, second;
+        OK(cudaMemcpyAsync(data, staged, 4 * N, H2D, first));
+        if (!bug)
+            order(first, second);
+        twice<<<BLOCKS, 256, 0, second>>>(data, out, N);
+    }
+    OK(cudaFreeHost(staged));
+}
+
+SCENARIO(kernel_then_download)
+{
+    Array<int> data(N, 0);
+    Stream stream;
+    set<<<BLOCKS, 256, 0, stream>>>(data, N, 1);
+    if (!bug)
+        OK(cudaStreamSynchronize(stream));
+    OK(cudaMemcpy(host, data, 4 * N, D2H));
+}
+
+__device__ int shared_value;
+
+__global__ void publish()
+{
+    shared_value = 1;
+}
+
+__global__ void consult(int *out)
+{
+    *out = shared_value; // at: on_a_variable
+}
+
+SCENARIO(on_a_variable)
+{
+    Array<int> out(1, 0);
+    Stream first, second;
+    publish<<<1, 1, 0, first>>>();
+    consult<<<1, 1, 0, bug ? second : first>>>(out);
+}
+
+SCENARIO(in_a_graph)
+{
+    Array<int> data(N, 0), out(N, 0);
+    Stream first, second;
+    Graph graph(first, [&] {
+        order(first, second);
+        set<<<BLOCKS, 256, 0, first>>>(data, N, 1);
+        if (!bug)
+            order(first, second);
+        twice<<<BLOCKS, 256, 0, second>>>(data, out, N);
+        order(second, first);
+    });
+    graph.run(first);
+}
+
+SCENARIO(before_its_allocation)
+{
+    Stream first, second;
+    int *block;
+    OK(cudaMallocAsync(&block, 4 * N, first));
+    if (!bug)
+        order(first, second);
+    set<<<BLOCKS, 256, 0, second>>>(block, N, 1);
+    OK(cudaDeviceSynchronize());
+    OK(cudaFreeAsync(block, first));
+}
+
+SCENARIO(freed_while_in_use)
+{
+    Stream first, second;
+    int *block;
+    OK(cudaMallocAsync(&block, 4 * N, first));
+    order(first, second);
+    set<<<BLOCKS, 256, 0, second>>>(block, N, 1);
+    if (!bug)
+        order(second, first);
+    OK(cudaFreeAsync(block, first));
+}
+
+SCENARIO(graph_frees_before_its_join)
+{
+    Stream first, second;
+    Graph graph(first, [&] {
+        int *block;
+        OK(cudaMallocAsync(&block, 4 * N, first));
+        order(first, second);
+        set<<<BLOCKS, 256, 0, second>>>(block, N, 1);
+        if (!bug)
+            order(second, first);
+        OK(cudaFreeAsync(block, first));
+        order(second, first);
+    });
+    graph.run(first);
+}
+
+__global__ void set_slots(int *cache, const int *slots)
+{
+    cache[slots[blockIdx.x] * blockDim.x + threadIdx.x] = 1;
+}
+
+// Both get the cache's base, and their slots interleave.
+SCENARIO(slots_of_one_cache)
+{
+    Array<int> cache(100 * 64, 0), mine({3, 40, 17, 90}), yours({5, 41, 99, 16});
+    Stream first, second;
+    set_slots<<<4, 64, 0, first>>>(cache, mine);
+    set_slots<<<4, 64, 0, second>>>(cache, yours);
+}
+
+__global__ void count(int *counter)
+{
+    atomicAdd(counter, 1);
+}
+
+SCENARIO(atomics_only)
+{
+    Array<int> counter(1, 0);
+    Stream first, second;
+    count<<<8, 64, 0, first>>>(counter);
+    count<<<8, 64, 0, second>>>(counter);
+    EXPECT(counter.at(0) == 1024);
+}
+
+SCENARIO(a_pipeline_of_chunks)
+{
+    Array<int> data(8 * N), out(8 * N);
+    char *staged = pinned(32 * N);
+    {
+        Stream streams[3];
+        for (size_t chunk = 0; chunk < 8; chunk++) {
+            cudaStream_t stream = streams[chunk % 3];
+            OK(cudaMemcpyAsync(data + chunk * N, staged + 4 * chunk * N, 4 * N, H2D, stream));
+            twice<<<BLOCKS, 256, 0, stream>>>(data + chunk * N, out + chunk * N, N);
+            OK(cudaMemcpyAsync(staged + 4 * chunk * N, out + chunk * N, 4 * N, D2H, stream));
+        }
+    }
+    EXPECT(!staged[32 * N - 1]);
+    OK(cudaFreeHost(staged));
+}

@@ -1,0 +1,115 @@
+"""Accesses inside kernels, on a GPU."""
+
+import json
+
+import pytest
+from harness import needs_gpu
+from marks import HERE, USUAL, assert_clean, fires, marked, place, play
+
+pytestmark = needs_gpu
+OVERFLOW, FAULT, FREED = "kernel-overflow", "kernel-fault", "use-after-free"
+MARKS = {"past_the_end": "set", "freed_argument": "set", "reads_unwritten": "twice"}
+
+
+@pytest.mark.parametrize(
+    "name, rule, severity, text",
+    [
+        ("past_the_end", OVERFLOW, "error", "24 accesses at this line were outside it, at offsets 4,000 to 4,095"),
+        ("before_the_start", OVERFLOW, "error", "reads 4 bytes just before the start of its argument 1"),
+        ("atomic", OVERFLOW, "error", "atomically updates 4 bytes just past the end"),
+        ("vector_across_the_end", OVERFLOW, "error", "writes 16 bytes across the end"),
+        ("asynchronous_copy", OVERFLOW, "error", "reads 4 bytes"),
+        ("into_a_neighbour", OVERFLOW, "warning", "It lands in: 4,096 bytes"),
+        ("through_a_struct", OVERFLOW, "error", "a block that its argument 1 points to"),
+        ("through_memory", OVERFLOW, "error", "The block: 200 bytes"),
+        ("host_pointer", OVERFLOW, "error", "the host's pageable memory"),
+        ("variable", OVERFLOW, "error", "the end of the variable table"),
+        ("shared_array", OVERFLOW, "error", "::first"),
+        ("dynamic_shared", OVERFLOW, "error", "offset 80,000 of 80,000 bytes"),
+        ("local_array", OVERFLOW, "error", "its local arrays"),
+        ("not_inlined", OVERFLOW, "error", "In thread 31 of block 0"),
+        ("freed_argument", FREED, "error", "through its argument 1"),
+        ("freed_through_memory", FREED, "error", "It was freed by cudaFree"),
+        ("misaligned", FAULT, "error", "8 bytes off their alignment"),
+        ("assertion", FAULT, "error", "fails an assertion: rank() < limit"),
+        ("reads_unwritten", "uninitialized-read", "warning", "that nothing has written"),
+        ("accumulates", "uninitialized-read", "error", "that nothing has written"),
+    ],
+)
+def test_the_line_inside_the_kernel(tmp_path, name, rule, severity, text):
+    result, finding = fires(tmp_path, "accesses.cu", name, rule)
+    assert text in result.stderr and finding["severity"] == severity, result.stderr
+    assert place(finding["site"]) == marked(MARKS.get(name, name)) and finding["site"]["device"]
+    assert any(frame["function"].startswith(name) for frame in finding["stack"] if "device" not in frame)
+
+
+def test_inlined_callers_and_the_thread(tmp_path):
+    _, finding = fires(tmp_path, "accesses.cu", "before_the_start", OVERFLOW, runtime="shared")
+    inner, outer = (frame for frame in finding["stack"] if frame.get("device"))
+    assert inner["function"].startswith("left_of") and outer["function"].startswith("shift")
+    assert (HERE / "accesses.cu").read_text().splitlines()[outer["line"] - 1].endswith("the caller")
+    assert finding["thread"]["index"] == [0, 0, 0] and finding["thread"]["block_size"] == [64, 1, 1]
+    assert finding["access"] == {"action": "read", "bytes": 4, "argument": 1}
+
+
+def test_a_million_threads_are_one_finding(tmp_path):
+    assert fires(tmp_path, "accesses.cu", "a_million_threads", OVERFLOW)[1]["count"] == 1
+
+
+def test_without_lines_the_launch_is_the_site(tmp_path):
+    result, finding = fires(tmp_path, "accesses.cu", "past_the_end", OVERFLOW, build=())
+    assert "compile it with -lineinfo" in result.stderr
+    assert finding["site"]["function"].startswith("past_the_end")
+
+
+def test_the_kernels_line_in_sarif_suppressions_and_baselines(tmp_path):
+    sarif, known, baseline = tmp_path / "sarif", tmp_path / "known", tmp_path / "baseline"
+    flags = ("--sarif", sarif, "--write-suppressions", known, "--write-baseline", baseline)
+    play(tmp_path, "accesses.cu", "past_the_end", "bug", *flags, trace=True)
+    (result,) = json.loads(sarif.read_text())["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == marked("set")[1]
+    for flags in (("--suppressions", known), ("--baseline", baseline)):
+        assert play(tmp_path, "accesses.cu", "past_the_end", "bug", *flags).status == 0
+        assert play(tmp_path, "accesses.cu", "atomic", "bug", *flags).status == 1
+
+
+@pytest.mark.parametrize("pattern, checked", [("set", 1), ("s?t,twice", 1), ("-set", 0), ("twice", 0)])
+def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
+    result = play(tmp_path, "accesses.cu", "past_the_end", "ok", f"--kernel-filter={pattern}")
+    assert result.summary["kernels_checked"] == checked == 1 - result.summary["kernels_unchecked"]
+    assert ("1 kernel (set) ran unchecked" in result.stderr) == (not checked)
+
+
+def test_separate_compilation(tmp_path):
+    build = (*USUAL, "-rdc=true", HERE / "linked_part.cu")
+    _, finding = fires(tmp_path, "linked.cu", "in_another_file", OVERFLOW, build=build)
+    assert place(finding["site"]) == marked("in_another_file")
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["cooperative", "in_clusters", "packed_arguments", "after_a_reset", "captured", "node_updated", "graph_updated", "in_a_child_graph", "block_of_a_graph"],
+)
+def test_every_kind_of_launch(tmp_path, name):
+    result, finding = fires(tmp_path, "launches.cu", name, OVERFLOW)
+    assert place(finding["site"]) == marked("set") and not result.summary["kernels_unchecked"]
+
+
+def test_ptx_that_the_driver_links(tmp_path):
+    assert fires(tmp_path, "launches.cu", "linked_by_the_driver", OVERFLOW)[1]["kernel"] == "poke"
+
+
+def test_a_fault_without_ptx_names_its_one_kernel(tmp_path):
+    build = ("-gencode=arch=compute_90,code=sm_90",)
+    result, finding = fires(tmp_path, "launches.cu", "fault_among_others", OVERFLOW, build=build)
+    assert finding["kernel"].startswith("set(") and "there is no PTX" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["offset_to_another_block", "biased_and_end_pointers", "mapped_and_managed", "adjacent_mappings", "heap_of_the_device", "pool_blocks_in_flight", "a_grid_that_fills_the_device", "sort_and_scan"],
+)
+def test_correct_programs_are_checked_and_quiet(tmp_path, name):
+    result = play(tmp_path, "quiet.cu", name, "ok")
+    assert_clean(result)
+    assert result.summary["kernels_checked"] and not result.summary["kernels_unchecked"], result.stderr

@@ -1,0 +1,55 @@
+"""Races between kernels, copies and the CPU."""
+
+import signal
+
+import pytest
+from harness import needs_gpu
+from marks import assert_clean, fires, marked, place, play
+
+RACE, ORDER, HOST = "stream-race", "stream-order", "host-buffer-race"
+everywhere = pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=needs_gpu)])
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    "name, rule, first, second",
+    [
+        ("kernel_and_kernel", RACE, ("write", "set"), ("read", "twice")),
+        ("upload_then_kernel", RACE, ("write", None), ("read", "twice")),
+        ("kernel_then_download", RACE, ("write", "set"), ("read", None)),
+        ("on_a_variable", RACE, ("write", None), ("read", "on_a_variable")),
+        ("in_a_graph", RACE, ("write", "set"), ("read", "twice")),
+        ("before_its_allocation", ORDER, ("allocate", None), ("write", "set")),
+        ("freed_while_in_use", ORDER, ("write", "set"), ("free", None)),
+        ("graph_frees_before_its_join", ORDER, ("write", "set"), ("free", None)),
+    ],
+)
+def test_both_sides(tmp_path, name, rule, first, second):
+    result, finding = fires(tmp_path, "races.cu", name, rule)
+    sides = {side["action"]: side for side in finding["sides"]}
+    for action, mark in (first, second):
+        assert action in sides and (not mark or place(sides[action]["site"]) == marked(mark))
+    assert finding["severity"] == "error", result.stderr
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", ["slots_of_one_cache", "atomics_only", "a_pipeline_of_chunks"])
+def test_correct_programs(tmp_path, name):
+    assert_clean(play(tmp_path, "races.cu", name, "ok"))
+
+
+@everywhere
+@pytest.mark.parametrize("name", ["read_too_early", "written_to_a_file", "own_handler", "source_of_a_batch"])
+def test_the_cpu_against_a_pending_copy(tmp_path, gpu, name):
+    result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=gpu, runtime="shared")
+    assert place(finding["site"]) == marked(name) and finding["severity"] == "error", result.stderr
+
+
+@everywhere
+def test_the_rest_of_a_pinned_block_is_the_cpus(tmp_path, gpu):
+    assert_clean(play(tmp_path, "buffers.cu", "the_other_half", "ok", gpu=gpu, runtime="shared"))
+
+
+def test_a_crash_is_still_a_crash(tmp_path):
+    result = play(tmp_path, "buffers.cu", "crash", "ok", gpu=False, runtime="shared")
+    assert result.report["runs"][0]["signal"] == signal.SIGSEGV
