@@ -27,7 +27,8 @@ static unsigned stalls;
 static bool stack_written[CW_STACKS_MAX], module_written[MODULES_MAX], range_written[CW_RANGES_MAX];
 
 /* LTTng names a process's trace by the thread that loads it, the process id and the second. So a
- * program that executes itself again would overwrite its own trace, but for another name. */
+ * program that executes itself again, or has an LTTng of its own beside the wheel's, would
+ * overwrite the trace, but for another name. */
 static void *open_under_new_name(const char *path)
 {
     size_t earlier =
@@ -35,11 +36,9 @@ static void *open_under_new_name(const char *path)
     char name[16] = "", other[32];
     prctl(PR_GET_NAME, name);
     snprintf(other, sizeof other, "%.8s.%zu", name, earlier + 1);
-    if (earlier)
-        prctl(PR_SET_NAME, other);
+    prctl(PR_SET_NAME, other);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (earlier)
-        prctl(PR_SET_NAME, name);
+    prctl(PR_SET_NAME, name);
     return library;
 }
 

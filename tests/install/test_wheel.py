@@ -18,6 +18,14 @@ from steps import must
 
 GIVEN = os.environ.get("CUWARDEN_WHEEL")
 SYSTEM = Path("/usr/lib/x86_64-linux-gnu")
+OWN_LIBRARIES = {
+    "liblttng-ust.so.1": "lttng_ust_before_fork",
+    "liblttng-ust-tracepoint.so.1": "lttng_ust_tp_rcu_read_lock",
+    "liblttng-ust-common.so.1": "lttng_ust_urcu_read_lock",
+    "libnuma.so.1": "numa_available",
+    "libdw.so.1": "dwarf_attr",
+    "libunwind.so.8": "_ULx86_64_step",
+}
 NOT_INHERITED = {"PYTHONPATH": "", "PYTHONDONTWRITEBYTECODE": 1}
 
 pytestmark = pytest.mark.skipif(
@@ -127,6 +135,32 @@ def test_the_job_gains_the_same_variables_as_from_a_build(venv, tmp_path):
     names = variables(venv / "bin/cuwarden", tmp_path / "a")
     assert "LTTNG_HOME" in names and "LD_LIBRARY_PATH" not in names
     assert names <= variables(CUWARDEN, tmp_path / "b")
+
+
+def test_a_program_that_links_the_same_libraries(venv, tmp_path):
+    program = workload("-Xlinker=--no-as-needed", *(f"-l:{name}" for name in OWN_LIBRARIES))
+    assert check(venv, tmp_path, program, "overflow")[1]
+
+
+def test_a_program_that_opens_the_same_libraries_later(venv, tmp_path):
+    code = f"""
+import ctypes, driver
+block = driver.allocate(64)
+driver.released.cuMemsetD8_v2(block, 0, 65)
+print([name for name in {[*OWN_LIBRARIES.values()]} if hasattr(ctypes.CDLL(None), name)])
+for name, symbol in {OWN_LIBRARIES}.items():
+    found = (ctypes.c_char_p * 4)()
+    ctypes.CDLL(None).dladdr(ctypes.CDLL(name)[symbol], found)
+    print(found[0].decode())
+driver.free(block)
+"""
+    scripts = TESTS / "annotations/scripts"
+    output, _ = check(venv, tmp_path, sys.executable, "-Bc", code, cwd=scripts)
+    visible, *paths = output.splitlines()
+    assert visible == "[]"
+    assert [Path(path).resolve() for path in paths] == [
+        (SYSTEM / name).resolve() for name in OWN_LIBRARIES
+    ]
 
 
 @needs_mounts
