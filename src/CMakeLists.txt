@@ -17,7 +17,7 @@ target_compile_definitions(cuwarden-core PRIVATE CUWARDEN_CUPTI="${CUWARDEN_CUPT
 target_link_libraries(cuwarden-core PRIVATE cw_options cw_model cw_reporter cw_cuda_headers
                       PkgConfig::LIBUNWIND)
 cw_private_library(cuwarden-core)
-add_dependencies(cuwarden-core cuwarden-preload cuwarden-heap cuwarden-pages cuwarden-trace)
+add_dependencies(cuwarden-core cuwarden-preload cuwarden-heap cuwarden-pages cuwarden-ptx cuwarden-trace)
 
 # A call crosses a dozen small files. The model's other users link it the plain way.
 option(CUWARDEN_LTO "Optimise the core across its files" ON)

@@ -50,7 +50,8 @@ static void tell(struct doctor *doctor, enum verdict verdict, const char *subjec
 static void check_libraries(struct doctor *doctor)
 {
     static const char *const names[] = {CW_PRELOAD,
-                                        CW_HEAP_PRELOAD, CW_PAGES_PRELOAD,
+                                        CW_HEAP_PRELOAD,
+                                        CW_PAGES_PRELOAD,
                                         "libcuwarden-core.so",
                                         "libcuwarden-ptx.so",
                                         "libcuwarden-symbols.so",

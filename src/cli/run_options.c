@@ -79,7 +79,8 @@ static void add_library_flag(GOptionContext *context, enum cw_library_option whi
         .arg = is_switch ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME,
         .arg_data = is_switch ? (void *)&typed->switches[which] : &options->library[which],
         .description = g_string_chunk_insert(typed->texts, help),
-        .arg_description = which == CW_OPTION_kernel_filter ? "PATTERNS" : placeholders[option->type],
+        .arg_description =
+            which == CW_OPTION_kernel_filter ? "PATTERNS" : placeholders[option->type],
     }};
     g_option_context_add_main_entries(context, entries, NULL);
 }

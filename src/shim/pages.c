@@ -9,6 +9,9 @@
 
 #include "shim/pages_next.h"
 
+CW_PAGES_FIND_NEXT(sigaction)
+CW_PAGES_FIND_NEXT(signal)
+
 enum state {
     OPEN,
     PROTECTED,
@@ -37,7 +40,7 @@ static int install(void)
     action.sa_sigaction = on_fault;
     action.sa_flags =
         (int)((action.sa_flags | SA_SIGINFO) & ~SA_RESETHAND & ~(protected_count ? SA_ONSTACK : 0));
-    return CW_PAGES_NEXT(sigaction)(SIGSEGV, &action, NULL);
+    return next_sigaction()(SIGSEGV, &action, NULL);
 }
 
 /* Returns whether this thread was the one to do it. */
@@ -101,7 +104,7 @@ static void pass_on(int number, siginfo_t *details, void *context)
         return;
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
         /* A fault comes again when this returns. */
-        CW_PAGES_NEXT(sigaction)(SIGSEGV, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+        next_sigaction()(SIGSEGV, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
         if (was_sent)
             raise(number);
         return;
@@ -138,7 +141,7 @@ static bool protect(unsigned slot, uint64_t first, uint64_t end, cw_touch_listen
 {
     struct protection *protection = &protections[slot];
     if (protection->state != OPEN ||
-        (!installed && CW_PAGES_NEXT(sigaction)(SIGSEGV, NULL, &programs_action)))
+        (!installed && next_sigaction()(SIGSEGV, NULL, &programs_action)))
         return false;
     listener = new_listener;
     protection->state = CHANGING;
@@ -165,7 +168,7 @@ const struct cw_pages cuwarden_pages = {protect, release};
 CW_PAGES_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     if (number != SIGSEGV || !installed)
-        return CW_PAGES_NEXT(sigaction)(number, action, old);
+        return next_sigaction()(number, action, old);
     struct sigaction before = programs_action;
     if (action)
         programs_action = *action;
@@ -179,14 +182,9 @@ CW_PAGES_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
     struct sigaction old;
     if (number != SIGSEGV || !installed)
-        return CW_PAGES_NEXT(signal)(number, handler);
+        return next_signal()(number, handler);
     return sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART},
                      &old)
                ? SIG_ERR
                : old.sa_handler;
-}
-
-__attribute__((constructor)) static void find_next(void)
-{
-    sigaction(SIGSEGV, NULL, NULL); /* a handler could not look it up */
 }

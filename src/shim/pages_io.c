@@ -1,7 +1,6 @@
 /* The kernel answers EFAULT where a program would have faulted, so these calls get their pages back
  * first. The C library's buffered ones give large blocks to the kernel directly. */
 #undef _FORTIFY_SOURCE
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -26,11 +25,12 @@ static void touch_message(const struct msghdr *message)
         touch_parts(message->msg_iov, message->msg_iovlen);
 }
 
-#define HOOK(type, name, touch, parameters, arguments)                                 \
-    CW_PAGES_EXPORT type name parameters                                               \
-    {                                                                                  \
-        touch;                                                                         \
-        return CW_PAGES_NEXT(name) arguments; /* NOLINT(bugprone-macro-parentheses) */ \
+#define HOOK(type, name, touch, parameters, arguments)                           \
+    CW_PAGES_FIND_NEXT(name)                                                     \
+    CW_PAGES_EXPORT type name parameters                                         \
+    {                                                                            \
+        touch;                                                                   \
+        return next_##name() arguments; /* NOLINT(bugprone-macro-parentheses) */ \
     }
 
 /* clang-format off */
@@ -67,13 +67,3 @@ HOOK(ssize_t, recvfrom, cw_pages_touch((uint64_t)at, bytes),
      (int file, void *at, size_t bytes, int flags, __SOCKADDR_ARG from, socklen_t *size),
      (file, at, bytes, flags, from, size))
     /* clang-format on */
-
-    /* Signal handlers call these two, and could not look them up. */
-    __attribute__((constructor)) static void find_next(void)
-{
-    int saved_errno = errno;
-    char none;
-    (void)!read(-1, &none, 0);
-    (void)!write(-1, "", 0);
-    errno = saved_errno;
-}

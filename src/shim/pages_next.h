@@ -6,10 +6,18 @@
 
 #define CW_PAGES_EXPORT __attribute__((visibility("default")))
 
-#define CW_PAGES_NEXT(name)                  \
-    __extension__({                          \
-        static _Atomic(void *) next_;        \
-        if (!next_)                          \
-            next_ = dlsym(RTLD_NEXT, #name); \
-        (__typeof__(name) *)next_;           \
-    })
+/* Defines next_NAME(), which gives the function behind the hook. It is looked up at the start,
+ * since that takes the loader's lock: a signal handler cannot, nor a thread that a constructor is
+ * waiting for. */
+#define CW_PAGES_FIND_NEXT(name)                               \
+    static __typeof__(name) *next_##name(void)                 \
+    {                                                          \
+        static _Atomic(void *) next;                           \
+        if (!next)                                             \
+            next = dlsym(RTLD_NEXT, #name);                    \
+        return (__typeof__(name) *)next;                       \
+    }                                                          \
+    __attribute__((constructor)) static void find_##name(void) \
+    {                                                          \
+        next_##name();                                         \
+    }

@@ -70,7 +70,8 @@ SCENARIO(misaligned)
 __global__ void stage(const int *in, int *out)
 {
     __shared__ int tile[64];
-    __pipeline_memcpy_async(&tile[threadIdx.x], &in[threadIdx.x], sizeof(int)); // at: asynchronous_copy
+    unsigned i = threadIdx.x;
+    __pipeline_memcpy_async(&tile[i], &in[i], sizeof(int)); // at: asynchronous_copy
     __pipeline_commit();
     __pipeline_wait_prior(0);
     __syncthreads();

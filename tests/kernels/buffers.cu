@@ -12,10 +12,13 @@ struct Gate {
     std::atomic<bool> is_open{false};
     explicit Gate(cudaStream_t stream)
     {
-        OK(cudaLaunchHostFunc(stream, [](void *gate) {
-            while (!((Gate *)gate)->is_open)
-                usleep(100);
-        }, this));
+        OK(cudaLaunchHostFunc(
+            stream,
+            [](void *gate) {
+                while (!((Gate *)gate)->is_open)
+                    usleep(100);
+            },
+            this));
     }
 };
 
@@ -74,7 +77,8 @@ SCENARIO(own_handler)
     action.sa_handler = [](int) { siglongjmp(recovery, 1); };
     OK(sigaction(SIGSEGV, &action, &seen));
     EXPECT(seen.sa_handler == SIG_DFL);
-    auto *forbidden = (volatile char *)mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    auto *forbidden =
+        (volatile char *)mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (!sigsetjmp(recovery, 1))
         EXPECT(*forbidden && false);
     if (!bug)
@@ -97,8 +101,8 @@ SCENARIO(source_of_a_batch)
     Gate gate(stream);
     void *to = target, *from = calloc(256, 1);
     size_t bytes = 256, first = 0;
-    cudaMemcpyAttributes attributes = {cudaMemcpySrcAccessOrderStream};
-    OK(cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &attributes, &first, 1, stream)); // at: source_of_a_batch
+    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
+    cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream); // at: source_of_a_batch
     if (bug)
         free(from);
     gate.is_open = true;

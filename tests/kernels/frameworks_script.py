@@ -60,7 +60,9 @@ def matmul_without_wait(bug):
 def prefetching(_):
     import torch
 
-    model = torch.nn.Sequential(torch.nn.Linear(256, 256), torch.nn.GELU(), torch.nn.Linear(256, 8)).cuda()
+    model = torch.nn.Sequential(
+        torch.nn.Linear(256, 256), torch.nn.GELU(), torch.nn.Linear(256, 8)
+    ).cuda()
     optimizer, side = torch.optim.AdamW(model.parameters()), torch.cuda.Stream()
     main = torch.cuda.current_stream()
 
@@ -85,7 +87,9 @@ def compiled(_):
     torch.manual_seed(0)
     layer = torch.nn.TransformerEncoderLayer(96, 4, 200, dropout=0, batch_first=True).cuda()
     batch = torch.randn(3, 37, 96, device="cuda")
-    expected, fast = layer(batch).square().mean().item(), torch.compile(layer, mode="reduce-overhead")
+    expected, fast = layer(batch).square().mean().item(), torch.compile(
+        layer, mode="reduce-overhead"
+    )
     for _ in range(5):
         loss = fast(batch).square().mean()
         loss.backward()

@@ -1,4 +1,5 @@
-// What the scenarios of this folder share. A line that ends in `at: NAME` is where NAME's finding is.
+// What the scenarios of this folder share. A line that ends in `at: NAME` is where NAME's finding
+// is.
 #pragma once
 
 #include "../checks/scenario.h"
@@ -8,16 +9,26 @@
 template <class T> struct Array {
     T *data;
     size_t count;
-    explicit Array(size_t count) : data((T *)device(count * sizeof(T))), count(count) {}
+    explicit Array(size_t count) : data((T *)device(count * sizeof(T))), count(count)
+    {
+    }
     Array(const std::vector<T> &values) : Array(values.size())
     {
         OK(cudaMemcpy(data, values.data(), count * sizeof(T), H2D));
         OK(cudaDeviceSynchronize());
     }
-    Array(size_t count, T value) : Array(std::vector<T>(count, value)) {}
+    Array(size_t count, T value) : Array(std::vector<T>(count, value))
+    {
+    }
     Array(const Array &) = delete;
-    ~Array() { cudaFree(data); }
-    operator T *() const { return data; }
+    ~Array()
+    {
+        cudaFree(data);
+    }
+    operator T *() const
+    {
+        return data;
+    }
     T at(size_t index) const
     {
         T value = {};

@@ -5,9 +5,17 @@ struct Call {
     Array<int> out{100, 0};
     int count, value = 7;
     void *values[3] = {&out.data, &count, &value};
-    explicit Call(bool bug) : count(100 + bug) {}
-    cudaKernelNodeParams node() { return {(void *)set, dim3(2), dim3(64), 0, values, nullptr}; }
-    ~Call() { EXPECT(out.at(99) == 7); }
+    explicit Call(bool bug) : count(100 + bug)
+    {
+    }
+    cudaKernelNodeParams node()
+    {
+        return {(void *)set, dim3(2), dim3(64), 0, values, nullptr};
+    }
+    ~Call()
+    {
+        EXPECT(out.at(99) == 7);
+    }
 };
 
 SCENARIO(cooperative)
@@ -33,7 +41,8 @@ SCENARIO(packed_arguments)
         int count, value;
     } packed = {call.out, call.count, call.value};
     size_t size = sizeof packed;
-    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                     CU_LAUNCH_PARAM_END};
     cudaFunction_t function;
     OK(cudaGetFuncBySymbol(&function, (void *)set));
     OK(cuLaunchKernel(function, 2, 1, 1, 64, 1, 1, 0, nullptr, nullptr, extra));

@@ -14,8 +14,18 @@ MARKS = {"past_the_end": "set", "freed_argument": "set", "reads_unwritten": "twi
 @pytest.mark.parametrize(
     "name, rule, severity, text",
     [
-        ("past_the_end", OVERFLOW, "error", "24 accesses at this line were outside it, at offsets 4,000 to 4,095"),
-        ("before_the_start", OVERFLOW, "error", "reads 4 bytes just before the start of its argument 1"),
+        (
+            "past_the_end",
+            OVERFLOW,
+            "error",
+            "24 accesses at this line were outside it, at offsets 4,000 to 4,095",
+        ),
+        (
+            "before_the_start",
+            OVERFLOW,
+            "error",
+            "reads 4 bytes just before the start of its argument 1",
+        ),
         ("atomic", OVERFLOW, "error", "atomically updates 4 bytes just past the end"),
         ("vector_across_the_end", OVERFLOW, "error", "writes 16 bytes across the end"),
         ("asynchronous_copy", OVERFLOW, "error", "reads 4 bytes"),
@@ -40,7 +50,9 @@ def test_the_line_inside_the_kernel(tmp_path, name, rule, severity, text):
     result, finding = fires(tmp_path, "accesses.cu", name, rule)
     assert text in result.stderr and finding["severity"] == severity, result.stderr
     assert place(finding["site"]) == marked(MARKS.get(name, name)) and finding["site"]["device"]
-    assert any(frame["function"].startswith(name) for frame in finding["stack"] if "device" not in frame)
+    assert any(
+        frame["function"].startswith(name) for frame in finding["stack"] if "device" not in frame
+    )
 
 
 def test_inlined_callers_and_the_thread(tmp_path):
@@ -73,7 +85,9 @@ def test_the_kernels_line_in_sarif_suppressions_and_baselines(tmp_path):
         assert play(tmp_path, "accesses.cu", "atomic", "bug", *flags).status == 1
 
 
-@pytest.mark.parametrize("pattern, checked", [("set", 1), ("s?t,twice", 1), ("-set", 0), ("twice", 0)])
+@pytest.mark.parametrize(
+    "pattern, checked", [("set", 1), ("s?t,twice", 1), ("-set", 0), ("twice", 0)]
+)
 def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
     result = play(tmp_path, "accesses.cu", "past_the_end", "ok", f"--kernel-filter={pattern}")
     assert result.summary["kernels_checked"] == checked == 1 - result.summary["kernels_unchecked"]
@@ -88,7 +102,17 @@ def test_separate_compilation(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["cooperative", "in_clusters", "packed_arguments", "after_a_reset", "captured", "node_updated", "graph_updated", "in_a_child_graph", "block_of_a_graph"],
+    [
+        "cooperative",
+        "in_clusters",
+        "packed_arguments",
+        "after_a_reset",
+        "captured",
+        "node_updated",
+        "graph_updated",
+        "in_a_child_graph",
+        "block_of_a_graph",
+    ],
 )
 def test_every_kind_of_launch(tmp_path, name):
     result, finding = fires(tmp_path, "launches.cu", name, OVERFLOW)
@@ -107,9 +131,20 @@ def test_a_fault_without_ptx_names_its_one_kernel(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    ["offset_to_another_block", "biased_and_end_pointers", "mapped_and_managed", "adjacent_mappings", "heap_of_the_device", "pool_blocks_in_flight", "a_grid_that_fills_the_device", "sort_and_scan"],
+    [
+        "offset_to_another_block",
+        "biased_and_end_pointers",
+        "mapped_and_managed",
+        "adjacent_mappings",
+        "heap_of_the_device",
+        "pool_blocks_in_flight",
+        "a_grid_that_fills_the_device",
+        "sort_and_scan",
+    ],
 )
 def test_correct_programs_are_checked_and_quiet(tmp_path, name):
     result = play(tmp_path, "quiet.cu", name, "ok")
     assert_clean(result)
-    assert result.summary["kernels_checked"] and not result.summary["kernels_unchecked"], result.stderr
+    assert (
+        result.summary["kernels_checked"] and not result.summary["kernels_unchecked"]
+    ), result.stderr

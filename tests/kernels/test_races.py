@@ -39,7 +39,9 @@ def test_correct_programs(tmp_path, name):
 
 
 @everywhere
-@pytest.mark.parametrize("name", ["read_too_early", "written_to_a_file", "own_handler", "source_of_a_batch"])
+@pytest.mark.parametrize(
+    "name", ["read_too_early", "written_to_a_file", "own_handler", "source_of_a_batch"]
+)
 def test_the_cpu_against_a_pending_copy(tmp_path, gpu, name):
     result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=gpu, runtime="shared")
     assert place(finding["site"]) == marked(name) and finding["severity"] == "error", result.stderr

@@ -74,7 +74,7 @@ static void after(struct cw_step *steps, size_t count)
 {
     cw_sources_end_call();
     cw_downloads_after();
-    if (steps->op.kind == CW_OP_COPY)
+    if (steps->op.kind == CW_OP_USE)
         cw_batch_after(steps, count);
     cw_host_after(&steps->op);
 }

@@ -4,11 +4,9 @@
 #include "checks/kernels/misses.h"
 #include "checks/kernels/modules.h"
 #include "checks/kernels/races.h"
-#include "process/findings.h"
 #include "process/process.h"
 
 static struct cw_model *const model = &cw_process.model;
-static bool has_library;
 static atomic_uint streams_created;
 static atomic_bool default_stream_used;
 
@@ -214,7 +212,7 @@ static uint32_t start(void)
 {
     if (!cw_process.options.kernels)
         return 0;
-    has_library = cw_modules_start();
+    cw_modules_start();
     cw_twins_start();
     CW_REPLACE(cuLaunchKernel, launch);
     CW_REPLACE(cuLaunchCooperativeKernel, launch_together);
@@ -237,10 +235,7 @@ static void exiting(void)
 static void finish(const struct cw_exit *exit)
 {
     (void)exit;
-    if (has_library)
-        cw_coverage_finish();
-    else
-        cw_note(true, "kernels were not checked: libcuwarden-ptx.so could not be loaded");
+    cw_coverage_finish();
 }
 
 const struct cw_checker cw_kernels_checker = {.start = start,

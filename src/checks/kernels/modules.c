@@ -10,6 +10,7 @@
 
 #include "checks/kernels/twins.h"
 #include "process/checker.h"
+#include "process/findings.h"
 #include "process/process.h"
 #include "report/origins.h"
 #include "report/spare_stack.h"
@@ -41,7 +42,23 @@ struct entry {
 /* All under CW_LOCK_PTX. */
 static struct entry *entries;
 static bool any_link;
-static const struct cw_ptx_library *ptx;
+
+static const struct cw_ptx_library *_Atomic ptx;
+
+/* It takes the loader's lock, so none of cuwarden's may be held. */
+static bool has_reader(void)
+{
+    static atomic_bool tried;
+    if (!tried) {
+        void *library = cw_open_beside("libcuwarden-ptx.so");
+        ptx = library ? cw_process.shim->lookup(library, "cuwarden_ptx") : NULL;
+        dlerror();
+        tried = true;
+        if (!ptx)
+            cw_note(true, "kernels are not checked: libcuwarden-ptx.so could not be loaded");
+    }
+    return ptx;
+}
 
 static void release(struct cw_code *code)
 {
@@ -154,6 +171,8 @@ static bool is_vendors(const char *library)
 static void note_load(uint64_t key, const void *image, const char *path, bool preserved)
 {
     int saved_errno = errno;
+    if (!has_reader())
+        return;
     bool wrapped = image && !memcmp(image, &(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t));
     const char *library = library_at(wrapped ? image : cw_replaced->caller);
     size_t size = image && !is_vendors(library) ? ptx->image_size(image) : 0;
@@ -297,8 +316,9 @@ static CUresult link_file(CUlinkState link, CUjitInputType type, const char *pat
 static CUresult end_link(CUlinkState link, void **image, size_t *bytes)
 {
     CUresult status = CW_REAL(end_link)(link, image, bytes);
+    bool is_made = !status && image && has_reader();
     cw_acquire(CW_LOCK_PTX);
-    const struct entry *entry = !status && image ? find((uint64_t)link) : NULL;
+    const struct entry *entry = is_made ? find((uint64_t)link) : NULL;
     if (entry)
         any_link |= put(cw_hash(*image, ptx->image_size(*image)), entry->code) != NULL;
     cw_release(CW_LOCK_PTX);
@@ -311,13 +331,8 @@ static CUresult destroy_link(CUlinkState link)
     return CW_REAL(destroy_link)(link);
 }
 
-bool cw_modules_start(void)
+void cw_modules_start(void)
 {
-    void *library = cw_open_beside("libcuwarden-ptx.so");
-    ptx = library ? cw_process.shim->lookup(library, "cuwarden_ptx") : NULL;
-    dlerror();
-    if (!ptx)
-        return false;
     CW_REPLACE(cuModuleLoad, load_file);
     CW_REPLACE(cuModuleLoadData, load);
     CW_REPLACE(cuModuleLoadFatBinary, load);
@@ -332,7 +347,6 @@ bool cw_modules_start(void)
     CW_REPLACE(cuLinkAddFile_v2, link_file);
     CW_REPLACE(cuLinkComplete, end_link);
     CW_REPLACE(cuLinkDestroy, destroy_link);
-    return true;
 }
 
 struct cw_code *cw_code_of(CUmodule module)

@@ -8,8 +8,7 @@
 
 struct cw_code;
 
-/* False if libcuwarden-ptx.so cannot be used. */
-bool cw_modules_start(void);
+void cw_modules_start(void);
 
 /* The code of the module, with a reference taken; NULL if its load was not seen. */
 struct cw_code *cw_code_of(CUmodule module);

@@ -84,7 +84,7 @@ bool cw_preload_libraries(char ***environment, const struct cw_options *options,
     /* Otherwise a program built with AddressSanitizer aborts under any preload. */
     extend(environment, "ASAN_OPTIONS", FRONT, "verify_asan_link_order=0");
     return folder && (!options->strict || preload(environment, FRONT, folder, CW_HEAP_PRELOAD)) &&
-(!options->kernels || preload(environment, FRONT, folder, CW_PAGES_PRELOAD)) &&
+           (!options->kernels || preload(environment, FRONT, folder, CW_PAGES_PRELOAD)) &&
            preload(environment, FRONT, folder, CW_PRELOAD) &&
            (!standin || preload_standin(environment, folder));
 }
