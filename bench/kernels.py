@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable
 
 import torch
-import triton
-import triton.language as tl
+import triton  # type: ignore[import]
+import triton.language as tl  # type: ignore[import]
 
 
 @triton.jit  # type: ignore[misc]

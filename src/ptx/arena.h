@@ -41,8 +41,8 @@ void *cw_grow(struct cw_arena *arena, void *items, size_t count, size_t size)
 #define CW_NEW(arena, type) ((type *)cw_allocate(arena, 1, sizeof(type)))
 /* Evaluates to the address of a new, zeroed last item. */
 #define CW_APPEND(arena, items, count) \
-    ((items) = cw_grow(arena, items, count, sizeof *(items)), &(items)[(count)++])
-#define CW_COUNT(array) (sizeof(array) / sizeof *(array))
+    ((items) = cw_grow(arena, items, count, sizeof(__typeof__(*(items)))), &(items)[(count)++])
+#define CW_COUNT(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
 /* A hash table lives in the `arena` of the function that adds to it. */
 #define uthash_malloc(size) cw_allocate(arena, 1, size)

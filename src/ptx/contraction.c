@@ -27,7 +27,9 @@ static bool hands_on(const struct cw_statement *statement)
 static int32_t writer_of(const struct cw_statement *statement, uint32_t operand)
 {
     const struct cw_operand *input = cw_operand(statement, operand);
-    return cw_plain_register(input) ? input->tokens->writer : -1;
+    return cw_plain_register(input) && input->tokens->writer >= (int32_t)statement->block
+               ? input->tokens->writer
+               : -1;
 }
 
 /* Marks the statements whose results only sums read. */

@@ -16,6 +16,8 @@ struct cw_writer {
     bool inlines; /* the slow path is written out at each use */
 };
 
+#define CW_AT(type, field) ((unsigned)offsetof(struct cw_##type, field))
+
 /* Flags beside a site's number, for the slow path. */
 #define CW_SITE_SAMPLED 0x80000000U
 #define CW_SITE_POISONED 0x40000000U
@@ -87,14 +89,20 @@ void cw_write_poison_before(const struct cw_writer *writer, const struct cw_stat
 void cw_write_poison_after(const struct cw_writer *writer, const struct cw_statement *statement);
 void cw_write_poison_report(const struct cw_writer *writer);
 
-/* slow_path.c */
-void cw_write_slow_path(const struct cw_writer *writer);
-/* From %cw_address, to %cw_begin and %cw_end. */
+/* emit_lookup.c. From %cw_address, to %cw_begin and %cw_end. */
 void cw_write_find(const struct cw_writer *writer, bool is_generic);
-/* Takes %cw_address, %cw_site and %cw_size. `cases` has a bit for each cw_limit that may occur. */
-void cw_write_examine(const struct cw_writer *writer, unsigned cases);
+
+/* emit_report.c. Sets %cw_begin to the record of %cw_site. */
+void cw_write_record(const struct cw_writer *writer);
 /* Adds %cw_address and %cw_size to the cw_reach that is so far from %cw_begin. */
 void cw_write_reach(const struct cw_writer *writer, unsigned offset, const char *times);
+/* Takes %cwe_miss and %cwe_extent as well. */
+void cw_write_report(const struct cw_writer *writer);
+
+/* emit_slow_path.c */
+void cw_write_slow_path(const struct cw_writer *writer);
+/* Takes %cw_address, %cw_site and %cw_size. `cases` has a bit for each cw_limit that may occur. */
+void cw_write_examine(const struct cw_writer *writer, unsigned cases);
 /* From the twin's own parameter. */
 void cw_load_parameter(const struct cw_writer *writer, unsigned bits, const char *to,
                        unsigned offset);

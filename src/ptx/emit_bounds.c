@@ -6,14 +6,13 @@
 bool cw_write_condition(const struct cw_writer *writer, const struct cw_check *check,
                         const struct cw_access *access)
 {
-    const struct cw_statement *statement = access->statement;
     const struct cw_operand *skipped = access->skipped_if;
     bool may_be_empty = access->size && !access->size_addend;
-    if (!statement->guard && !may_be_empty && !skipped && !access->lanes)
+    if (!access->guard && !may_be_empty && !skipped && !access->lanes)
         return false;
-    if (statement->guard)
-        cw_print(writer, "%s.pred %cw_active, %V;\n", statement->is_negated ? "not" : "mov",
-                 statement->guard, check);
+    if (access->guard)
+        cw_print(writer, "%s.pred %cw_active, %V;\n", access->is_negated ? "not" : "mov",
+                 access->guard, check);
     else
         cw_print(writer, "setp.eq.u32 %cw_active, 0, 0;\n");
     if (may_be_empty)
@@ -95,7 +94,7 @@ static void write_bounds(const struct cw_writer *writer, const struct cw_group *
         bool in_kernel = writer->function == writer->program->kernel;
         space = in_kernel ? ".param" : "";
         place = in_kernel ? "cuwarden_parameter" : "%cw_context";
-        offset += offsetof(struct cw_twin_parameter, bounds);
+        offset += CW_AT(twin_parameter, bounds);
     }
     cw_print(writer,
              "ld%s.u64 %cw_begin, [%s+%u];\nld%s.u64 %cw_end, [%s+%u];\n"

@@ -126,7 +126,7 @@ static void write_samples(const struct cw_writer *writer, const struct cw_loop *
                      "0;\n@%cw_p bra $cwl_sampled;\n");
     /* A zero that the assembler cannot see through, or it would keep the test's addresses in
      * registers for this. */
-    cw_load_parameter(writer, 64, "%cw_base", offsetof(struct cw_twin_parameter, records));
+    cw_load_parameter(writer, 64, "%cw_base", CW_AT(twin_parameter, records));
     cw_print(writer, "and.b64 %cw_base, %cw_base, 1;\ncvt.u32.u64 %cw_word, %cw_base;\n");
     for (uint32_t i = 0; i < loop->induction_count; i++) {
         const struct cw_name *name = loop->rehearsed[i];

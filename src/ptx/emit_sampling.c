@@ -43,21 +43,21 @@ void cw_write_prologue(const struct cw_writer *writer)
     }
     cw_print(writer, ".reg .b64 %cw_context;\nmov.b64 %cw_context, cuwarden_parameter;\n"
                      "cvta.param.u64 %cw_context, %cw_context;\nmov.u32 %cw_budget, 0;\n");
-    write_nearness(writer, "ctaid", offsetof(struct cw_twin_parameter, sample_blocks));
+    write_nearness(writer, "ctaid", CW_AT(twin_parameter, sample_blocks));
     cw_print(writer, "@%cw_p bra.uni $cw_start;\n");
-    write_nearness(writer, "tid", offsetof(struct cw_twin_parameter, sample_threads));
+    write_nearness(writer, "tid", CW_AT(twin_parameter, sample_threads));
     cw_print(
         writer,
         "ld.param.u32 %cw_word, [cuwarden_parameter+%u];\nmin.u32 %cw_word, %cw_word, 0xffff;\n"
         "@!%cw_p mul.lo.u32 %cw_budget, %cw_word, 0x10001;\n$cw_start:\n",
-        (unsigned)offsetof(struct cw_twin_parameter, sample_accesses));
+        CW_AT(twin_parameter, sample_accesses));
 }
 
 void cw_write_samples(const struct cw_writer *writer, const struct cw_check *check,
                       const char *times)
 {
     unsigned shift = cw_budget_shift(writer, &writer->function->statements[check->at]), count = 0;
-    cw_load_parameter(writer, 64, "%cw_begin", offsetof(struct cw_twin_parameter, records));
+    cw_load_parameter(writer, 64, "%cw_begin", CW_AT(twin_parameter, records));
     for (const struct cw_group *group = check->groups; group; group = group->next) {
         const struct cw_access *first = group->first;
         if (!cw_is_global(first))

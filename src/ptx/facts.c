@@ -8,8 +8,7 @@ enum {
 
 /* Sites share their strings. */
 struct kept_text {
-    const void *source;
-    uint64_t skipped;
+    uint64_t key[2];
     const char *text;
     UT_hash_handle hh;
 };
@@ -31,14 +30,16 @@ static const char *keep(struct describer *describer, enum form form, const char 
     if (!source)
         return NULL;
     struct cw_arena *arena = describer->program->arena;
-    struct kept_text key = {.source = source, .skipped = number}, *kept;
-    size_t key_bytes = offsetof(struct kept_text, text);
-    HASH_FIND(hh, describer->kept, &key, key_bytes, kept);
+    struct kept_text *kept;
+    uint64_t key[] = {(uintptr_t)source, number};
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it is hashed by bytes */
+    HASH_FIND(hh, describer->kept, key, sizeof key, kept);
     if (!kept) {
-        kept = memcpy(CW_NEW(arena, struct kept_text), &key, sizeof key);
+        kept = CW_NEW(arena, struct kept_text);
+        memcpy(kept->key, key, sizeof key);
         kept->text = form == SPELLED ? cw_spell(describer->to, source, number)
                                      : cw_copy_text(describer->to, source, number);
-        HASH_ADD(hh, describer->kept, source, key_bytes, kept);
+        HASH_ADD(hh, describer->kept, key, sizeof key, kept);
     }
     return kept->text;
 }
@@ -72,12 +73,12 @@ static uint32_t frames_from_text(struct describer *describer, struct cw_unit *un
 
 /* The assembler may have merged the instruction with another. Its neighbours have the same place in
  * the source as far as no empty line shows where a .loc was. */
-static uint32_t frames_from_cubin(struct describer *describer, struct cw_unit *unit,
-                                  const struct cw_access *access, struct cw_ptx_frame *frames)
+static uint32_t frames_from_cubin(struct describer *describer, const struct cw_function *function,
+                                  const struct cw_statement *statement, struct cw_ptx_frame *frames)
 {
     struct cw_ptx_module *module = describer->program->module;
-    const struct cw_function *function = access->function;
-    const struct cw_statement *first = access->statement, *last = first;
+    struct cw_unit *unit = function->name->symbol->unit;
+    const struct cw_statement *first = statement, *last = first;
     uint32_t count = cw_cubin_frames(module, unit, first->line, last->line, frames);
     if (!count) {
         for (int i = 0; i < 64 && first > function->statements && first[-1].line + 1 >= first->line;
@@ -123,22 +124,37 @@ static void describe_assertion(struct describer *describer, const struct cw_stat
         frame->line = holder->range.low;
 }
 
+static struct cw_ptx_frame *find_frames(struct describer *describer,
+                                        const struct cw_function *function,
+                                        const struct cw_statement *statement, uint32_t *count)
+{
+    struct cw_unit *unit = function->name->symbol->unit;
+    struct cw_ptx_frame found[CW_PTX_MAX_DEPTH];
+    found[0] = (struct cw_ptx_frame){0};
+    *count = unit->cubin ? frames_from_cubin(describer, function, statement, found)
+                         : frames_from_text(describer, unit, statement->location, found);
+    *count += !*count;
+    if (!found[*count - 1].function)
+        found[*count - 1].function = keep_name(describer, function->name);
+    return memcpy(cw_allocate(describer->to, *count, sizeof *found), found, *count * sizeof *found);
+}
+
 static void describe_place(struct describer *describer, const struct cw_access *access,
                            struct cw_ptx_site *site)
 {
-    struct cw_unit *unit = access->function->name->symbol->unit;
-    struct cw_ptx_frame found[CW_PTX_MAX_DEPTH];
-    found[0] = (struct cw_ptx_frame){0};
-    uint32_t count = unit->cubin
-                         ? frames_from_cubin(describer, unit, access, found)
-                         : frames_from_text(describer, unit, access->statement->location, found);
-    site->frame_count = count ? count : 1;
-    if (!found[site->frame_count - 1].function)
-        found[site->frame_count - 1].function = keep_name(describer, access->function->name);
+    struct cw_ptx_frame *frames =
+        find_frames(describer, access->function, access->statement, &site->frame_count);
+    site->frames = frames;
     if (access->action == CW_PTX_ASSERT)
-        describe_assertion(describer, access->statement, site, found);
-    struct cw_ptx_frame *frames = cw_allocate(describer->to, site->frame_count, sizeof *frames);
-    site->frames = memcpy(frames, found, site->frame_count * sizeof *frames);
+        describe_assertion(describer, access->statement, site, frames);
+    const struct cw_statement *computation =
+        access->address ? cw_only_writer(cw_register(access->address->base)) : NULL;
+    if (!computation)
+        return;
+    site->address_frames =
+        find_frames(describer, access->function, computation, &site->address_frame_count);
+    if (!site->address_frames->line)
+        site->address_frame_count = 0;
 }
 
 static struct cw_ptx_site describe_site(struct describer *describer, const struct cw_access *access)

@@ -32,7 +32,6 @@ struct entry {
 enum {
     KIND_PTX = 1,
     KIND_CUBIN = 2,
-    FLAG_DEBUG = 0x2,
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
     FLAGS_SPECIFIC = 0x300000 /* as sm_90a or sm_100f */
@@ -109,6 +108,19 @@ static struct cw_ptx_image unpack(struct cw_arena *arena, const struct entry *en
     return (struct cw_ptx_image){plain, size};
 }
 
+static bool entry_forbids_contraction(const struct entry *entry, const char *at)
+{
+    struct {
+        uint32_t offset, bytes;
+    } options;
+    if (!entry->options_offset || entry->options_offset > entry->header_bytes - sizeof options)
+        return false;
+    memcpy(&options, at + entry->options_offset, sizeof options);
+    return options.offset <= entry->header_bytes &&
+           options.bytes <= entry->header_bytes - options.offset &&
+           cw_options_forbid_contraction(at + options.offset, options.bytes);
+}
+
 /* Of the entries for one architecture, the driver prefers one that is specific to it. */
 static uint64_t best_flavour(struct cw_arena *arena, struct cw_ptx_image rest, unsigned target)
 {
@@ -139,7 +151,7 @@ static void read_fatbin(struct cw_ptx_module *module, struct cw_ptx_image image,
         if (entry.kind == KIND_PTX && entry.target == target &&
             (entry.flags & FLAGS_SPECIFIC) == flavour)
             cw_add_unit(module, unpack(arena, &entry, at).bytes)->never_contracts |=
-                cw_options_forbid_contraction(at, entry.header_bytes);
+                entry_forbids_contraction(&entry, at);
     if (module->unit_count > units_before)
         return;
     for (struct cw_ptx_image rest = entries; (at = next_entry(arena, &rest, &entry));) {

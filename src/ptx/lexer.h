@@ -16,7 +16,7 @@ struct cw_token {
     const char *text;
     struct cw_name *name; /* what a word in an instruction stands for, if it is declared */
     uint32_t length;
-    int32_t writer; /* of a register: the last statement before in its basic block, or -1 */
+    int32_t writer; /* of a register: the statement before in its span that gave it, or -1 */
     uint8_t kind;
     bool spaced;
 };

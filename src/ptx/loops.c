@@ -135,7 +135,7 @@ static bool has_steady_accesses(const struct cw_function *function, struct cw_lo
             const struct cw_access *access = group->first;
             loop->has_global |= cw_is_global(access);
             if (motion_of(function, loop, group->base) == CW_MOVES_FREELY || access->skipped_if ||
-                motion_of(function, loop, access->statement->guard) != CW_STAYS ||
+                motion_of(function, loop, access->guard) != CW_STAYS ||
                 motion_of(function, loop, access->size) != CW_STAYS)
                 return false;
         }

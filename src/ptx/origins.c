@@ -150,14 +150,17 @@ static struct cw_origin loaded(const struct cw_statement *load, uint32_t lane)
                               (uint32_t)offset, name};
 }
 
-/* Compilers put a function's arrays in one frame, and take the address of each in just this way. */
-static bool starts_array(const struct cw_statement *statement)
+/* Compilers put a function's arrays in one frame, and take the address of each in just this way.
+ * Returns the frame. */
+static struct cw_name *starts_array(const struct cw_statement *statement)
 {
-    const struct cw_operand *frame = cw_operand(statement, 1), *offset = cw_operand(statement, 2);
-    return cw_op_is(statement, "add") && cw_has(statement, ".u64") && cw_plain_register(frame) &&
-           cw_is_among(frame->tokens, "%SP %SPL") && offset->kind == CW_OPERAND_INTEGER &&
-           is_array(cw_origin_of(frame)) && !cw_origin_of(frame).offset && offset->value >= 0 &&
-           (uint64_t)offset->value < cw_origin_of(frame).name->declaration->bytes;
+    const struct cw_operand *pointer = cw_operand(statement, 1), *offset = cw_operand(statement, 2);
+    struct cw_origin frame = cw_origin_of(pointer);
+    bool starts = cw_op_is(statement, "add") && cw_has(statement, ".u64") &&
+                  cw_plain_register(pointer) && cw_is_among(pointer->tokens, "%SP %SPL") &&
+                  offset->kind == CW_OPERAND_INTEGER && is_array(frame) && !frame.offset &&
+                  (uint64_t)offset->value < frame.name->declaration->bytes;
+    return starts ? frame.name : NULL;
 }
 
 static struct cw_origin masked(struct cw_origin a, const struct cw_statement *statement)
@@ -291,10 +294,10 @@ void cw_find_origins(struct cw_program *program)
             }
     settle(program);
     CW_EACH_FUNCTION (function, program)
-        CW_EACH_STATEMENT (statement, function)
-            if (starts_array(statement)) {
-                struct cw_name *frame = cw_origin_of(cw_operand(statement, 1)).name;
+        CW_EACH_STATEMENT (statement, function) {
+            struct cw_name *frame = starts_array(statement);
+            if (frame)
                 *CW_APPEND(program->arena, frame->array_starts, frame->array_count) =
                     (uint32_t)cw_operand(statement, 2)->value;
-            }
+        }
 }

@@ -8,7 +8,7 @@ enum {
     NEAR = 256,      /* statements over which an address may be moved */
     FAR = 4096,      /* and over which an access may join a check that needs no new address */
     MAX_PASSED_OVER = 64,
-    MAX_CACHES = 4
+    MAX_CACHES = 32 /* in a function; further origins share one */
 };
 
 struct planner {
@@ -46,12 +46,13 @@ static bool is_movable_load(const struct planner *planner, const struct cw_state
 {
     const struct cw_name *result = cw_plain_register(cw_destination(load));
     if (!cw_op_is(load, "ld") || !result || result->bits < 16 || result->bits > 64 || load->guard ||
+        (load->skipped_by && planner->check->at < load->block) ||
         load->space == CW_SPACE_PARAMETER ||
         cw_has(load, ".volatile .relaxed .acquire .mmio .cv") || planner->passed_barrier ||
         (planner->passed_store && !cw_has(load, ".nc .const")))
         return false;
     /* It must have been checked already. */
-    return !load->access_count || (load->accesses->group && load->accesses->site != UINT32_MAX);
+    return !load->accesses || (load->accesses->group && load->accesses->site != UINT32_MAX);
 }
 
 static bool is_movable(const struct planner *planner, const struct cw_statement *statement)
@@ -103,8 +104,7 @@ static bool belongs(const struct cw_access *access, const struct cw_token *base,
     return same_value(base, group->base) && access->limit == first->limit &&
            access->space == first->space && access->origin.name == first->origin.name &&
            access->origin.offset == first->origin.offset &&
-           same_value(access->statement->guard, first->statement->guard) &&
-           access->statement->is_negated == first->statement->is_negated &&
+           same_value(access->guard, first->guard) && access->is_negated == first->is_negated &&
            same_value(access->size, first->size) && access->size_scale == first->size_scale &&
            access->size_addend == first->size_addend && !access->width == !first->width &&
            !access->skipped_if && !first->skipped_if && access->lanes == first->lanes &&
@@ -126,8 +126,7 @@ static bool join_check(struct planner *planner, struct cw_access *access, uint32
 {
     struct cw_check *check = planner->check;
     const struct cw_token *base = find_base(planner, access);
-    const struct cw_token *inputs[] = {base, access->statement->guard, access->size,
-                                       skip_condition(access)};
+    const struct cw_token *inputs[] = {base, access->guard, access->size, skip_condition(access)};
     struct cw_group **place = &check->groups;
     while (*place && !belongs(access, base, *place))
         place = &(*place)->next;
@@ -184,7 +183,8 @@ static int choose_cache(struct planner *planner, struct cw_name *origin)
 {
     struct cw_function *function = planner->function;
     uint32_t index = 0;
-    while (index < function->cache_count && function->caches[index] != origin)
+    while (index < function->cache_count && index < MAX_CACHES - 1 &&
+           function->caches[index] != origin)
         index++;
     if (index == function->cache_count)
         *CW_APPEND(planner->program->arena, function->caches, function->cache_count) = origin;
@@ -234,9 +234,11 @@ static bool plan_check(struct planner *planner, uint32_t at, const struct cw_acc
     planner->check->at = at;
     planner->passed_store = planner->passed_barrier = false;
     uint32_t passed_over = 0;
+    bool is_inside = function->statements[at].skipped_by;
     for (uint32_t i = at; i < function->statement_count && i - at < FAR; i++) {
         struct cw_statement *statement = &function->statements[i];
-        if ((i > at && statement->starts_block) || passed_over > MAX_PASSED_OVER)
+        if ((i > at && (is_inside ? statement->starts_block : statement->starts_span)) ||
+            passed_over > MAX_PASSED_OVER)
             break;
         for (struct cw_access *access = statement->accesses;
              access && access < statement->accesses + statement->access_count; access++) {
@@ -254,28 +256,52 @@ static bool plan_check(struct planner *planner, uint32_t at, const struct cw_acc
     return true;
 }
 
+/* Whether more accesses follow in the span, beyond the block of this one. */
+static bool has_company(const struct cw_function *function, uint32_t first)
+{
+    const struct cw_statement *statements = function->statements;
+    for (uint32_t i = first + 1;
+         i < function->statement_count && i - first < NEAR && !statements[i].starts_span; i++)
+        if (statements[i].access_count && statements[i].block != statements[first].block)
+            return true;
+    return false;
+}
+
+/* Nothing may come between a call and its result, nor between a label and its directives. */
+static uint32_t first_place(const struct cw_function *function, uint32_t start, uint32_t end)
+{
+    while (start < end && (function->statements[start].kind != CW_INSTRUCTION ||
+                           function->statements[start].space == CW_SPACE_PARAMETER))
+        start++;
+    return start;
+}
+
 static void plan_function(struct planner *planner)
 {
     struct cw_function *function = planner->function;
-    /* The earliest place that has no check yet. Nothing may come between a call and its result. */
-    uint32_t start = 0;
-    bool is_free = false;
-    for (uint32_t i = 0; i < function->statement_count; i++) {
+    for (uint32_t i = 0, span = 0, earliest = 0; i < function->statement_count; i++) {
         struct cw_statement *statement = &function->statements[i];
-        if (statement->starts_block) {
-            start = i;
-            is_free = true;
-        }
-        if (start == i &&
-            (statement->kind != CW_INSTRUCTION || statement->space == CW_SPACE_PARAMETER))
-            start++;
+        span = statement->starts_span ? i : span;
         for (uint32_t k = 0; k < statement->access_count; k++) {
             const struct cw_access *access = &statement->accesses[k];
             if (access->group)
                 continue;
-            if (!is_free || i - start > NEAR || !plan_check(planner, start, access))
+            /* An access that may be skipped is checked outside its block only for company's sake.
+             */
+            bool stays = statement->skipped_by && !has_company(function, i);
+            uint32_t block = first_place(function, statement->block, i);
+            uint32_t places[] = {stays ? block : first_place(function, span, i),
+                                 stays || !statement->skipped_by ? block : statement->block - 1,
+                                 block};
+            size_t tried = 0;
+            while (tried < CW_COUNT(places) &&
+                   (places[tried] < earliest || i - places[tried] > NEAR ||
+                    (tried && places[tried] == places[tried - 1]) ||
+                    !plan_check(planner, places[tried], access)))
+                tried++;
+            if (tried == CW_COUNT(places))
                 plan_check(planner, i, access);
-            is_free = false;
+            earliest = planner->check->at + 1;
         }
     }
 }

@@ -18,25 +18,26 @@ enum cw_limit {
 struct cw_access {
     struct cw_function *function;
     const struct cw_statement *statement;
-    const struct cw_operand *address;
-    enum cw_ptx_action action;
-    enum cw_space space;
-    enum cw_limit limit;
-    struct cw_origin origin;
-    uint32_t extent; /* the number of its pointer or variable, or its array's bytes */
-    uint32_t width, alignment;
+    const struct cw_operand *address, *skipped_if;
+    const struct cw_token *guard; /* of its instruction, or of the branch over it */
     /* If a register gives its width, that is `size` * `size_scale` + `size_addend`, and `width` is
      * the most that it can be, or 0. */
     const struct cw_token *size;
     uint32_t size_scale, size_addend;
-    const struct cw_operand *skipped_if;
+    uint32_t width, alignment;
     uint32_t lanes; /* if only so many of a warp's threads make it */
-    bool has_gaps;  /* so its range says nothing of races */
+    enum cw_ptx_action action;
+    enum cw_space space;
+    enum cw_limit limit;
+    struct cw_origin origin;
+    uint32_t extent;               /* the number of its pointer or variable, or its array's bytes */
+    bool is_negated;               /* its guard */
+    bool has_gaps;                 /* so its range says nothing of races */
+    bool is_probed, keeps_address; /* for the search for poison */
 
     struct cw_group *group;
     int32_t offset; /* from its group's base */
     uint32_t site;
-    bool is_probed, keeps_address; /* for the search for poison */
     struct cw_access *next;
 };
 

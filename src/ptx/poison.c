@@ -49,6 +49,15 @@ static bool is_whole_word(const struct cw_access *access)
     return cw_is_global(access) && (access->statement->bits == 32 || access->statement->bits == 64);
 }
 
+static bool gives_constant(const struct cw_statement *statement)
+{
+    const struct cw_name *source = cw_plain_register(cw_operand(statement, 1));
+    if (source && cw_op_is(statement, "mov") && cw_only_writer(source))
+        statement = cw_only_writer(source);
+    return cw_op_is(statement, "mov") && cw_operand(statement, 1)->count <= 2 &&
+           !cw_base_name(cw_operand(statement, 1));
+}
+
 /* The one load that gives a register its value. A masked load has a constant to fall back on. */
 static struct cw_statement *load_of(const struct cw_name *name)
 {
@@ -63,7 +72,7 @@ static struct cw_statement *load_of(const struct cw_name *name)
     const struct cw_operand *results = cw_destination(load);
     CW_EACH_TOKEN (token, results)
         if (token->name == name && name->write_count == 2 && token->writer >= 0 &&
-            cw_op_is(&name->function->statements[token->writer], "mov"))
+            gives_constant(&name->function->statements[token->writer]))
             return load;
     return NULL;
 }

@@ -1,5 +1,4 @@
-/* Gathers what a kernel reaches, refuses what cannot live in another module, and finds the basic
- * blocks. */
+/* Gathers what a kernel reaches, and refuses what cannot live in another module. */
 #include "program.h"
 
 /* What the driver supplies to every module. */
@@ -128,56 +127,6 @@ static void refuse_unmovable(struct cw_program *program, const struct cw_stateme
     }
 }
 
-static void mark_blocks_and_loops(struct cw_arena *arena, struct cw_function *function)
-{
-    /* A loop is what lies between a branch and a label before it. */
-    int32_t *opened = cw_allocate(arena, function->statement_count + 1, sizeof *opened);
-    bool after_branch = true;
-    CW_EACH_STATEMENT (statement, function) {
-        statement->starts_block |= after_branch;
-        after_branch = cw_op_is(statement, "bra brx call ret exit trap brkpt");
-        for (uint32_t i = 0; i < statement->token_count; i++) {
-            const struct cw_name *label = statement->tokens[i].name;
-            if (!label || label->kind != CW_NAME_LABEL)
-                continue;
-            function->statements[label->index].starts_block = true;
-            if (&function->statements[label->index] < statement && cw_op_is(statement, "bra")) {
-                opened[label->index]++;
-                opened[statement - function->statements + 1]--;
-            }
-        }
-    }
-    int32_t depth = 0;
-    for (uint32_t i = 0; i < function->statement_count; i++)
-        function->statements[i].is_in_loop = (depth += opened[i]) > 0;
-}
-
-static void link_writers(struct cw_function *function)
-{
-    int32_t block = 0, index = 0;
-    CW_EACH_STATEMENT (statement, function) {
-        if (statement->starts_block)
-            block = index;
-        for (uint32_t i = 0; i < statement->token_count; i++) {
-            struct cw_name *name = cw_register(&statement->tokens[i]);
-            if (!name)
-                continue;
-            name->mention_count++;
-            if (name->writer >= block)
-                statement->tokens[i].writer = name->writer;
-        }
-        const struct cw_operand *written = cw_destination(statement);
-        if (cw_op_is(statement, "st") && statement->space == CW_SPACE_PARAMETER)
-            written = cw_operand(statement, 0);
-        CW_EACH_TOKEN (token, written)
-            if (token->name && (cw_register(token) || token->name->kind == CW_NAME_PARAMETER)) {
-                token->name->writer = index;
-                token->name->write_count++;
-            }
-        index++;
-    }
-}
-
 /* Shared arrays keep their order, and so their places. */
 static int by_place(const struct cw_name *a, const struct cw_name *b)
 {
@@ -194,10 +143,11 @@ void cw_load_program(struct cw_program *program, struct cw_symbol *kernel)
         CW_EACH_STATEMENT (statement, function) {
             refuse_unmovable(program, statement);
             program->forbids_calls |= cw_op_is(statement, "wgmma setmaxnreg");
+            program->reads_environment |=
+                cw_starts_with(cw_operand(statement, 1)->tokens, "%envreg");
             program->has_collectives |= cw_op_is(statement, "shfl vote match redux mma wmma");
         }
-        mark_blocks_and_loops(program->arena, function);
-        link_writers(function);
+        cw_find_flow(program->arena, function);
     }
     HASH_SORT(program->symbols, by_place);
 }

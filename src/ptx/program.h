@@ -50,6 +50,7 @@ struct cw_name {
     uint32_t bits;                /* of a scalar register */
     uint32_t write_count, mention_count;
     int32_t writer; /* the last statement that writes it */
+    int32_t settled_at;
 
     struct cw_origin origin;
     struct cw_range range;
@@ -111,7 +112,9 @@ struct cw_statement {
     uint32_t bits;       /* of the last type among its modifiers */
     enum cw_space space; /* the first among them */
     bool is_negated;     /* its guard */
-    bool is_float, starts_block, is_in_loop;
+    bool is_float, starts_block, starts_span, is_in_loop;
+    uint32_t block;                        /* its first statement */
+    const struct cw_statement *skipped_by; /* the branch over its block, within a span */
     const struct cw_location *location;
 
     struct cw_access *accesses;
@@ -161,10 +164,12 @@ struct cw_program {
     uint32_t site_count, pointer_count;
     bool has_fences, partial, needs_table;
     uint32_t check_count;
+    bool reads_environment; /* where a cooperative launch has the address of its barrier */
     bool has_collectives; /* after a call the assembler no longer counts on a warp's convergence */
     bool forbids_calls;   /* one would slow its tensor cores, or upset its budget of registers */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare their first argument */
 #define CW_EACH_FUNCTION(function, program) \
     for (struct cw_function *function = (program)->kernel; function; function = function->next)
 #define CW_EACH_STATEMENT(statement, function)                    \
@@ -173,6 +178,8 @@ struct cw_program {
 #define CW_EACH_TOKEN(token, operand)                                                              \
     for (struct cw_token *token = (operand)->tokens; token < (operand)->tokens + (operand)->count; \
          token++)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* parser.c */
 void cw_parse_function(struct cw_program *program, struct cw_function *function);
@@ -207,7 +214,8 @@ struct cw_name *cw_module_name(struct cw_program *program, struct cw_unit *unit,
                                const struct cw_token *word);
 bool cw_is_dynamic_shared(const struct cw_name *name);
 
-/* origins.c, ranges.c */
+/* flow.c, origins.c, ranges.c */
+void cw_find_flow(struct cw_arena *arena, struct cw_function *function);
 void cw_find_origins(struct cw_program *program);
 struct cw_origin cw_origin_of(const struct cw_operand *operand);
 bool cw_same_origin(struct cw_origin a, struct cw_origin b);

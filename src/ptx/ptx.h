@@ -56,6 +56,10 @@ struct cw_ptx_site {
     const char *assertion;             /* the text of the condition, if it is known */
     const struct cw_ptx_frame *frames; /* innermost first, then what it was inlined into */
     uint32_t frame_count;              /* at least 1; without line information its line is 0 */
+    /* Where its address is computed, if that is one known place. A compiler may give a load the
+     * line at which its value is used. */
+    const struct cw_ptx_frame *address_frames;
+    uint32_t address_frame_count;
 };
 
 /* Eight bytes of a parameter that the kernel uses as an address in global memory. */

@@ -44,7 +44,7 @@ static struct cw_range range_of(const struct cw_program *program, const struct c
         return unknown;
     if (operand->kind == CW_OPERAND_INTEGER || (name && name->kind >= CW_NAME_ARRAY))
         return between((uint64_t)operand->value, (uint64_t)operand->value);
-    if (cw_plain_register(operand))
+    if (name && cw_plain_register(operand))
         return name->range;
     if (cw_is(operand->tokens, "%tid"))
         return between(0, program->kernel->max_threads - 1);
@@ -125,7 +125,7 @@ static uint64_t zero_bits_of(const struct cw_operand *operand, const struct cw_n
         return 0;
     if (operand->kind == CW_OPERAND_INTEGER || (name && name->kind >= CW_NAME_ARRAY))
         return (uint64_t)__builtin_ctzll((uint64_t)operand->value | 1U << MAX_ZERO_BITS);
-    return cw_plain_register(operand) ? name->zero_bits : 0;
+    return name && cw_plain_register(operand) ? name->zero_bits : 0;
 }
 
 static uint64_t computed_zero_bits(const struct cw_statement *statement,

@@ -453,3 +453,34 @@ CASE(wrapping)
     int *out = numbers<int>(97);
     RUN(wrapping, 1, 96, 0, in, out, bug << 30);
 }
+
+// One check serves all of these loads, of which some are skipped.
+KERNEL guarded(const int *in, int *out, int count)
+{
+    int items[4] = {1, 2, 3, 4};
+    for (int i = 0; i < 4; i++)
+        if (32 * i + ME < count)
+            items[i] = in[32 * i + ME]; // miss guarded: bounds pointer
+    out[ME] = items[0] * items[1] + items[2] * items[3];
+}
+
+CASE(guarded)
+{
+    int *in = numbers<int>(80), *out = numbers<int>(32);
+    RUN(guarded, 1, 32, 0, in, out, 80 + bug);
+}
+
+// The grid's barrier is in no block of the program's.
+KERNEL whole_grid(int *out)
+{
+    out[ME] = ME;
+    cooperative_groups::this_grid().sync();
+    out[128 + ME] = out[127 - ME];
+}
+
+CASE(whole_grid)
+{
+    int *out = numbers<int>(256);
+    void *arguments[] = {&out};
+    run([&] { REQUIRE(cudaLaunchCooperativeKernel(whole_grid, 4, 32, arguments, 0, stream)); });
+}

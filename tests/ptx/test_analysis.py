@@ -165,6 +165,8 @@ def test_origins_pass_through_calls(twin_of):
         ("ld.global.u32 %r0, [%a]; bar.sync 0; mad.wide.u32 %x, %i, 4, %b; st.u32 [%x], %r0;", 1),
         ("ld.global.u32 %r0, [%a]; mad.wide.u32 %x, %r0, 4, %b; st.u32 [%x], 0;", 2),
         ("ld.global.u32 %r0, [%a]; @%p ret; st.u32 [%b], %r0;", 2),
+        ("@%p bra X; st.u32 [%a], 0; X: @!%p bra Y; st.u32 [%b], 0; Y:", 1),
+        ("mov.b64 %x, %a; @%p bra X; st.u32 [%a], 0; add.s64 %x, %a, 8; X: st.u32 [%x], 0;", 2),
     ],
 )
 def test_checks_share_a_branch(twin_of, body, branches):

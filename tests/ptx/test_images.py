@@ -70,9 +70,21 @@ def test_lines(build, tmp_path, form):
     assert twins["other"]["problem"] == "absent"
 
 
+def test_an_address_has_its_own_line(tmp_path):
+    (tmp_path / "k.cu").write_text(
+        'extern "C" __global__ void k(float4 *out, const float4 *in, int i) {\n'
+        "    const float4 *from = in + i;\n"
+        "    *out = *from;\n}\n"
+    )
+    ptx = compile_image(tmp_path / "k.cu", tmp_path / "k.ptx", "-ptx", "-lineinfo")
+    read = make_twins([ptx], ["k"])["k"]["sites"][0]
+    assert (read["address_line"], read["frames"][0][2]) == (2, 3)
+
+
 def test_without_lines_a_site_has_its_function(build):
     twin = make_twins([build("-fatbin -arch=sm_90")], ["k"])["k"]
     assert twin["sites"][0]["frames"] == [["k", None, 0]]
+    assert twin["sites"][0]["address_line"] == 0
 
 
 @pytest.mark.parametrize("form", ["-fatbin", "-ptx"])
