@@ -50,6 +50,7 @@ def test_a_crash_names_its_signal_and_rank_and_claims_no_leaks(page, tmp_path):
     assert page.tile("Leaked") == ["0 bytes"]
     page.open(tmp_path / "own.rank-1.html")
     assert page.tile("Leaked") == ["warning", "Not judged"]
+    assert page.tile("Device peak")[0].startswith("≥ ")
 
     done = execute([CUWARDEN, "report", tmp_path / "job", "--html", tmp_path / "job.html"])
     page.open(tmp_path / "job.html")
@@ -86,7 +87,7 @@ def test_a_page_of_a_part_says_so(page, tmp_path):
     page.open(path)
     assert f"part of the run: process {pid}, from 0.25 s, until 0.5 s." in page.seen("#filters")
     assert "of this part" in page.text("#chart text.peak") and "this part" in page.seen("#copies")
-    assert "Judged by the default policy" in page.seen("#verdict")
+    assert "Judged by the default policy" in page.seen("#verdict") and not page.all(".good")
 
 
 def test_the_process_that_failed_leads_a_crowd(page, tmp_path):

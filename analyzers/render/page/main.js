@@ -4,6 +4,7 @@
 function labelProcess(process) {
   const { failure, over_budget, errors, warnings, ending } = process;
   const failed = failure || over_budget || errors;
+  const isCutShort = ending === "cut-off" || ending === "terminated" || ending === "running";
   const facts = [
     failure,
     over_budget && "over budget",
@@ -12,7 +13,7 @@ function labelProcess(process) {
     ending === "running" && "still running",
     ending === "abrupt" && "called _exit",
     ending === "terminated" && "ended by its job",
-    `peak ${formatSize(process.peak_device_bytes)}`,
+    `peak ${isCutShort ? "≥ " : ""}${formatSize(process.peak_device_bytes)}`,
     data.traced && !data.charts[process.chart_index ?? -1] && "no charts",
   ];
   const mark = failed ? "✖ " : warnings || ending === "abrupt" ? "⚠ " : "";

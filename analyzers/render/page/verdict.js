@@ -11,9 +11,11 @@ function judgeRun() {
   if (errors) return ["Passed, but with errors that the policy allows", "warning"];
   if (budgets.some((budget) => budget.exceeded)) return ["Passed, but over budget", "warning"];
   if (data.gaps.length) return ["Passed, but incomplete", "warning"];
-  if (warnings) return ["Passed, with warnings", "warning"];
-  if (baselined || suppressed) return ["Passed, with accepted findings", "warning"];
-  return ["Passed", "good"];
+  if (warnings) return [data.verdict.judge ? "Passed, with warnings" : "Warnings", "warning"];
+  if (baselined || suppressed)
+    return [data.verdict.judge ? "Passed, with accepted findings" : "Accepted findings", "warning"];
+  // Without the policy that the run had, its verdict is not known.
+  return data.verdict.judge ? ["Passed", "good"] : ["No findings", "accepted"];
 }
 
 /**
@@ -87,6 +89,12 @@ function drawFilters() {
 
 const isFiltered = () => Object.keys(data.filters ?? {}).length > 0;
 
+/**
+ * The totals of an incomplete report are those of the part that was seen.
+ * @param {string} total
+ */
+const atLeast = (total) => (data.gaps.length ? `≥ ${total}` : total);
+
 /** @returns {Tile} */
 function peakTile() {
   const { peak_device_bytes, peak_tensor_bytes, processes } = data.summary;
@@ -98,7 +106,12 @@ function peakTile() {
     processes > 1 && "the highest of any one process",
     devices === undefined ? "all devices together" : devices > 1 && `${devices} devices together`,
   ];
-  return ["Device peak", formatSize(peak_device_bytes), "", remarks.filter(Boolean).join("; ")];
+  return [
+    "Device peak",
+    atLeast(formatSize(peak_device_bytes)),
+    "",
+    remarks.filter(Boolean).join("; "),
+  ];
 }
 
 /** @returns {Tile} */
@@ -142,8 +155,8 @@ function drawTiles() {
     ["Warnings", formatNumber(warnings), warnings ? "warning" : ""],
     peakTile(),
     leakTile(),
-    ["Copied", formatSize(copied), ""],
-    ["Calls", formatNumber(calls), "", processes > 1 ? `in ${processes} processes` : ""],
+    ["Copied", atLeast(formatSize(copied)), ""],
+    ["Calls", atLeast(formatNumber(calls)), "", processes > 1 ? `in ${processes} processes` : ""],
     ...launchTile(),
   ];
   if (data.verdict.budgets.some(({ name, exceeded }) => exceeded && /^peak.device$/.test(name)))
