@@ -96,6 +96,16 @@ static void leaks()
         in_child([](size_t size) { allocate(size); }, bytes);
 }
 
+static void race()
+{
+    void *from = allocate(MIB), *to = allocate(MIB);
+    cudaStream_t stream = nullptr;
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    cudaMemsetAsync(from, 0, MIB, stream);
+    cudaMemcpyAsync(to, from, MIB, cudaMemcpyDeviceToDevice);
+    cudaDeviceSynchronize();
+}
+
 static void crash()
 {
     allocate(MIB);
@@ -108,12 +118,12 @@ static void deep();
 int main(int, char **argv)
 {
     const std::map<std::string, void (*)()> sights = {
-        {"clean", clean},   {"exit-3", [] { clean(), std::exit(3); }},
-        {"no-cuda", [] {}}, {"spike", spike},
-        {"phases", phases}, {"devices", devices},
-        {"crowd", crowd},   {"leaks", leaks},
-        {"crash", crash},   {"namesakes", namesakes},
-        {"deep", deep},
+        {"clean", clean},         {"exit-3", [] { clean(), std::exit(3); }},
+        {"no-cuda", [] {}},       {"spike", spike},
+        {"phases", phases},       {"devices", devices},
+        {"crowd", crowd},         {"leaks", leaks},
+        {"crash", crash},         {"race", race},
+        {"namesakes", namesakes}, {"deep", deep},
     };
     sights.at(argv[1])();
 }

@@ -56,6 +56,25 @@ def test_a_merged_leak_gives_its_whole_size(page, tmp_path):
     assert "in all 2 processes" in headline and "times" not in headline
 
 
+def test_a_race_shows_both_sides_on_their_streams(page, tmp_path):
+    done, path = show(tmp_path, "race", trace=False)
+    first, second = done.findings[0]["sides"]
+    page.open(path)
+    assert page.texts(".side h4") == [
+        f"The first, on {first['stream']}",
+        f"The second, on {second['stream']}",
+    ]
+    assert page.texts(".side p") == [
+        "cudaMemsetAsync writes the memory.",
+        "cudaMemcpyAsync reads the memory.",
+    ]
+    lines = [f"race() sights.cpp:{side['site']['line']}" for side in (first, second)]
+    assert page.texts(".side .site") == lines and lines[0] != lines[1]
+    assert page.box(".side:first-child")["right"] < page.box(".side:last-child")["left"]
+    page.resize(400)
+    assert page.box(".side:first-child")["bottom"] <= page.box(".side:last-child")["top"]
+
+
 def test_names_stay_text(page, tmp_path):
     trace = record(tmp_path, "family <img/src=x>", "--device-times").trace
     ask("transfers", trace, "--html", tmp_path / "page.html")

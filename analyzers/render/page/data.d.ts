@@ -42,9 +42,7 @@ interface Finding extends Stacked, Cut {
   range?: string;
   status?: { code: number; name: string };
   details?: ({ text: string } & Partial<Stacked>)[];
-  kernel?: string;
-  thread?: Record<"index" | "block" | "block_size" | "grid_size", number[]>;
-  access?: { action: "read" | "write" | "atomic"; bytes: number; argument?: number };
+  thread?: { index: number[]; block: number[] };
   sides?: Side[];
 }
 

@@ -84,38 +84,21 @@ function headlineOf({ is_leak, count, message, bytes = 0, blocks = 0, call, reac
 }
 
 /**
- * @param {any} item
- * @param {Finding} finding
- */
-function addThread(item, { kernel, thread, access }) {
-  if (!thread) return;
-  /** @type {(numbers: number[]) => string} */
-  const triple = (numbers) => `(${numbers.join(", ")})`;
-  const action = { read: "Reads", write: "Writes", atomic: "Atomically changes" };
-  const sentences = [
-    `Thread ${triple(thread.index)} of block ${triple(thread.block)} in ${kernel}, launched with ` +
-      `a grid of ${triple(thread.grid_size)} and blocks of ${triple(thread.block_size)}.`,
-    access && `${action[access.action]} ${formatCount(access.bytes, "byte")}`,
-  ];
-  const through = access?.argument ? ` through argument ${access.argument}` : "";
-  const text = sentences.filter(Boolean).join(" ") + (access ? `${through}.` : "");
-  item.append("p").attr("class", "thread").text(text);
-}
-
-/**
  * The two things that nothing orders, next to each other.
  * @param {any} item
  * @param {Side[]} sides
  */
 function addSides(item, sides) {
   /** @type {Record<string, string>} */
-  const verbs = { atomic: "changes it atomically" };
+  const verbs = { atomic: "atomically updates" };
+  // Only the nodes of a graph can race on one stream.
+  const inGraph = sides[0].stream === sides[1].stream;
   const pair = item.append("div").attr("class", "pair");
   sides.forEach((side, i) => {
     const box = pair.append("div").attr("class", "side");
-    box.append("h4").text(`Issued ${i ? "second" : "first"}, on ${side.stream}`);
+    box.append("h4").text(`The ${i ? "second" : "first"}${inGraph ? "" : `, on ${side.stream}`}`);
     const doer = side.kernel ? `Kernel ${side.kernel}` : side.call;
-    box.append("p").text(`${doer} ${verbs[side.action] ?? `${side.action}s it`}`);
+    box.append("p").text(`${doer} ${verbs[side.action] ?? `${side.action}s`} the memory.`);
     addStack(box, side);
   });
 }
@@ -161,7 +144,6 @@ function addFinding(parent, finding, counts, open) {
     describeSpread(finding),
   ]);
   if (headline !== finding.message) item.append("p").text(`The first time: ${finding.message}.`);
-  addThread(item, finding);
   /** @param {Partial<Stacked>} stacked */
   const isOnASide = ({ stack }) =>
     stack?.length && sides?.some((side) => `${side.stack}` === `${stack}`);

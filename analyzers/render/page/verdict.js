@@ -140,7 +140,7 @@ function launchTile() {
   const launches = formatCount(all || kernels, "launch", "launches");
   if (!all) return kernels ? [["Inside kernels", "Unchecked", "", launches]] : [];
   // Rounded down, so that only all of them read 100%.
-  const share = `${Math.floor((1000 * checked) / all) / 10}%`;
+  const share = `${Math.floor((100 * checked) / all)}%`;
   const tone = checked < all ? "warning" : "";
   return [["Inside kernels", share, tone, `${formatNumber(checked)} of ${launches} checked`]];
 }
