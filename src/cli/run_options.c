@@ -222,7 +222,7 @@ static void export_path(char ***environment, const char *name, const char *path)
 void cw_run_options_export(const struct cw_run_options *options, char ***environment)
 {
     for (size_t i = 0; i < CW_OPTION_COUNT; i++) {
-        if (library_options[i].type == TEXT)
+        if (library_options[i].type == TEXT && i != CW_OPTION_kernel_filter)
             export_path(environment, library_options[i].name, options->library[i]);
         else if (options->library[i])
             cw_preload_option(environment, library_options[i].name, options->library[i]);

@@ -30,7 +30,8 @@ static const char binding_modules[] =
     "-packages/cuda/c*.so /cupy_backends/cuda/api/ /cupy_backends/cuda/_softlink";
 static const char third_party_files[] =
     "^/usr/include/ ^/usr/lib/ ^/lib/ /include/c++/ /include/cccl/ /include/thrust/ /include/cub/ "
-    "/include/cuda/ -packages/ /lib/python3 /lib64/python3 ^<frozen /torchinductor_ "
+    "/include/cuda/ -linux/include/ /cuda/include/ /bin/../include/ "
+    "-packages/ /lib/python3 /lib64/python3 ^<frozen /torchinductor_ "
     "^<eval_with_key>";
 static const char third_party_functions[] = "std:: __gnu_cxx:: thrust:: cub:: cuda::";
 

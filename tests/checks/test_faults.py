@@ -47,6 +47,12 @@ def test_strict_still_calls_a_bad_address_an_overflow(tmp_path):
     assert only_finding(done, "kernel-overflow")["kernel"] == "traps"
 
 
+@everywhere
+def test_the_default_level_names_the_kernels_in_flight(tmp_path, gpu):
+    done = play(tmp_path, "trap", "bug", gpu=gpu)
+    assert "In flight was kernel traps" in done.stderr and "kernel" not in done.findings[0]
+
+
 def test_a_lost_context_excuses_only_its_own_device(tmp_path):
     done = play(tmp_path, "leak_on_the_other_device", "bug", env={"CUWARDEN_STANDIN_DEVICES": 2})
     assert done.rules == ["kernel-fault", "leak"] and done.summary["leaked_bytes"] == 100

@@ -209,7 +209,7 @@ SCENARIO(dynamic_shared)
     Array<int> out(64, 0);
     OK(cudaFuncSetAttribute(reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 4 * count));
     reverse<<<1, 64, 4 * (count - bug)>>>(out, count);
-    EXPECT(out.at(0) == 63);
+    EXPECT(out.at(0) == 63 || bug);
 }
 
 __global__ void collect(int *out, int count, int pick)

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// Holds its stream up until it is opened.
+// Holds its stream up until it is opened, or for some seconds.
 struct Gate {
     std::atomic<bool> is_open{false};
     explicit Gate(cudaStream_t stream)
@@ -15,7 +15,7 @@ struct Gate {
         OK(cudaLaunchHostFunc(
             stream,
             [](void *gate) {
-                while (!((Gate *)gate)->is_open)
+                for (int turn = 0; turn < 30000 && !((Gate *)gate)->is_open; turn++)
                     usleep(100);
             },
             this));
@@ -98,10 +98,13 @@ SCENARIO(source_of_a_batch)
 {
     Array<char> target(256, 0);
     Stream stream;
-    Gate gate(stream);
     void *to = target, *from = calloc(256, 1);
     size_t bytes = 256, first = 0;
     cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
+    // The driver sets itself up for batches at the first, and may wait for the stream then.
+    OK(cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream));
+    OK(cudaStreamSynchronize(stream));
+    Gate gate(stream);
     cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream); // at: source_of_a_batch
     if (bug)
         free(from);

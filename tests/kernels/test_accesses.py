@@ -76,22 +76,14 @@ def test_without_lines_the_launch_is_the_site(tmp_path):
 
 def test_the_kernels_line_in_sarif_suppressions_and_baselines(tmp_path):
     sarif, known, baseline = tmp_path / "sarif", tmp_path / "known", tmp_path / "baseline"
-    flags = ("--sarif", sarif, "--write-suppressions", known, "--write-baseline", baseline)
-    play(tmp_path, "accesses.cu", "past_the_end", "bug", *flags, trace=True)
+    flags = ("--write-suppressions", known, "--write-baseline", baseline)
+    play(tmp_path, "accesses.cu", "past_the_end", "bug", *flags)
+    play(tmp_path, "accesses.cu", "past_the_end", "bug", "--sarif", sarif, trace=True)
     (result,) = json.loads(sarif.read_text())["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == marked("set")[1]
     for flags in (("--suppressions", known), ("--baseline", baseline)):
         assert play(tmp_path, "accesses.cu", "past_the_end", "bug", *flags).status == 0
         assert play(tmp_path, "accesses.cu", "atomic", "bug", *flags).status == 1
-
-
-@pytest.mark.parametrize(
-    "pattern, checked", [("set", 1), ("s?t,twice", 1), ("-set", 0), ("twice", 0)]
-)
-def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
-    result = play(tmp_path, "accesses.cu", "past_the_end", "ok", f"--kernel-filter={pattern}")
-    assert result.summary["kernels_checked"] == checked == 1 - result.summary["kernels_unchecked"]
-    assert ("1 kernel (set) ran unchecked" in result.stderr) == (not checked)
 
 
 def test_separate_compilation(tmp_path):

@@ -63,6 +63,9 @@ static void before(struct cw_step *steps, size_t count)
     struct cw_op *op = &steps->op;
     if (op->kind == CW_OP_RESET)
         judge(CW_ALL_MISSES);
+    /* A graph's node has a function, from which the driver cannot tell the library. */
+    if (op->kind == CW_OP_LAUNCH && op->captured && op->launch.function)
+        cw_function_behind((CUfunction)op->launch.function);
     if (op->kind != CW_OP_LAUNCH || op->captured || op->excused)
         return;
     if (op->launch.graph) {

@@ -245,7 +245,8 @@ static CUresult get_module(CUmodule *out, CUlibrary library)
     return status;
 }
 
-CUresult cw_function_of(CUfunction *out, CUkernel kernel)
+/* It also learns which library the function's module belongs to. */
+static CUresult function_of(CUfunction *out, CUkernel kernel)
 {
     CUmodule module;
     CUlibrary library;
@@ -257,9 +258,19 @@ CUresult cw_function_of(CUfunction *out, CUkernel kernel)
     return status;
 }
 
+CUfunction cw_function_behind(CUfunction handle)
+{
+    const char *symbol;
+    CUfunction function = handle;
+    return cw_driver.cuFuncGetName && (!cw_driver.cuFuncGetName(&symbol, handle) ||
+                                       !function_of(&function, (CUkernel)handle))
+               ? function
+               : NULL;
+}
+
 static CUresult get_function(CUfunction *out, CUkernel kernel)
 {
-    return cw_process.watching ? cw_function_of(out, kernel) : CW_REAL(get_function)(out, kernel);
+    return cw_process.watching ? function_of(out, kernel) : CW_REAL(get_function)(out, kernel);
 }
 
 /* Returns one of the handle's modules, and takes it off the table; NULL when none is left. */

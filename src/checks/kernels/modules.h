@@ -22,5 +22,6 @@ const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned targe
                                             const struct cw_ptx_request *request,
                                             struct cw_ptx_failure *failure);
 
-/* As cuKernelGetFunction, and it learns which library the function's module belongs to. */
-CUresult cw_function_of(CUfunction *out, CUkernel kernel);
+/* A launch takes a function or a library's kernel. This is the function in the current context, or
+ * NULL. */
+CUfunction cw_function_behind(CUfunction handle);

@@ -166,8 +166,6 @@ static void see_move(struct cw_op *op)
     struct cw_move move;
     cw_resolve(model, op, &move);
     for (const struct cw_resolved *side = move.sides; side < move.sides + move.side_count; side++) {
-        if (side->writes && cw_resolved_kind(side) != CW_SIDE_DEVICE)
-            cw_races_see_signal();
         if (!side->has_span || !side->block || side->block->life == CW_FREED ||
             side->region.place == CW_IN_ARRAY)
             continue;
@@ -176,6 +174,10 @@ static void see_move(struct cw_op *op)
         block->flags |= CW_BLOCK_USED;
         find_for_call(op, block, side->span, side->writes ? CW_WRITES : CW_READS);
     }
+    /* The host can poll what it writes there. */
+    enum cw_side_kind target = cw_resolved_kind(move.sides);
+    if (target != CW_SIDE_DEVICE && target != CW_SIDE_ARRAY)
+        cw_races_see_signal();
 }
 
 void cw_races_see(struct cw_op *op)

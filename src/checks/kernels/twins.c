@@ -129,11 +129,10 @@ struct cw_twin *cw_twin_of(CUfunction handle)
 {
     uint64_t context = cw_current_context();
     struct cw_twin *twin = look_up(handle, context);
-    if (twin || !handle || !context || !cw_driver.cuFuncGetName)
+    if (twin || !handle || !context)
         return twin;
-    const char *symbol;
-    CUfunction function = handle;
-    if (cw_driver.cuFuncGetName(&symbol, handle) && cw_function_of(&function, (CUkernel)handle))
+    CUfunction function = cw_function_behind(handle);
+    if (!function)
         return NULL;
     if (!(twin = look_up(function, context)) && (twin = create(handle, function)))
         twin = remember(function, context, twin);

@@ -143,7 +143,7 @@ CW_WORDING(kernel_race)
     cw_headline(w, "%s %s memory that %s may still be %s", name_of(&m->second).text,
                 verbs[m->second.action].now, name_of(&m->first).text, verbs[m->first.action].still);
     if (!w->finding->in_graph && m->second.stream)
-        cw_detail(w, 0, "That is the second, on %s.", CW_STREAM(m->second.stream));
+        cw_detail(w, 0, "This, the second, is on %s.", CW_STREAM(m->second.stream));
     cw_detail(w, m->first.stack, "The first: %s%s%s", name_of(&m->first).text,
               w->finding->in_graph ? "" : " on ",
               w->finding->in_graph ? "" : CW_STREAM(m->first.stream));

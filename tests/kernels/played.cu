@@ -1,0 +1,164 @@
+// The host's half of --kernels, with no GPU: on the stand-in, a function plays the twin of the
+// kernel below by the rules of twin_abi.h.
+#include "kit.h"
+
+#include "../../src/ptx/twin_abi.h"
+
+#include <algorithm>
+
+static const char text[] = R"(.version 8.0
+.target sm_90
+.address_size 64
+.file 1 "poke.cu"
+.visible .entry poke(.param .u64 base, .param .u64 first, .param .u64 step) {
+.reg .b64 %rd<8>;
+.reg .b32 %r<2>;
+ld.param.u64 %rd1, [base];
+ld.param.u64 %rd2, [first];
+ld.param.u64 %rd3, [step];
+cvta.to.global.u64 %rd4, %rd1;
+mov.u32 %r1, %tid.x;
+cvt.u64.u32 %rd5, %r1;
+mad.lo.s64 %rd6, %rd5, %rd3, %rd2;
+shl.b64 %rd6, %rd6, 2;
+add.s64 %rd7, %rd4, %rd6;
+.loc 1 7 0
+st.global.u32 [%rd7], 1;
+ret;
+})";
+static const unsigned THREADS = 32;
+
+static void extend(cw_reach &reach, uint64_t address)
+{
+    reach = {std::max(reach.inverted_begin, ~address), std::max(reach.end, address + 4), reach.bytes + 4};
+}
+
+static bool holds(const cw_bounds &bounds, uint64_t address)
+{
+    return address >= bounds.begin && address + 4 <= bounds.begin + bounds.bytes;
+}
+
+static int play_twin(void **arguments, cuwarden_standin_view *view)
+{
+    const auto *given = (const cw_twin_parameter *)arguments[3];
+    auto *record = (cw_site_record *)view((void *)given->records);
+    const auto *table = given->table ? (const cw_block_table *)view((void *)given->table) : nullptr;
+    for (unsigned thread = 0; thread < THREADS; thread++) {
+        uint64_t address = argument<uint64_t>(arguments, 0) + 4 * (argument<long>(arguments, 1) + thread * argument<long>(arguments, 2));
+        bool inside = given->bounds->bytes ? holds(*given->bounds, address) : !table || std::any_of(table->blocks, table->blocks + table->count, [&](const cw_bounds &block) { return holds(block, address); });
+        if (!inside && !record->outside.end) {
+            uint32_t number = ++*(uint32_t *)view((void *)given->report_count);
+            ((cw_miss_report *)view((void *)given->reports))[(number - 1) % CW_MISS_REPORTS] = {
+                number, given->launch, 0, given->bounds->bytes ? CW_MISS_BOUNDS : CW_MISS_TABLE, {thread}, {}, 4, 0, address};
+        }
+        if (!inside || thread < given->sample_threads || THREADS - thread <= given->sample_threads)
+            extend(inside ? record->inside : record->outside, address);
+        int *word = (int *)view((void *)address);
+        if (!word)
+            return cudaErrorIllegalAddress;
+        *word = 1;
+    }
+    return 0;
+}
+
+static void poke(const int *base, long first, long step, cudaStream_t stream = nullptr)
+{
+    static CUfunction function;
+    if (!function) {
+        static const cuwarden_standin_kernel own = {"poke", 3, {{0, 8}, {8, 8}, {16, 8}}},
+            twin = {CW_TWIN_NAME, 4, {{0, 8}, {8, 8}, {16, 8}, {24, sizeof(cw_twin_parameter) + sizeof(cw_bounds)}}, play_twin};
+        CUmodule module;
+        OK(cuwarden_standin_declare_kernel(&own) || cuwarden_standin_declare_kernel(&twin));
+        OK(cuModuleLoadData(&module, text));
+        OK(cuModuleGetFunction(&function, module, "poke"));
+    }
+    void *values[] = {&base, &first, &step};
+    OK(cuLaunchKernel(function, 1, 1, 1, THREADS, 1, 1, 0, stream, values, nullptr));
+}
+
+SCENARIO(overrun)
+{
+    Array<int> block(32, 0);
+    poke(block, bug ? 3 : 0, 1);
+}
+
+SCENARIO(biased)
+{
+    Array<int> block(32, 0);
+    poke(block.data - (1 << 28), (1 << 28) - bug, 1);
+}
+
+// Only one that also reaches its own block has strayed from it.
+SCENARIO(in_a_neighbour)
+{
+    Array<int> first(1 << 20, 0), second(1 << 20, 0);
+    int *low = std::min(first.data, second.data), *high = std::max(first.data, second.data);
+    poke(low, bug ? (high - low) % 31 : high - low, bug ? (high - low) / 31 : 1);
+}
+
+SCENARIO(freed)
+{
+    int *block = (int *)device(128);
+    if (bug)
+        OK(cudaFree(block));
+    poke(block, 0, 1);
+    if (!bug)
+        OK(cudaFree(block));
+}
+
+SCENARIO(null)
+{
+    Array<int> block(32, 0);
+    poke(bug ? nullptr : block.data, 0, 1);
+    cudaDeviceSynchronize();
+}
+
+SCENARIO(two_streams)
+{
+    Array<int> block(64, 0);
+    Stream first, second;
+    poke(block, 0, 1, first);
+    poke(block, bug ? 0 : 32, 1, second);
+}
+
+SCENARIO(interleaved)
+{
+    Array<int> block(64, 0);
+    Stream first, second;
+    poke(block, 0, 2, first);
+    poke(block, !bug, 2, second);
+}
+
+SCENARIO(against_a_fill)
+{
+    Array<int> block(64, 0);
+    Stream first, second;
+    OK(cudaMemsetAsync(block + 16, 0, 128, first));
+    if (!bug)
+        order(first, second);
+    poke(block, 0, 1, second);
+}
+
+SCENARIO(against_a_free)
+{
+    Stream first, second;
+    int *block;
+    OK(cudaMallocAsync(&block, 128, first));
+    poke(block, 0, 1, first);
+    OK(cudaFreeAsync(block, bug ? second : first));
+}
+
+SCENARIO(in_a_graph)
+{
+    Array<int> block(64, 0);
+    Stream first, second;
+    poke(block, 0, 1);
+    OK(cudaDeviceSynchronize());
+    Graph graph(first, [&] {
+        order(first, second);
+        poke(block, 0, 1, first);
+        poke(block, bug ? 0 : 32, 1, second);
+        order(second, first);
+    });
+    graph.run(first);
+}

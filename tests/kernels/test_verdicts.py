@@ -1,0 +1,47 @@
+"""What the host makes of a twin's reports and records, on the stand-in."""
+
+import json
+
+import pytest
+from harness import ROOT, execute
+from marks import fires, place, play
+
+OVERFLOW, RACE = "kernel-overflow", "stream-race"
+ON_STAND_IN = {"gpu": False, "runtime": "shared"}
+
+
+@pytest.mark.parametrize(
+    "name, rule, severity, text",
+    [
+        ("overrun", OVERFLOW, "error", "3 accesses at this line were outside it, at offsets 128 to 139"),
+        ("biased", OVERFLOW, "error", "just before the start"),
+        ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 4,194,304 bytes"),
+        ("freed", "use-after-free", "error", "writes 4 bytes of a block that was freed"),
+        ("null", OVERFLOW, "error", "through a null pointer"),
+        ("two_streams", RACE, "error", "The missing wait"),
+        ("interleaved", RACE, "error", "offsets 0 to 251"),
+        ("against_a_fill", RACE, "error", "that cudaMemsetAsync may still be writing"),
+        ("against_a_free", "stream-order", "error", "cudaFreeAsync frees memory that kernel poke"),
+        ("in_a_graph", RACE, "error", "no path between the two nodes"),
+    ],
+)
+def test_mistake_and_twin(tmp_path, name, rule, severity, text):
+    result, finding = fires(tmp_path, "played.cu", name, rule, **ON_STAND_IN)
+    assert text in result.stderr and finding["severity"] == severity, result.stderr
+    sites = [side["site"] for side in finding.get("sides", [finding])]
+    assert ("poke.cu", 7) in map(place, sites)
+    assert result.summary["kernels_checked"] and not result.summary["kernels_unchecked"]
+
+
+@pytest.mark.parametrize("pattern, checked", [("poke", 1), ("p?ke,x", 1), ("-poke", 0), ("other", 0)])
+def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
+    result = play(tmp_path, "played.cu", "overrun", "ok", f"--kernel-filter={pattern}", **ON_STAND_IN)
+    assert result.summary["kernels_checked"] == checked == 1 - result.summary["kernels_unchecked"]
+    assert ("1 kernel (poke) ran unchecked" in result.stderr) == (not checked)
+
+
+def test_the_finding_is_in_the_trace_and_fits_the_schema(tmp_path):
+    jsonschema = pytest.importorskip("jsonschema")
+    result = play(tmp_path, "played.cu", "two_streams", "bug", trace=True, **ON_STAND_IN)
+    jsonschema.validate(result.report, json.loads((ROOT / "docs/report.schema.json").read_text()))
+    assert "kernel poke writes memory" in execute(["babeltrace2", result.trace]).stdout
