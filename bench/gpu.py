@@ -21,6 +21,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CALLS = ["launch", "kernels", "malloc", "pool", "upload"]
 MODELS = ["lora", "transformer", "tiny"]
+PARTS = ["calls", "start", "kernels", "torch"]
 SANITIZER = "compute-sanitizer"
 HISTORY = "history"  # torch.cuda.memory._record_memory_history
 Samples = dict[str, list[float]]  # of one set of processes
@@ -32,7 +33,7 @@ class Contenders:
         self.wanted = wanted
 
     def names(self, with_tensors: bool) -> list[str]:
-        names = ["default", *["tensors", HISTORY] * with_tensors, "strict"]
+        names = ["default", *["tensors", HISTORY] * with_tensors, "strict", "kernels"]
         names += [SANITIZER] * bool(shutil.which(SANITIZER))
         return ["native"] + [name for name in names if not self.wanted or name in self.wanted]
 
@@ -114,6 +115,46 @@ def start_and_exit(contenders: Contenders, program: list[str]) -> Samples:
     return samples
 
 
+def kernel_times(contenders: Contenders, name: str, programs: list[list[str]]) -> dict[str, float]:
+    """Each program prints a kernel's name, its median time and a hash of its result on each line."""
+    runs = ["3" if name == SANITIZER else "21"]
+    text = "".join(
+        subprocess.check_output(contenders.command(name, program + runs), text=True)
+        for program in programs
+    )
+    return {
+        f"{kernel} {result}": float(time)
+        for kernel, time, result in map(str.split, text.splitlines())
+    }
+
+
+def print_kernels(contenders: Contenders, names: list[str]) -> None:
+    program = f"{contenders.scratch}/kernels"
+    subprocess.run(["nvcc", "-O2", "-arch=sm_90", f"{HERE}/kernels.cu", "-o", program], check=True)
+    programs = [[program], [sys.executable, f"{HERE}/kernels.py"]]
+    times = {
+        name: kernel_times(contenders, name, programs)
+        for name in names
+        if name in ("native", "kernels", SANITIZER)
+    }
+    native = times.pop("native")
+    if any(one.keys() != native.keys() for one in times.values()):
+        sys.exit(f"a kernel computed something else:\n{native}\n{times}")
+    ratios = {name: {key: one[key] / native[key] for key in native} for name, one in times.items()}
+    for key in native:
+        cells = [f"{ratios[name][key]:.2f} x" if name in ratios else "" for name in names[1:]]
+        print(f"| kernel {key.split()[0]} | {native[key]:,.1f} |", " | ".join(cells), "|")
+    means = {
+        name: f"{statistics.geometric_mean(one.values()):.2f} x" for name, one in ratios.items()
+    }
+    print(
+        "| geometric mean | |",
+        " | ".join(means.get(name, "") for name in names[1:]),
+        "|",
+        flush=True,
+    )
+
+
 def median_and_error(sets: list[list[float]]) -> tuple[float, float]:
     """The median, and half of its 95% interval, by a bootstrap over the sets."""
     draws = (random.choices(sets, k=len(sets)) for _ in range(400))
@@ -141,10 +182,10 @@ def main() -> None:
     parser.add_argument("cuwarden", type=Path, help="the command to measure")
     parser.add_argument("--sets", type=int, default=3, help="sets of processes")
     parser.add_argument("--turns", type=int, default=10, help="turns in each set")
-    parser.add_argument("--only", choices=["calls", "start", "torch"], action="append")
+    parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--contender", action="append", help="a column to measure (default: all)")
     options = parser.parse_args()
-    parts = options.only or ["calls", "start", "torch"]
+    parts = options.only or PARTS
 
     with tempfile.TemporaryDirectory() as scratch:
         contenders = Contenders(options.cuwarden.resolve(), Path(scratch), options.contender)
@@ -162,6 +203,8 @@ def main() -> None:
             if "start" in parts:
                 samples = [start_and_exit(contenders, program) for _ in range(max(2, options.sets))]
                 print_row(f"start and exit, {runtime} runtime", samples, names)
+        if "kernels" in parts:
+            print_kernels(contenders, names)
         if "torch" in parts:
             program = [sys.executable, f"{HERE}/train_step.py"]
             rows = take_turns(contenders, program, MODELS, options.sets, options.turns)

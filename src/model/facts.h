@@ -91,6 +91,7 @@ struct cw_kernel_access {
     uint32_t width;
     uint32_t argument; /* that its address comes from, counted from 1; or 0 */
     bool in_struct;
+    uint32_t address_stack;     /* where its address is computed, if that is another line; or 0 */
     const char *variable;       /* or the symbol of the variable or array that it comes from */
     uint64_t first, end, count; /* of all those accesses; the count is 0 if it is not known */
 };

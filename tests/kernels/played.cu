@@ -30,7 +30,8 @@ static const unsigned THREADS = 32;
 
 static void extend(cw_reach &reach, uint64_t address)
 {
-    reach = {std::max(reach.inverted_begin, ~address), std::max(reach.end, address + 4), reach.bytes + 4};
+    reach = {std::max(reach.inverted_begin, ~address), std::max(reach.end, address + 4),
+             reach.bytes + 4};
 }
 
 static bool holds(const cw_bounds &bounds, uint64_t address)
@@ -44,12 +45,23 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
     auto *record = (cw_site_record *)view((void *)given->records);
     const auto *table = given->table ? (const cw_block_table *)view((void *)given->table) : nullptr;
     for (unsigned thread = 0; thread < THREADS; thread++) {
-        uint64_t address = argument<uint64_t>(arguments, 0) + 4 * (argument<long>(arguments, 1) + thread * argument<long>(arguments, 2));
-        bool inside = given->bounds->bytes ? holds(*given->bounds, address) : !table || std::any_of(table->blocks, table->blocks + table->count, [&](const cw_bounds &block) { return holds(block, address); });
+        uint64_t address =
+            argument<uint64_t>(arguments, 0) +
+            4 * (argument<long>(arguments, 1) + thread * argument<long>(arguments, 2));
+        bool inside = given->bounds->bytes
+                          ? holds(*given->bounds, address)
+                          : !table || std::any_of(table->blocks, table->blocks + table->count,
+                                                  [&](const cw_bounds &block) {
+                                                      return holds(block, address);
+                                                  });
         if (!inside && !record->outside.end) {
             uint32_t number = ++*(uint32_t *)view((void *)given->report_count);
             ((cw_miss_report *)view((void *)given->reports))[(number - 1) % CW_MISS_REPORTS] = {
-                number, given->launch, 0, given->bounds->bytes ? CW_MISS_BOUNDS : CW_MISS_TABLE, {thread}, {}, 4, 0, address};
+                number,   given->launch,
+                0,        (uint32_t)(given->bounds->bytes ? CW_MISS_BOUNDS : CW_MISS_TABLE),
+                {thread}, {},
+                4,        0,
+                address};
         }
         if (!inside || thread < given->sample_threads || THREADS - thread <= given->sample_threads)
             extend(inside ? record->inside : record->outside, address);
@@ -65,8 +77,12 @@ static void poke(const int *base, long first, long step, cudaStream_t stream = n
 {
     static CUfunction function;
     if (!function) {
-        static const cuwarden_standin_kernel own = {"poke", 3, {{0, 8}, {8, 8}, {16, 8}}},
-            twin = {CW_TWIN_NAME, 4, {{0, 8}, {8, 8}, {16, 8}, {24, sizeof(cw_twin_parameter) + sizeof(cw_bounds)}}, play_twin};
+        static const cuwarden_standin_kernel
+            own = {"poke", 3, {{0, 8}, {8, 8}, {16, 8}}},
+            twin = {CW_TWIN_NAME,
+                    4,
+                    {{0, 8}, {8, 8}, {16, 8}, {24, sizeof(cw_twin_parameter) + sizeof(cw_bounds)}},
+                    play_twin};
         CUmodule module;
         OK(cuwarden_standin_declare_kernel(&own) || cuwarden_standin_declare_kernel(&twin));
         OK(cuModuleLoadData(&module, text));
@@ -91,9 +107,13 @@ SCENARIO(biased)
 // Only one that also reaches its own block has strayed from it.
 SCENARIO(in_a_neighbour)
 {
-    Array<int> first(1 << 20, 0), second(1 << 20, 0);
-    int *low = std::min(first.data, second.data), *high = std::max(first.data, second.data);
-    poke(low, bug ? (high - low) % 31 : high - low, bug ? (high - low) / 31 : 1);
+    int *blocks[THREADS];
+    for (int *&block : blocks)
+        block = (int *)device(128);
+    long distance = blocks[1] - blocks[0];
+    poke(blocks[0], bug ? 0 : distance, bug ? distance : 1);
+    for (int *block : blocks)
+        OK(cudaFree(block));
 }
 
 SCENARIO(freed)
@@ -144,6 +164,7 @@ SCENARIO(against_a_free)
     Stream first, second;
     int *block;
     OK(cudaMallocAsync(&block, 128, first));
+    order(first, second);
     poke(block, 0, 1, first);
     OK(cudaFreeAsync(block, bug ? second : first));
 }

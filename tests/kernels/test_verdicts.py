@@ -13,9 +13,14 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
 @pytest.mark.parametrize(
     "name, rule, severity, text",
     [
-        ("overrun", OVERFLOW, "error", "3 accesses at this line were outside it, at offsets 128 to 139"),
+        (
+            "overrun",
+            OVERFLOW,
+            "error",
+            "3 accesses at this line were outside it, at offsets 128 to 139",
+        ),
         ("biased", OVERFLOW, "error", "just before the start"),
-        ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 4,194,304 bytes"),
+        ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 128 bytes"),
         ("freed", "use-after-free", "error", "writes 4 bytes of a block that was freed"),
         ("null", OVERFLOW, "error", "through a null pointer"),
         ("two_streams", RACE, "error", "The missing wait"),
@@ -33,9 +38,13 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
     assert result.summary["kernels_checked"] and not result.summary["kernels_unchecked"]
 
 
-@pytest.mark.parametrize("pattern, checked", [("poke", 1), ("p?ke,x", 1), ("-poke", 0), ("other", 0)])
+@pytest.mark.parametrize(
+    "pattern, checked", [("poke", 1), ("p?ke,x", 1), ("-poke", 0), ("other", 0)]
+)
 def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
-    result = play(tmp_path, "played.cu", "overrun", "ok", f"--kernel-filter={pattern}", **ON_STAND_IN)
+    result = play(
+        tmp_path, "played.cu", "overrun", "ok", f"--kernel-filter={pattern}", **ON_STAND_IN
+    )
     assert result.summary["kernels_checked"] == checked == 1 - result.summary["kernels_unchecked"]
     assert ("1 kernel (poke) ran unchecked" in result.stderr) == (not checked)
 

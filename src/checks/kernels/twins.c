@@ -139,18 +139,33 @@ struct cw_twin *cw_twin_of(CUfunction handle)
     return twin ? remember(handle, context, twin) : NULL;
 }
 
-uint32_t cw_site_stack(const struct cw_ptx_site *site, uint32_t launch)
+static uint32_t stack_of(const struct cw_ptx_frame *list, uint32_t listed, uint32_t launch)
 {
     struct cw_script_frame frames[FRAMES_MAX];
     size_t count = 0;
-    for (const struct cw_ptx_frame *frame = site->frames;
-         frame < site->frames + site->frame_count && count < FRAMES_MAX; frame++) {
+    for (const struct cw_ptx_frame *frame = list; frame < list + listed && count < FRAMES_MAX;
+         frame++) {
         if (frame->line && frame->file)
             frames[count++] =
                 (struct cw_script_frame){cw_keep_text(frame->function ? frame->function : ""),
                                          cw_keep_text(frame->file), frame->line};
     }
     return cw_stack_in_kernel(frames, count, launch);
+}
+
+uint32_t cw_site_stack(const struct cw_ptx_site *site, uint32_t launch)
+{
+    return stack_of(site->frames, site->frame_count, launch);
+}
+
+uint32_t cw_site_address_stack(const struct cw_ptx_site *site)
+{
+    for (uint32_t i = 0; site->address_frame_count && i < site->frame_count; i++) {
+        if (site->frames[i].line == site->address_frames->line)
+            return 0;
+    }
+    return site->address_frame_count ? stack_of(site->address_frames, site->address_frame_count, 0)
+                                     : 0;
 }
 
 static void forget_handles(CUmodule module, const struct cw_context *context)

@@ -66,6 +66,8 @@ struct cw_twin *cw_twin_of(CUfunction handle);
 CUfunction cw_twin_function(struct cw_twin *twin, const struct cw_grid *shape);
 /* The stack of the launch, with the site's place in the kernel on top. */
 uint32_t cw_site_stack(const struct cw_ptx_site *site, uint32_t launch);
+/* Compilers give a merged access the line of just one part. 0 if this says nothing new. */
+uint32_t cw_site_address_stack(const struct cw_ptx_site *site);
 
 void cw_twins_retire_module(CUmodule module);
 void cw_twins_retire_context(const struct cw_context *context);

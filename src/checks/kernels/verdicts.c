@@ -58,11 +58,11 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
     const struct cw_origin_facts *origin = place < 0 ? NULL : &evidence->run->origins[place];
     struct inquiry inquiry = {
         evidence, site, origin,
-        .access = {thread_of(evidence, site), cw_site_action(site), report->width,
-                   origin ? origin->argument : 0, origin && origin->in_struct,
-                   site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol
-                                                    : site->array,
-                   report->address, report->address + report->width, 0}};
+        .access = {
+            thread_of(evidence, site), cw_site_action(site), report->width,
+            origin ? origin->argument : 0, origin && origin->in_struct, cw_site_address_stack(site),
+            site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol : site->array,
+            report->address, report->address + report->width, 0}};
     struct cw_reach outside = {0};
     for (uint32_t i = 0; evidence->records && i < facts->site_count; i++) {
         /* With no lines, two sites that are alike may be different accesses. */

@@ -53,6 +53,8 @@ static void describe(struct cw_wording *w, const struct cw_kernel_access *access
     cw_headline(w, "kernel %s %s %s %s", CW_KERNEL(w->finding->kernel), verb,
                 CW_BYTES(access->width), rest);
     add_thread(w, &access->thread);
+    if (access->address_stack)
+        cw_detail(w, access->address_stack, "The address is computed");
     if (!w->json)
         return;
     json_t *json = json_pack("{ss sI}", "action", cw_action_id(access->action), "bytes",
