@@ -20,7 +20,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 CALLS = ["launch", "kernels", "malloc", "pool", "upload"]
-MODELS = ["lora", "transformer", "tiny"]
+MODELS = ["lora", "transformer", "compiled", "tiny"]
 PARTS = ["calls", "start", "kernels", "torch"]
 SANITIZER = "compute-sanitizer"
 HISTORY = "history"  # torch.cuda.memory._record_memory_history
@@ -184,6 +184,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=10, help="turns in each set")
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--contender", action="append", help="a column to measure (default: all)")
+    parser.add_argument("--model", choices=MODELS, action="append")
     options = parser.parse_args()
     parts = options.only or PARTS
 
@@ -207,7 +208,9 @@ def main() -> None:
             print_kernels(contenders, names)
         if "torch" in parts:
             program = [sys.executable, f"{HERE}/train_step.py"]
-            rows = take_turns(contenders, program, MODELS, options.sets, options.turns)
+            rows = take_turns(
+                contenders, program, options.model or MODELS, options.sets, options.turns
+            )
             for model, samples in rows:
                 print_row(f"PyTorch training step, {model}", samples, names)
 

@@ -1,6 +1,7 @@
 """For each line of stdin, trains the model that it names and prints the microseconds of one step.
 
-`transformer` keeps the GPU busy. `lora` has some 700 small kernels, so the launches set its pace.
+`transformer` keeps the GPU busy; `compiled` is the same through torch.compile. `lora` has some 700
+small kernels, so the launches set its pace.
 `tiny` only makes and drops tensors, with no kernel: the worst case for following them.
 """
 
@@ -17,15 +18,16 @@ Step = Callable[[], None]
 CORES = os.sched_getaffinity(0)
 
 
-def transformer() -> Step:
+def transformer(compiled: bool = False) -> Step:
     layer = torch.nn.TransformerEncoderLayer(512, 8, 2048, batch_first=True)
     model = torch.nn.TransformerEncoder(layer, 6).cuda()
     optimizer = torch.optim.AdamW(model.parameters())
+    forward = torch.compile(model) if compiled else model
     batch = torch.randn(32, 256, 512).pin_memory()
 
     def step() -> None:
         optimizer.zero_grad()
-        loss = model(batch.cuda(non_blocking=True)).square().mean()
+        loss = forward(batch.cuda(non_blocking=True)).square().mean()
         loss.backward()
         optimizer.step()
         loss.item()
@@ -89,7 +91,8 @@ def pin(cores: set[int]) -> None:
 @functools.cache
 def warmed_up(name: str) -> Step:
     pin(CORES)
-    step = {"transformer": transformer, "lora": lora, "tiny": tiny}[name]()
+    models: dict[str, Callable[[], Step]] = {"transformer": transformer, "lora": lora, "tiny": tiny}
+    step = transformer(compiled=True) if name == "compiled" else models[name]()
     for _ in range(3):
         step()
     # Where a process happens to run changes its speed by more than cuwarden does.
