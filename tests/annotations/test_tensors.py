@@ -186,6 +186,14 @@ def test_a_scope_sees_tensors_but_no_workspace(job):
     assert job("scoped").stdout == "0\ndone\n"
 
 
+def test_advice_leaves_a_frameworks_own_copies_alone(job):
+    done = job("small_copies", trace=True)
+    assert [(item["kind"], mark(item)) for item in done.report["advice"]] == [
+        ("small-copies", "own")
+    ]
+    assert done.report["advice"][0]["count"] == 4096
+
+
 def test_jax_gets_its_plain_allocator_unless_one_is_chosen(tmp_path):
     command = ["sh", "-c", "echo $XLA_PYTHON_CLIENT_ALLOCATOR"]
     flags = ["--tensors", "--allow-no-cuda"]

@@ -28,6 +28,10 @@ class Tensor:
         if self.address and not pinned:
             cache.launch(self.address, False)
 
+    def parts(self):
+        for offset in range(0, 4 * MIB, 1024):
+            cache.download(self.address + offset, 8)
+
     def __del__(self):
         self.drop(self.address)
 """
@@ -207,6 +211,14 @@ def stale_replay(padded=False):
 
 def stale_struct():
     stale_replay(padded=True)
+
+
+def small_copies():
+    tensor = Tensor()
+    tensor.parts()
+    cache.launch(tensor.address, False)
+    for offset in range(0, 4 * MIB, 1024):
+        cache.download(tensor.address + offset, 8)  # own
 
 
 def scoped():
