@@ -120,7 +120,8 @@ static bool wrap(void *object, const char *name, allocate_function *wrapper,
     if (!type_info || !strstr(type_info[1], name))
         return false;
     size_t count = 0;
-    while (count < SLOTS_MAX && cw_module_at((uint64_t)slots[count]))
+    /* Its length is written nowhere, so whatever could be a slot is copied. */
+    while (count < SLOTS_MAX && (!slots[count] || cw_module_at((uint64_t)slots[count])))
         count++;
     size_t size = (VTABLE_HEAD + count) * sizeof *slots;
     void **copy = count > ALLOCATE_SLOT ? malloc(size) : NULL;

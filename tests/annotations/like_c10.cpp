@@ -47,5 +47,5 @@ extern "C" int64_t reported_balance()
 extern "C" uint64_t aoti_torch_abi_version()
 {
     const char *minor = getenv("TORCH_MINOR");
-    return uint64_t{2} << 56 | uint64_t(minor ? atoi(minor) : 11) << 48;
+    return uint64_t{2} << 56 | uint64_t(minor ? strtol(minor, nullptr, 10) : 11) << 48;
 }

@@ -77,7 +77,7 @@ Allocator *allocator = &native;
 namespace cache = c10::cuda::CUDACachingAllocator;
 
 static struct CachingHostAllocator : c10::Allocator {
-    CachingHostAllocator()
+    CachingHostAllocator() noexcept
     {
         at::host_allocator = this;
     }
@@ -100,7 +100,12 @@ void *getCurrentCUDABlasHandle()
 
 } // namespace at::cuda
 
-static std::map<void *, c10::DataPtr> &tensors = *new std::map<void *, c10::DataPtr>;
+// Never destroyed, since the exit does not free what a script has leaked.
+static std::map<void *, c10::DataPtr> &tensors()
+{
+    static auto *all = new std::map<void *, c10::DataPtr>;
+    return *all;
+}
 
 extern "C" void *make_tensor(size_t bytes, bool pinned)
 try {
@@ -111,7 +116,7 @@ try {
     if (allocator->later_slot() != 7 ||
         (!pinned && tensor.context.get_deleter() != cache::give_back))
         abort();
-    tensors.emplace(address, std::move(tensor));
+    tensors().emplace(address, std::move(tensor));
     return address;
 } catch (const std::bad_alloc &) {
     return nullptr;
@@ -119,7 +124,7 @@ try {
 
 extern "C" void drop_tensor(void *address)
 {
-    tensors.erase(address);
+    tensors().erase(address);
 }
 
 extern "C" void use_cublas()

@@ -155,7 +155,7 @@ static void tie_graph(uint64_t handle, uint64_t just_died)
     cw_unlock();
 }
 
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the analyzer cannot follow uthash's lists. */
+/* NOLINTBEGIN(clang-analyzer-*): the analyzer cannot follow uthash's lists. */
 static void untie(uint64_t handle)
 {
     struct tied_graph *graph = tied(handle);
@@ -171,7 +171,7 @@ static void untie(uint64_t handle)
     free(graph->ties);
     free(graph);
 }
-/* NOLINTEND(clang-analyzer-unix.Malloc) */
+/* NOLINTEND(clang-analyzer-*) */
 
 static void applied(struct cw_step *step, const struct cw_effect *effect)
 {

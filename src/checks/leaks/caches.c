@@ -61,7 +61,8 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
 static bool jax_has_cache(void)
 {
     const char *allocator = getenv("XLA_PYTHON_CLIENT_ALLOCATOR");
-    return !allocator || (strcmp(allocator, "platform") && strcmp(allocator, "cuda_async"));
+    return !allocator ||
+           (strcmp(allocator, "platform") != 0 && strcmp(allocator, "cuda_async") != 0);
 }
 
 static void tell_of_jax(void)
