@@ -43,7 +43,7 @@ static void write_parameters(const struct cw_writer *writer, struct cw_name *con
 static void write_kernel_directives(const struct cw_writer *writer)
 {
     const struct cw_function *kernel = writer->function;
-    uint32_t most = writer->program->request->max_registers;
+    uint32_t most = writer->program->moves_registers ? 0 : writer->program->request->max_registers;
     struct cw_lexer lexer = cw_lex(NULL, kernel->directives, 0);
     while (lexer.token.text < kernel->directives_end) {
         struct cw_token token = cw_take(&lexer);
@@ -89,10 +89,12 @@ static void write_header(const struct cw_writer *writer)
 static void write_registers(const struct cw_writer *writer)
 {
     const struct cw_function *function = writer->function;
-    cw_print(writer, ".reg .pred %cw_miss, %cw_misaligned, %cw_out, %cw_active, %cw_p;\n"
-                     ".reg .b32 %cw_budget, %cw_site, %cw_index, %cw_size, %cw_word, %cw_offset, "
-                     "%cw_width;\n"
-                     ".reg .b64 %cw_address, %cw_base, %cw_begin, %cw_end, %cw_variable<4>;\n");
+    cw_print(
+        writer,
+        ".reg .pred %cw_miss, %cw_misaligned, %cw_out, %cw_active, %cw_p;\n"
+        ".reg .b32 %cw_budget, %cw_hidden, %cw_site, %cw_index, %cw_size, %cw_word, %cw_offset, "
+        "%cw_width;\n"
+        ".reg .b64 %cw_address, %cw_base, %cw_begin, %cw_end, %cw_variable<4>;\n");
     CW_EACH_STATEMENT (statement, function) {
         if (statement->kind == CW_DECLARATION && statement->name->kind == CW_NAME_REGISTER) {
             write_declaration(writer, statement->name);

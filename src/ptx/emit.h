@@ -41,6 +41,8 @@ void cw_print(const struct cw_writer *writer, const char *format, ...);
 void cw_write_instruction(const struct cw_writer *writer, const struct cw_statement *statement,
                           const struct cw_check *check);
 
+/* Sets %cw_hidden to a zero that the assembler cannot know of. */
+void cw_write_hidden_zero(const struct cw_writer *writer);
 void cw_write_factors(const struct cw_writer *writer, const struct cw_statement *product);
 void cw_write_repeat(const struct cw_writer *writer, const struct cw_statement *statement);
 

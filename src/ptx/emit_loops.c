@@ -2,7 +2,6 @@
  * remaining rounds are within bounds. The test rehearses the loop's integer arithmetic for this
  * round, the next and the last, and then puts its registers back. */
 #include "emit.h"
-#include "twin_abi.h"
 
 enum {
     FEWEST_ROUNDS = 3 /* after this one, for the test to pay */
@@ -124,14 +123,13 @@ static void write_samples(const struct cw_writer *writer, const struct cw_loop *
 {
     cw_print(writer, "and.b32 %cw_word, %cw_budget, 0xffff;\nsetp.eq.u32 %cw_p, %cw_word, "
                      "0;\n@%cw_p bra $cwl_sampled;\n");
-    /* A zero that the assembler cannot see through, or it would keep the test's addresses in
-     * registers for this. */
-    cw_load_parameter(writer, 64, "%cw_base", CW_AT(twin_parameter, records));
-    cw_print(writer, "and.b64 %cw_base, %cw_base, 1;\ncvt.u32.u64 %cw_word, %cw_base;\n");
+    /* Or the assembler would keep the test's addresses in registers for this. */
+    cw_write_hidden_zero(writer);
+    cw_print(writer, "cvt.u64.u32 %cw_base, %cw_hidden;\n");
     for (uint32_t i = 0; i < loop->induction_count; i++) {
         const struct cw_name *name = loop->rehearsed[i];
         cw_print(writer, "add.s%u %cwl_start%u, %cwl_start%u, %s;\n", name->bits, i, i,
-                 name->bits == 64 ? "%cw_base" : "%cw_word");
+                 name->bits == 64 ? "%cw_base" : "%cw_hidden");
     }
     restore(writer, loop);
     rehearse(writer, loop, FIRST_SAMPLED);

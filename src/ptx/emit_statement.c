@@ -142,6 +142,12 @@ static void write_call(const struct cw_writer *writer, const struct cw_statement
              -(1 << shift));
 }
 
+void cw_write_hidden_zero(const struct cw_writer *writer)
+{
+    cw_load_parameter(writer, 32, "%cw_hidden", CW_AT(twin_parameter, records));
+    cw_print(writer, "and.b32 %cw_hidden, %cw_hidden, 1;\n");
+}
+
 void cw_write_instruction(const struct cw_writer *writer, const struct cw_statement *statement,
                           const struct cw_check *check)
 {
@@ -159,11 +165,17 @@ void cw_write_instruction(const struct cw_writer *writer, const struct cw_statem
             fprintf(writer->out, "add.s64 %%cw_variable%u, %%cw_variable%u, %lld;\n", i, i,
                     (long long)operand->value);
     }
+    if (statement->hidden_mask) {
+        cw_write_hidden_zero(writer);
+        cw_print(writer, "add.u32 %cw_hidden, %cw_hidden, %u;\n", statement->hidden_mask);
+    }
     write_guard(writer, statement);
     write_opcode(writer, statement);
     for (uint32_t i = 0; i < statement->operand_count; i++) {
         fputs(i ? ", " : " ", writer->out);
-        if (check && !i)
+        if (statement->hidden_mask && i == 2)
+            cw_print(writer, "%cw_hidden");
+        else if (check && !i)
             cw_print(writer, "%cw_early%d", (int)(statement - writer->function->statements));
         else
             write_operand(writer, statement, i, check);

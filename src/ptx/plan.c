@@ -7,8 +7,7 @@ enum {
     MAX_GROUPS = 16, /* in a check: each holds registers until its access */
     NEAR = 256,      /* statements over which an address may be moved */
     FAR = 4096,      /* and over which an access may join a check that needs no new address */
-    MAX_PASSED_OVER = 64,
-    MAX_CACHES = 32 /* in a function; further origins share one */
+    MAX_PASSED_OVER = 64
 };
 
 struct planner {
@@ -17,15 +16,6 @@ struct planner {
     struct cw_check *check;
     bool passed_store, passed_barrier; /* since the check's place */
 };
-
-void cw_add_site(struct cw_program *program, struct cw_access *access)
-{
-    if (program->site_count == CW_PTX_MAX_SITES)
-        cw_fail(program->arena, CW_PTX_TOO_LARGE, "more than %d accesses", CW_PTX_MAX_SITES);
-    access->site = program->site_count;
-    access->function->site_count++;
-    *CW_APPEND(program->arena, program->sites, program->site_count) = access;
-}
 
 /* The statement after the check's place that gives a token its value, if there is one. */
 static struct cw_statement *later_writer(const struct planner *planner,
@@ -72,11 +62,6 @@ static const struct cw_token *skip_condition(const struct cw_access *access)
     return access->skipped_if ? &access->skipped_if->tokens[access->skipped_if->count - 1] : NULL;
 }
 
-static bool same_value(const struct cw_token *a, const struct cw_token *b)
-{
-    return a && b ? a->name == b->name && a->writer == b->writer : a == b;
-}
-
 /* Takes the constants that were added to an address out of its base. */
 static const struct cw_token *find_base(const struct planner *planner, struct cw_access *access)
 {
@@ -97,21 +82,6 @@ static const struct cw_token *find_base(const struct planner *planner, struct cw
     return base;
 }
 
-static bool belongs(const struct cw_access *access, const struct cw_token *base,
-                    const struct cw_group *group)
-{
-    const struct cw_access *first = group->first;
-    return same_value(base, group->base) && access->limit == first->limit &&
-           access->space == first->space && access->origin.name == first->origin.name &&
-           access->origin.offset == first->origin.offset &&
-           same_value(access->guard, first->guard) && access->is_negated == first->is_negated &&
-           same_value(access->size, first->size) && access->size_scale == first->size_scale &&
-           access->size_addend == first->size_addend && !access->width == !first->width &&
-           !access->skipped_if && !first->skipped_if && access->lanes == first->lanes &&
-           access->alignment <= first->alignment &&
-           ((int64_t)access->offset - first->offset) % access->alignment == 0;
-}
-
 static void move_up(struct planner *planner, const struct cw_token *token)
 {
     struct cw_statement *writer = later_writer(planner, token);
@@ -128,7 +98,7 @@ static bool join_check(struct planner *planner, struct cw_access *access, uint32
     const struct cw_token *base = find_base(planner, access);
     const struct cw_token *inputs[] = {base, access->guard, access->size, skip_condition(access)};
     struct cw_group **place = &check->groups;
-    while (*place && !belongs(access, base, *place))
+    while (*place && !cw_belongs(access, base, *place))
         place = &(*place)->next;
     if (!*place) {
         if (check->group_count == MAX_GROUPS)
@@ -154,43 +124,6 @@ static bool join_check(struct planner *planner, struct cw_access *access, uint32
     return true;
 }
 
-bool cw_keeps_alignment(const struct cw_access *access)
-{
-    const struct cw_name *base = cw_base_name(access->address);
-    return base && cw_same_origin(access->origin, access->origin) &&
-           (base->kind != CW_NAME_REGISTER || 1U << base->zero_bits >= access->alignment) &&
-           access->address->value % access->alignment == 0;
-}
-
-static bool must_test_alignment(const struct cw_check *check, const struct cw_group *group)
-{
-    const struct cw_access *access = group->first;
-    if (access->alignment == 1 || !cw_keeps_alignment(access))
-        return access->alignment > 1;
-    if (access->origin.kind == CW_ORIGIN_SYMBOL)
-        return access->origin.name->declaration->alignment < access->alignment ||
-               (access->origin.offset && (access->origin.offset - 1) % access->alignment);
-    for (const struct cw_group *other = check->groups; other != group; other = other->next) {
-        const struct cw_access *tested = other->first;
-        if (cw_same_origin(tested->origin, access->origin) && cw_keeps_alignment(tested) &&
-            tested->alignment >= access->alignment)
-            return false;
-    }
-    return true;
-}
-
-static int choose_cache(struct planner *planner, struct cw_name *origin)
-{
-    struct cw_function *function = planner->function;
-    uint32_t index = 0;
-    while (index < function->cache_count && index < MAX_CACHES - 1 &&
-           function->caches[index] != origin)
-        index++;
-    if (index == function->cache_count)
-        *CW_APPEND(planner->program->arena, function->caches, function->cache_count) = origin;
-    return (int)index;
-}
-
 static void finish_check(struct planner *planner)
 {
     struct cw_check *check = planner->check;
@@ -200,17 +133,7 @@ static void finish_check(struct planner *planner)
              k++)
             CW_EACH_TOKEN (token, &statements[i].operands[k])
                 move_up(planner, token);
-    check->first_site = planner->program->site_count;
-    for (struct cw_group *group = check->groups; group; group = group->next) {
-        group->tests_alignment = must_test_alignment(check, group);
-        check->has_global |= cw_is_global(group->first);
-        check->has_cache |= group->first->limit == CW_LIMIT_TABLE;
-        if (group->first->limit == CW_LIMIT_TABLE)
-            group->cache = choose_cache(planner, group->first->origin.name);
-        for (struct cw_access *access = group->first; access; access = access->next)
-            cw_add_site(planner->program, access);
-    }
-    check->site_count = planner->program->site_count - check->first_site;
+    cw_finish_groups(planner->program, planner->function, check);
     statements[check->at].check = check;
     planner->program->check_count++;
 }

@@ -84,14 +84,24 @@ static inline bool cw_is_global(const struct cw_access *access)
     return access->limit <= CW_LIMIT_TABLE;
 }
 
+/* accesses.c */
 void cw_find_accesses(struct cw_program *program);
 /* limits.c. Returns whether the access needs a check. */
 bool cw_choose_limit(struct cw_program *program, struct cw_access *access);
+/* plan.c */
 void cw_plan_checks(struct cw_program *program);
+/* groups.c */
 void cw_add_site(struct cw_program *program, struct cw_access *access);
+bool cw_belongs(const struct cw_access *access, const struct cw_token *base,
+                const struct cw_group *group);
+/* Makes sites of a check's accesses. */
+void cw_finish_groups(struct cw_program *program, struct cw_function *function,
+                      struct cw_check *check);
 /* Whether its address is aligned if its origin is. */
 bool cw_keeps_alignment(const struct cw_access *access);
+/* loops.c, ballots.c, contraction.c, poison.c */
 void cw_find_steady_loops(struct cw_program *program);
+void cw_hide_ballot_masks(struct cw_program *program);
 void cw_keep_contractions(struct cw_program *program);
 void cw_plan_poison_tests(struct cw_program *program);
 /* facts.c. All but the text, in the arena `to`. */

@@ -145,6 +145,7 @@ void cw_load_program(struct cw_program *program, struct cw_symbol *kernel)
             program->forbids_calls |= cw_op_is(statement, "wgmma setmaxnreg");
             program->reads_environment |=
                 cw_starts_with(cw_operand(statement, 1)->tokens, "%envreg");
+            program->moves_registers |= cw_op_is(statement, "setmaxnreg");
             program->has_collectives |= cw_op_is(statement, "shfl vote match redux mma wmma");
         }
         cw_find_flow(program->arena, function);

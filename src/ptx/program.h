@@ -128,7 +128,8 @@ struct cw_statement {
     enum cw_motion motion;
     struct cw_statement **repeats; /* that run again just before it, to be fused with it */
     uint32_t repeat_count;
-    bool keeps_factors; /* for such a repeat */
+    uint32_t hidden_mask; /* of an `and`: its constant, if the assembler must not see it */
+    bool keeps_factors;   /* for such a repeat */
 };
 
 struct cw_scope {
@@ -166,6 +167,7 @@ struct cw_program {
     uint32_t check_count;
     bool reads_environment; /* where a cooperative launch has the address of its barrier */
     bool has_collectives; /* after a call the assembler no longer counts on a warp's convergence */
+    bool moves_registers; /* between warps, so it counts on the number that it starts with */
     bool forbids_calls;   /* one would slow its tensor cores, or upset its budget of registers */
 };
 

@@ -88,6 +88,7 @@ static bool run_passes(struct cw_program *program, struct owned_twin *owned)
     cw_find_accesses(program);
     cw_plan_checks(program);
     cw_find_steady_loops(program);
+    cw_hide_ballot_masks(program);
     cw_keep_contractions(program);
     if (program->request->finds_poison)
         cw_plan_poison_tests(program);

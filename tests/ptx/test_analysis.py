@@ -226,3 +226,18 @@ def test_limits(twin_of):
     assert twin_of("{" * 65 + "}" * 65)["detail"] == "more than 64 nested scopes"
     assert twin_of("st.u8 [%a], 0;" * 65537)["detail"] == "more than 65536 accesses"
     assert twin_of("ret;" * 500000)["detail"] == "more than 500000 statements"
+
+
+@pytest.mark.parametrize(
+    "mask, use, hidden", [(2, True, True), (8, True, False), (2, False, False)]
+)
+def test_some_masks_of_a_ballot_are_hidden(twin_of, mask, use, hidden):
+    body = f"and.b32 %r0, %i, {mask}; setp.ne.u32 %q, %r0, 0;"
+    twin = twin_of(body + "vote.sync.ballot.b32 %r1, %q, -1;" * use)
+    assert ("and.b32 %r0, %i, %cw_hidden" in twin["text"]) == hidden
+
+
+def test_a_kernel_that_moves_registers_between_warps_keeps_its_number(twin_of):
+    assert (
+        ".maxnreg" not in twin_of("setmaxnreg.dec.sync.aligned.u32 40;", "", ["-r", "64"])["text"]
+    )
