@@ -3,6 +3,10 @@
 #include "device/mailbox.h"
 #include "process/process.h"
 
+enum {
+    LAUNCHES_LOOKED_AT = 64
+};
+
 uint64_t cw_launch_count;
 static struct cw_launch launches[CW_LAUNCHES_KEPT];
 
@@ -46,4 +50,27 @@ bool cw_launch_has_run(uint64_t number)
     const struct cw_launch *launch = cw_launch_at(number);
     return cw_launch_is_finished(number) ||
            (launch->mark && cw_mailbox_passed(launch->context, launch->mark));
+}
+
+static bool has_run(int lane, uint64_t tick)
+{
+    for (uint64_t number = cw_launch_count; number && cw_launch_count - number < LAUNCHES_LOOKED_AT;
+         number--) {
+        const struct cw_launch *launch = cw_launch_at(number);
+        if (launch->moment.lane == lane && launch->moment.tick == tick)
+            return cw_launch_has_run(number);
+    }
+    return false;
+}
+
+bool cw_devices_are_free(void)
+{
+    const struct cw_order *order = &cw_process.model.order;
+    bool is_free = true;
+    cw_lock();
+    for (int lane = 0; is_free && lane < order->lane_count; lane++)
+        is_free = order->lanes[lane].opaque <= order->host[lane] ||
+                  has_run(lane, order->lanes[lane].opaque);
+    cw_unlock();
+    return is_free;
 }

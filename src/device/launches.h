@@ -43,3 +43,7 @@ struct cw_launch *cw_launch_next(const struct cw_op *op, uint64_t *number);
 bool cw_launch_is_finished(uint64_t number);
 /* Whether it has, or the launch's mark has arrived. */
 bool cw_launch_has_run(uint64_t number);
+
+/* This one takes the lock itself. Whether no kernel, and no wait for something outside, can be
+ * holding a device up. */
+bool cw_devices_are_free(void);

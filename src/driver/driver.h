@@ -71,6 +71,7 @@
     X(cuMemcpyHtoDAsync_v2)                        \
     X(cuMemsetD32Async)                            \
     X(cuModuleGetFunction)                         \
+    X(cuModuleGetLoadingMode)                      \
     X(cuModuleGetGlobal_v2)                        \
     X(cuModuleLoadDataEx)                          \
     X(cuModuleUnload)                              \

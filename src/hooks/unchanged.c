@@ -36,6 +36,7 @@ UNCHANGED(cuModuleLoadDataEx, (CUmodule *, out), (const void *, image), (unsigne
           JIT_OPTIONS)
 UNCHANGED(cuLibraryLoadData, (CUlibrary *, out), (const void *, image), LIBRARY_OPTIONS)
 UNCHANGED(cuLibraryLoadFromFile, (CUlibrary *, out), (const char *, path), LIBRARY_OPTIONS)
+UNCHANGED(cuModuleGetFunction, (CUfunction *, out), (CUmodule, module), (const char *, name))
 UNCHANGED(cuLibraryGetModule, (CUmodule *, out), (CUlibrary, library))
 UNCHANGED(cuKernelGetFunction, (CUfunction *, out), (CUkernel, kernel))
 UNCHANGED(cuLinkAddData_v2, (CUlinkState, link), (CUjitInputType, type), (void *, image),

@@ -15,7 +15,7 @@ PROGRAMS = [
     ("jax", "jax_work.py", ""),
     ("numba", "numba_work.py", ""),
 ]
-LEVELS = [[], ["--strict"], ["--tensors"], ["--tensors", "--strict"]]
+LEVELS = [[], ["--strict"], ["--tensors"], ["--kernels"]]
 
 
 @needs_gpu

@@ -140,3 +140,11 @@ def test_correct_programs_are_checked_and_quiet(tmp_path, name):
     assert (
         result.summary["kernels_checked"] and not result.summary["kernels_unchecked"]
     ), result.stderr
+
+
+@pytest.mark.parametrize("env", [{}, {"CUDA_MODULE_LOADING": "EAGER"}], ids=["lazy", "eager"])
+def test_kernels_that_wait_for_each_other_do_not_hang(tmp_path, env):
+    result = play(
+        tmp_path, "quiet.cu", "kernels_that_wait_for_each_other", "ok", env=env, timeout=30
+    )
+    assert (result.status, result.summary["errors"]) == (0, 0), result.stderr

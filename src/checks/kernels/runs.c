@@ -16,6 +16,8 @@ enum {
 };
 
 static struct cw_registry *const registry = &cw_process.model.registry;
+/* The last block that a kernel may have written without having it among its arguments. */
+static uint64_t unseen_writes;
 static struct cw_run *runs; /* those that twins can report on */
 
 /* The live tensor or block at this address. Sets `stray` if there was one that is gone. */
@@ -80,7 +82,8 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
 
 static bool is_fresh(const struct cw_block *block)
 {
-    return !(block->flags & (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST)) &&
+    return block->serial > unseen_writes &&
+           !(block->flags & (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST)) &&
            (block->kind == CW_MEMORY_TENSOR || block->kind == CW_MEMORY_POOL ||
             block->kind == CW_MEMORY_DEVICE);
 }
@@ -90,27 +93,28 @@ static bool is_fresh(const struct cw_block *block)
 static void infer_pointers(struct cw_run *run, const struct cw_kernel_call *call)
 {
     for (const struct cw_pointer *pointer = call->pointers;
-         pointer < call->pointers + call->pointer_count &&
-         run->origin_count < UNCHECKED_ORIGINS_MAX;
-         pointer++) {
+         pointer < call->pointers + call->pointer_count; pointer++) {
         bool stray = false;
-        struct cw_block *block =
-            pointer->word < CW_WORDS_LEARNT ? block_at(pointer->address, &stray) : NULL;
+        struct cw_block *block = block_at(pointer->address, &stray);
+        uint8_t untold = CW_WORD_STRAY, *traits = pointer->word < CW_WORDS_LEARNT
+                                                      ? &run->twin->words[pointer->word]
+                                                      : &untold;
         if (stray)
-            run->twin->words[pointer->word] |= CW_WORD_STRAY;
+            *traits |= CW_WORD_STRAY;
         if (!block || stray)
             continue;
-        uint8_t *traits = &run->twin->words[pointer->word];
         bool is_start = pointer->address == block->address;
         if (is_start && is_fresh(block))
             *traits |= CW_WORD_WRITTEN;
-        struct cw_origin_facts *origin = &run->origins[run->origin_count];
+        block->flags |= CW_BLOCK_USED;
+        if (run->twin->communicates || *traits & CW_WORD_STRAY || (pointer->deep && !is_start) ||
+            run->origin_count == UNCHECKED_ORIGINS_MAX)
+            continue;
+        struct cw_origin_facts *origin = &run->origins[run->origin_count++];
         *origin = (struct cw_origin_facts){
             pointer->address, .argument = pointer->argument + 1, .in_struct = pointer->in_struct,
             .actions = *traits & CW_WORD_WRITTEN ? 1U << CW_WRITES : 1U << CW_USES};
         set_block(origin, block);
-        run->origin_count +=
-            !run->twin->communicates && !(*traits & CW_WORD_STRAY) && (is_start || !pointer->deep);
     }
 }
 
@@ -135,6 +139,8 @@ struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape,
         find_pointers(run, values, extra);
     else
         infer_pointers(run, call);
+    if (twin->communicates || (twin->facts && (twin->facts->needs_table || twin->facts->partial)))
+        unseen_writes = run->last_serial;
     cw_unlock();
     return run;
 }

@@ -1,16 +1,20 @@
 #include "checks/kernels/twins.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 #include "annotations/texts.h"
 #include "checks/kernels/builds.h"
 #include "checks/kernels/modules.h"
+#include "device/launches.h"
 #include "process/checker.h"
+#include "process/findings.h"
 #include "process/process.h"
 #include "stacks/stacks.h"
 
 enum {
-    FRAMES_MAX = 32
+    FRAMES_MAX = 32,
+    PATIENCE_NS = 1000000000
 };
 
 /* A kernel may be known by two handles. */
@@ -125,6 +129,27 @@ static struct cw_twin *look_up(CUfunction handle, uint64_t context)
     return twin;
 }
 
+/* Loading a module can wait for the device, where a kernel may be waiting for this very launch.
+ * With lazy loading the program must expect that of a first launch. With eager loading it need not.
+ */
+static bool may_load(void)
+{
+    static atomic_bool gave_up;
+    CUmoduleLoadingMode mode;
+    if (!cw_driver.cuModuleGetLoadingMode || cw_driver.cuModuleGetLoadingMode(&mode) ||
+        mode == CU_MODULE_LAZY_LOADING)
+        return true;
+    bool is_free = cw_devices_are_free();
+    for (uint64_t end = cw_now() + PATIENCE_NS; !is_free && !gave_up && cw_now() < end;
+         sched_yield())
+        is_free = cw_devices_are_free();
+    gave_up = !is_free;
+    if (!is_free)
+        cw_note(false, "some launches ran unchecked: with CUDA_MODULE_LOADING=EAGER, a kernel's "
+                       "checked form is loaded only while no kernel runs");
+    return is_free;
+}
+
 struct cw_twin *cw_twin_of(CUfunction handle)
 {
     uint64_t context = cw_current_context();
@@ -134,7 +159,7 @@ struct cw_twin *cw_twin_of(CUfunction handle)
     CUfunction function = cw_function_behind(handle);
     if (!function)
         return NULL;
-    if (!(twin = look_up(function, context)) && (twin = create(handle, function)))
+    if (!(twin = look_up(function, context)) && may_load() && (twin = create(handle, function)))
         twin = remember(function, context, twin);
     return twin ? remember(handle, context, twin) : NULL;
 }
@@ -199,8 +224,8 @@ void cw_twins_retire_context(const struct cw_context *context)
     }
 }
 
-/* Loading a module can wait for the device. A program whose kernels wait for each other loads them
- * beforehand, by one of these calls, and so their twins must be loaded then too. */
+/* A program whose kernels wait for each other loads them beforehand, by one of these calls, and so
+ * their twins must be loaded then too. */
 static CUresult preload(CUresult status, CUfunction function)
 {
     if (!status && cw_process.watching && !cw_thread.outer)
@@ -218,8 +243,15 @@ static CUresult load_function(CUfunction function)
     return preload(CW_REAL(load_function)(function), function);
 }
 
+static CUresult get_function(CUfunction *out, CUmodule module, const char *name)
+{
+    CUresult status = CW_REAL(get_function)(out, module, name);
+    return preload(status, status ? NULL : *out);
+}
+
 void cw_twins_start(void)
 {
+    CW_REPLACE(cuModuleGetFunction, get_function);
     CW_REPLACE(cuFuncGetAttribute, get_attribute);
     CW_REPLACE(cuFuncLoad, load_function);
     cw_builds_start();
