@@ -91,12 +91,15 @@ function headlineOf({ is_leak, count, message, bytes = 0, blocks = 0, call, reac
 function addSides(item, sides) {
   /** @type {Record<string, string>} */
   const verbs = { atomic: "atomically updates" };
-  // Only the nodes of a graph can race on one stream.
-  const inGraph = sides[0].stream === sides[1].stream;
+  // One name for both, as in a graph, would explain nothing; a call such as cudaFree has none.
+  /** @param {Side} side */
+  const hasStream = (side) => sides[0].stream !== sides[1].stream && side.stream !== "stream 0x0";
   const pair = item.append("div").attr("class", "pair");
   sides.forEach((side, i) => {
     const box = pair.append("div").attr("class", "side");
-    box.append("h4").text(`The ${i ? "second" : "first"}${inGraph ? "" : `, on ${side.stream}`}`);
+    box
+      .append("h4")
+      .text(`The ${i ? "second" : "first"}${hasStream(side) ? `, on ${side.stream}` : ""}`);
     const doer = side.kernel ? `Kernel ${side.kernel}` : side.call;
     box.append("p").text(`${doer} ${verbs[side.action] ?? `${side.action}s`} the memory.`);
     addStack(box, side);
