@@ -15,5 +15,5 @@ extern const struct cw_rule_text cw_rule_texts[CW_RULE_COUNT];
 
 void cw_explain_rule(FILE *out, enum cw_rule rule);
 void cw_list_rules(FILE *out);
-/* The whole of docs/rules.md. */
+/* Every rule, as Markdown; docs/rules.md has its table. */
 void cw_print_rules_page(FILE *out);
