@@ -1,4 +1,4 @@
-"""Follows the journals of a run in progress. docs/reports.md describes them."""
+"""Follows the journals of a run in progress. docs/trace-format.md describes them."""
 
 import ctypes
 import json

@@ -1,4 +1,4 @@
-/* Writes a process's journal and status file. docs/reports.md describes both.
+/* Writes a process's journal and status file. docs/trace-format.md describes both.
  * Every line names its process and has a number, so that lines from the file and from the trace
  * can be joined, and a missing one is noticed. */
 #pragma once

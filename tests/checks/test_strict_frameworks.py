@@ -1,4 +1,4 @@
-"""Off-by-one kernels in Python are caught by following docs/strict.md."""
+"""Off-by-one kernels in Python are caught by following docs/python.md."""
 
 import os
 
