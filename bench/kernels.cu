@@ -171,6 +171,13 @@ template <class Call> static void measure_cub(const char *name, size_t results, 
     measure(name, out, results, [&] { require(call(scratch, bytes, in, out, count)); });
 }
 
+struct Less {
+    __device__ bool operator()(unsigned a, unsigned b) const
+    {
+        return a < b;
+    }
+};
+
 static void library()
 {
     measure_cub("cub-reduce", 1, [](void *scratch, size_t &bytes, auto in, auto out, int count) {
@@ -184,6 +191,11 @@ static void library()
         "cub-sort", 1 << 24, [](void *scratch, size_t &bytes, auto in, auto out, int count) {
             return cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, count, 0, 32, stream);
         });
+    measure_cub("cub-merge-sort", 1 << 24,
+                [](void *scratch, size_t &bytes, auto in, auto out, int count) {
+                    return cub::DeviceMergeSort::SortKeysCopy(scratch, bytes, in, out, count,
+                                                              Less(), stream);
+                });
 }
 
 int main(int argc, char **argv)

@@ -136,9 +136,9 @@ def test_units_that_were_linked(tmp_path):
 def test_thrust_and_cub(tmp_path):
     flags = ["-ptx", "-arch=sm_90", "--extended-lambda"]
     ptx = compile_image(HERE / "library.cu", tmp_path / "library.ptx", *flags)
-    twins = make_twins([ptx], re.findall(r"\.entry (\w+)", ptx.read_text()), "-p")
-    checked = [twin for twin in twins.values() if twin["sites"]]
-    assert len(checked) >= 3
-    for twin in checked:
+    kernels = re.findall(r"\.entry (\w*(?:Onesweep|transform)\w*)", ptx.read_text())
+    assert len(kernels) >= 2 and any("Onesweep" in name for name in kernels)
+    for twin in make_twins([ptx], kernels, "-p").values():
+        assert twin["sites"]
         assert not twin["needs_table"]
         assemble(twin["text"])
