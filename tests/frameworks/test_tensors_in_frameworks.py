@@ -169,7 +169,7 @@ def test_jax_says_which_allocator_it_has(job):
 
 
 @needs_gpu
-@pytest.mark.parametrize("flags", [[], ["--strict"]], ids=["alone", "strict"])
+@pytest.mark.parametrize("flags", [[], ["--kernels"]], ids=["alone", "kernels"])
 @pytest.mark.parametrize(
     "name, package",
     [

@@ -138,7 +138,9 @@ def test_the_policy_is_the_runs(project, flags, outcome):
 
 
 def test_leaks_can_be_left_to_the_exit(project):
-    done, cases = run_pytest(project, *CHECKED, "-o", "cuwarden_leaks=false", "-k", "leaking")
+    # A stale word in the interpreter's heap can leave the block reachable, and so only a warning.
+    flags = ["--cuwarden", "--cuwarden-flags=--no-gpu --severity leak=error"]
+    done, cases = run_pytest(project, *flags, "-o", "cuwarden_leaks=false", "-k", "leaking")
     assert cases["test_errs_by_leaking"][0] == ""
     assert done.returncode == 1 and "cuwarden: error: leak" in done.stderr
 
