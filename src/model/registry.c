@@ -92,7 +92,7 @@ static void destroy(struct cw_block *block)
 void cw_registry_forget(struct cw_registry *registry, struct cw_block *block)
 {
     enum cw_space space = cw_memory_space(block->kind);
-    registry->changes++;
+    registry->changes += space == CW_SPACE_ADDRESS;
     unlink_freed(registry, block);
     if (space != CW_SPACE_HANDLE)
         cw_radix_remove(&registry->by_range[space], block->address);
@@ -148,7 +148,7 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
 {
     enum cw_space space = cw_memory_space(kind);
     struct cw_block *block = cw_registry_at(registry, space, address);
-    registry->changes++;
+    registry->changes += space == CW_SPACE_ADDRESS;
     if (block && !block->chunk) {
         uint64_t old_bytes = cw_at_least_one(block->bytes);
         if (space != CW_SPACE_HANDLE && bytes > old_bytes && address + old_bytes > address)

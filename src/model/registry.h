@@ -95,7 +95,7 @@ struct cw_registry {
     struct cw_block *freed; /* oldest first */
     size_t freed_count;
     uint64_t lowest, highest; /* of all the addresses that blocks have ever had */
-    uint64_t changes;         /* how often a block or its chunk has come or gone */
+    uint64_t changes; /* how often a block of the address space, or its chunk, has come or gone */
 };
 
 /* A new live block, or NULL if memory ran out. Whatever it overlaps in its space is forgotten. */

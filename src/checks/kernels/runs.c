@@ -94,11 +94,11 @@ static void infer_pointers(struct cw_run *run, const struct cw_kernel_call *call
 {
     for (const struct cw_pointer *pointer = call->pointers;
          pointer < call->pointers + call->pointer_count; pointer++) {
-        bool stray = false;
-        struct cw_block *block = block_at(pointer->address, &stray);
         uint8_t untold = CW_WORD_STRAY, *traits = pointer->word < CW_WORDS_LEARNT
                                                       ? &run->twin->words[pointer->word]
                                                       : &untold;
+        bool stray = false;
+        struct cw_block *block = block_at(pointer->address, &stray);
         if (stray)
             *traits |= CW_WORD_STRAY;
         if (!block || stray)
