@@ -116,6 +116,16 @@ SCENARIO(in_a_neighbour)
         OK(cudaFree(block));
 }
 
+// From its second launch on, the twin has the bounds of the block that it really works on.
+SCENARIO(offset_then_overrun)
+{
+    Array<int> first(32, 0), second(32, 0);
+    for (int turn = 0; turn < 3; turn++) {
+        poke(first, second.data - first.data + (bug && turn == 2), 1);
+        OK(cudaDeviceSynchronize());
+    }
+}
+
 SCENARIO(freed)
 {
     int *block = (int *)device(128);

@@ -21,6 +21,7 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ),
         ("biased", OVERFLOW, "error", "just before the start"),
         ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 128 bytes"),
+        ("offset_then_overrun", OVERFLOW, "error", "just past the end"),
         ("freed", "use-after-free", "error", "writes 4 bytes of a block that was freed"),
         ("null", OVERFLOW, "error", "through a null pointer"),
         ("two_streams", RACE, "error", "The missing wait"),

@@ -93,7 +93,7 @@ function addSides(item, sides) {
   const verbs = { atomic: "atomically updates" };
   // One name for both, as in a graph, would explain nothing; a call such as cudaFree has none.
   /** @param {Side} side */
-  const hasStream = (side) => sides[0].stream !== sides[1].stream && side.stream !== "stream 0x0";
+  const hasStream = (side) => sides[0].stream !== sides[1].stream && side.stream !== "";
   const pair = item.append("div").attr("class", "pair");
   sides.forEach((side, i) => {
     const box = pair.append("div").attr("class", "side");

@@ -26,7 +26,7 @@ static void bound_by_alloc_nodes(const struct cw_graph *graph, struct cw_run *ru
             origin->block = (struct cw_block_facts){op->address, op->bytes, .kind = CW_MEMORY_POOL,
                                                     .device = op->device, .known = true};
             origin->serial = 0;
-            origin->bounded = run->twin->facts && !run->twin->loose[i];
+            origin->bounded = run->twin->facts;
         }
     }
 }

@@ -114,8 +114,10 @@ static void find_for_origin(const struct cw_op *op, struct cw_run *run, unsigned
     conflict.second.moment = cw_order_latest(&model->order, op->lane);
     conflict.second.side.stream = op->stream;
     find_kernels(&conflict, origin->serial, op->lane);
-    const struct cw_block *block =
-        cw_registry_holding(&model->registry, CW_SPACE_ADDRESS, origin->pointer);
+    const struct cw_block *block = cw_registry_holding(
+        &model->registry, CW_SPACE_ADDRESS,
+        origin->pointer - origin->block.address < origin->block.bytes ? origin->pointer
+                                                                      : origin->block.address);
     if (!block || block->life == CW_FREED)
         return;
     const struct cw_block *tensor =

@@ -44,6 +44,46 @@ static void set_block(struct cw_origin_facts *origin, struct cw_block *block)
         block->flags |= CW_BLOCK_USED;
 }
 
+/* A kernel may go from one mapping into those that touch it. */
+static struct cw_bounds mappings_around(const struct cw_block *mapping)
+{
+    static struct cw_bounds last;
+    static uint64_t changes;
+    if (changes == registry->changes && mapping->address - last.begin < last.bytes)
+        return last;
+    uint64_t first = mapping->address, end = cw_block_end(mapping);
+    const struct cw_block *next;
+    while ((next = cw_registry_holding(registry, CW_SPACE_ADDRESS, first - 1)) &&
+           next->kind == mapping->kind && next->life != CW_FREED)
+        first = next->address;
+    while ((next = cw_registry_at(registry, CW_SPACE_ADDRESS, end)) &&
+           next->kind == mapping->kind && next->life != CW_FREED && next->bytes)
+        end = cw_block_end(next);
+    changes = registry->changes;
+    return last = (struct cw_bounds){first, end - first};
+}
+
+/* Without bounds every access is looked up, which is slow. Wrong ones cost no more, and the verdict
+ * does not rest on them alone. So a pointer just outside a block, as for indices from 1, gets that
+ * block's. */
+static void bound(struct cw_origin_facts *origin, uint64_t bias)
+{
+    bool stray;
+    struct cw_block *block = bias ? block_at(origin->pointer + bias, &stray) : NULL;
+    if (!block && !(block = block_at(origin->pointer, &stray)) && stray) {
+        block = cw_block_around(origin->pointer);
+        block = block->life == CW_FREED ? NULL : block;
+    }
+    set_block(origin, block);
+    origin->bounded = block && block->kind != CW_MEMORY_REGISTERED; /* the next range may go on */
+    if (block && block->kind == CW_MEMORY_MAPPING) {
+        struct cw_bounds whole = mappings_around(block);
+        origin->block.address = whole.begin;
+        origin->block.bytes = whole.bytes;
+        origin->serial = 0;
+    }
+}
+
 static void find_pointers(struct cw_run *run, void **values, void **extra)
 {
     const struct cw_twin *twin = run->twin;
@@ -60,12 +100,7 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
                                            .in_struct = parameter.bytes > sizeof(uint64_t)};
         if (value)
             memcpy(&origin->pointer, value + pointer->offset, sizeof origin->pointer);
-        bool stray;
-        struct cw_block *block = block_at(origin->pointer, &stray);
-        set_block(origin, block);
-        /* Mappings and registered ranges may go on in the next one. */
-        origin->bounded = block && !twin->loose[run->origin_count] &&
-                          block->kind != CW_MEMORY_MAPPING && block->kind != CW_MEMORY_REGISTERED;
+        bound(origin, twin->biases[run->origin_count]);
         run->origin_count++;
     }
     for (const struct cw_bounds *variable = twin->variables;

@@ -56,8 +56,8 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     size_t count = (size_t)facts->pointer_count + facts->variable_count + 1;
     twin->variables = calloc(facts->variable_count + 1, sizeof *twin->variables);
     twin->actions = calloc(count, sizeof *twin->actions);
-    twin->loose = calloc(count, sizeof *twin->loose);
-    if (!twin->variables || !twin->actions || !twin->loose)
+    twin->biases = calloc(count, sizeof *twin->biases);
+    if (!twin->variables || !twin->actions || !twin->biases)
         return false;
     twin->signals = facts->has_fences || facts->partial;
     for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;

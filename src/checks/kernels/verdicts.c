@@ -5,10 +5,6 @@
 #include "checks/zones/chunks.h"
 #include "process/host_memory.h"
 
-enum {
-    DRIVER_PAGE = 2 << 20 /* the driver carves small blocks from these, and nothing else */
-};
-
 static struct cw_registry *const registry = &cw_process.model.registry;
 
 struct inquiry {
@@ -108,16 +104,6 @@ static enum landing land(const struct cw_run *run, uint64_t address, uint32_t wi
     return address >= block->address && address + width <= cw_block_end(block) ? IN_BLOCK : IN_ZONE;
 }
 
-static bool shares_page_with_block(uint64_t address, struct cw_block_facts *facts)
-{
-    uint64_t page = address / DRIVER_PAGE * DRIVER_PAGE;
-    const struct cw_block *block = cw_registry_last_in(registry, CW_SPACE_ADDRESS, page, address);
-    if (!block || block->life == CW_FREED || block->kind != CW_MEMORY_DEVICE)
-        return false;
-    *facts = cw_facts_of(block);
-    return true;
-}
-
 static void found_overrun(const struct inquiry *inquiry, uint64_t address,
                           const struct cw_block_facts *own, const struct cw_block_facts *other,
                           struct cw_finding *finding)
@@ -142,7 +128,8 @@ static bool judge_neighbour(const struct inquiry *inquiry, uint64_t address,
     bool straddles = address < end && address + access->width > own->address;
     bool adjoins = (access->first >= own->address && access->first <= end) ||
                    (access->end >= own->address && access->end <= end);
-    if (!in_padding && !straddles && !inquiry->hits_own)
+    bool has_grown = own->kind == CW_MEMORY_MAPPING && other->kind == CW_MEMORY_MAPPING;
+    if (has_grown || (!in_padding && !straddles && !inquiry->hits_own))
         return false;
     if (cw_memory_space(own->kind) == CW_SPACE_PIECE) {
         const struct cw_block *piece = cw_registry_holding(registry, CW_SPACE_PIECE, address);
@@ -165,12 +152,11 @@ static bool judge_address(const struct inquiry *inquiry, uint64_t address,
         evidence->report->miss == CW_MISS_BOUNDS ? &inquiry->origin->block : NULL;
     struct cw_block_facts there;
     enum landing landing = land(evidence->run, address, inquiry->access.width, &there);
-    if (landing == IN_BLOCK)
+    /* Memory that is in no block and does not fault may be the device's own heap, or a variable. */
+    if (landing == IN_BLOCK || (landing == UNLISTED && !evidence->faulted))
         return own && judge_neighbour(inquiry, address, &there, finding);
-    if (landing == UNLISTED && !evidence->faulted && !(own && inquiry->hits_own) &&
-        !shares_page_with_block(address, &there))
-        return false; /* such as the device's own heap */
-    if (own && (landing != IN_FREED || inquiry->hits_own)) {
+    bool is_anothers = there.known && own && own->address - there.address >= there.bytes;
+    if (own && (!is_anothers || inquiry->hits_own || (landing == IN_ZONE && !evidence->records))) {
         found_overrun(inquiry, address, own, NULL, finding);
     } else if (landing == IN_FREED || there.freed) {
         CW_FOUND(finding, kernel_freed_access, inquiry->access);
@@ -178,6 +164,8 @@ static bool judge_address(const struct inquiry *inquiry, uint64_t address,
         finding->block = there;
     } else if (there.known) {
         found_overrun(inquiry, address, &there, NULL, finding);
+        if (is_anothers)
+            finding->kernel_overrun.access.argument = 0; /* that points elsewhere */
     } else {
         CW_FOUND(finding, kernel_wild_access, .access = inquiry->access);
         finding->address = address;
@@ -242,7 +230,8 @@ static bool judge_global(const struct inquiry *inquiry, struct cw_finding *findi
     else if (!found && !has_bounds)
         twin->tolerant = true;
     else if (!found && evidence->records)
-        twin->loose[inquiry->origin - evidence->run->origins] = true;
+        twin->biases[inquiry->origin - evidence->run->origins] =
+            evidence->report->address - inquiry->origin->pointer;
     return found;
 }
 

@@ -34,7 +34,8 @@ static void set_sides(struct cw_wording *w, const struct cw_race_side *first,
     for (int i = 0; i < 2; i++) {
         const struct cw_race_side *side = i ? second : first;
         json_t *json = json_pack("{ss ss ss}", "action", cw_action_id(side->action), "call",
-                                 cw_call_name(side->call), "stream", CW_STREAM(side->stream));
+                                 cw_call_name(side->call), "stream",
+                                 side->stream ? CW_STREAM(side->stream) : "");
         cw_set_kernel(json, side->kernel);
         w->set_stack(json, side->stack, w->data);
         json_array_append_new(sides, json);
