@@ -127,22 +127,24 @@ SCENARIO(a_grid_that_fills_the_device)
     EXPECT(out.at(0) == each * processors);
 }
 
-__global__ void await_flag(volatile int *flag)
+__global__ void await_flag(volatile int *flag, int *seen)
 {
-    while (!*flag) {
+    for (long long start = clock64(); !*flag && clock64() - start < 6000000000;) {
     }
+    *seen = *flag;
 }
 
 // With eager loading, or both loaded beforehand, the second may be launched while the first waits.
 SCENARIO(kernels_that_wait_for_each_other)
 {
-    Array<int> flag(1, 0);
+    Array<int> flag(1, 0), seen(1, 0);
     Stream first, second;
     cudaFuncAttributes attributes;
     if (!getenv("CUDA_MODULE_LOADING"))
         OK(cudaFuncGetAttributes(&attributes, set));
-    await_flag<<<1, 1, 0, first>>>(flag);
+    await_flag<<<1, 1, 0, first>>>(flag, seen);
     set<<<1, 1, 0, second>>>(flag, 1, 1);
+    EXPECT(seen.at(0));
 }
 
 SCENARIO(sort_and_scan)
