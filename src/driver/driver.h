@@ -71,7 +71,6 @@
     X(cuMemcpyHtoDAsync_v2)                        \
     X(cuMemsetD32Async)                            \
     X(cuModuleGetFunction)                         \
-    X(cuModuleGetLoadingMode)                      \
     X(cuModuleGetGlobal_v2)                        \
     X(cuModuleLoadDataEx)                          \
     X(cuModuleUnload)                              \

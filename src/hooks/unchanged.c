@@ -51,6 +51,8 @@ UNCHANGED(cuFuncSetAttribute, (CUfunction, function), (CUfunction_attribute, att
           (int, value))
 UNCHANGED(cuKernelSetAttribute, (CUfunction_attribute, attribute), (int, value), (CUkernel, kernel),
           (CUdevice, device))
+UNCHANGED(cuKernelGetAttribute, (int *, out), (CUfunction_attribute, attribute), (CUkernel, kernel),
+          (CUdevice, device))
 UNCHANGED(cuFuncLoad, (CUfunction, function))
 UNCHANGED(cuStreamCreate, (CUstream *, out), (unsigned, flags))
 UNCHANGED(cuStreamCreateWithPriority, (CUstream *, out), (unsigned, flags), (int, priority))

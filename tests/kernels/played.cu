@@ -126,6 +126,21 @@ SCENARIO(offset_then_overrun)
     }
 }
 
+// A twin cannot be loaded while the device is held up, perhaps by something that waits for the
+// launch.
+SCENARIO(held_up)
+{
+    Array<int> block(32, 0);
+    Stream first, second;
+    CUdeviceptr flag = (CUdeviceptr)pinned(4);
+    OK(cuStreamWaitValue32(first, flag, 1, CU_STREAM_WAIT_VALUE_EQ));
+    poke(block, 0, 1, second);
+    OK(cuStreamWriteValue32(second, flag, 1, 0));
+    OK(cudaDeviceSynchronize());
+    poke(block, 0, 1, second);
+    OK(cudaFreeHost((void *)flag));
+}
+
 SCENARIO(freed)
 {
     int *block = (int *)device(128);

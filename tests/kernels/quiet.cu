@@ -129,7 +129,7 @@ SCENARIO(a_grid_that_fills_the_device)
 
 __global__ void await_flag(volatile int *flag, int *seen)
 {
-    for (long long start = clock64(); !*flag && clock64() - start < 6000000000;) {
+    for (long long start = clock64(); !*flag && clock64() - start < 30000000000;) {
     }
     *seen = *flag;
 }

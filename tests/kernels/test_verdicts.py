@@ -55,3 +55,9 @@ def test_the_finding_is_in_the_trace_and_fits_the_schema(tmp_path):
     result = play(tmp_path, "played.cu", "two_streams", "bug", trace=True, **ON_STAND_IN)
     jsonschema.validate(result.report, json.loads((ROOT / "docs/report.schema.json").read_text()))
     assert "kernel poke writes memory" in execute(["babeltrace2", result.trace]).stdout
+
+
+def test_no_twin_is_loaded_while_the_device_is_held_up(tmp_path):
+    result = play(tmp_path, "played.cu", "held_up", "ok", **ON_STAND_IN)
+    assert (result.summary["kernels_checked"], result.summary["kernels_unchecked"]) == (1, 1)
+    assert "only while no kernel runs" in result.stderr and result.status == 0

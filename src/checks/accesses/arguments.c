@@ -208,19 +208,10 @@ static void after(struct cw_step *steps, size_t count)
 {
     (void)count;
     const struct cw_op *op = &steps->op;
-    if (op->outcome != CW_ACCEPTED || !op->launch.first_number ||
-        !(cw_process.options.guard_pages || cw_process.options.check_each_launch ||
-          cw_process.options.kernels))
-        return;
-    struct cw_context *context = cw_mailbox_open();
-    uint32_t mark = context ? cw_mailbox_mark(context, (CUstream)op->stream) : 0;
-    uint64_t number = 0;
-    cw_lock();
-    for (struct cw_launch *launch; (launch = cw_launch_next(op, &number));) {
-        launch->mark = mark;
-        launch->context = context;
-    }
-    cw_unlock();
+    const struct cw_options *options = &cw_process.options;
+    if (op->outcome == CW_ACCEPTED && op->launch.first_number &&
+        (options->guard_pages || options->check_each_launch || options->kernels))
+        cw_launches_mark(op);
 }
 
 const struct cw_checker cw_arguments_checker = {

@@ -1,10 +1,12 @@
 #include "checks/kernels/builds.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "checks/kernels/workspace.h"
+#include "device/launches.h"
 #include "device/mailbox.h"
 #include "process/checker.h"
 #include "process/findings.h"
@@ -105,10 +107,11 @@ static bool give_variables(const struct cw_twin *twin, const struct cw_ptx_twin 
     return true;
 }
 
-struct cw_build *cw_build_load(struct cw_twin *twin, const struct cw_ptx_twin *facts)
+static struct cw_build *load(struct cw_twin *twin, const struct cw_ptx_twin *facts)
 {
     struct cw_build *build = cw_workspace_open() ? calloc(1, sizeof *build) : NULL;
-    twin->unchecked.why = CW_UNCHECKED_RESOURCES;
+    if (!twin->unchecked.launches || twin->unchecked.why != CW_UNCHECKED_BUSY)
+        twin->unchecked.why = CW_UNCHECKED_RESOURCES;
     if (!build || compile(twin, facts->text, &build->module)) {
         free(build);
         return NULL;
@@ -124,6 +127,32 @@ struct cw_build *cw_build_load(struct cw_twin *twin, const struct cw_ptx_twin *f
     return build;
 }
 
+/* Loading a module waits for the device, where a kernel may be waiting for this very launch. So the
+ * wait is done here, where it can be given up; a later launch then tries again. */
+static bool claim(struct cw_twin *twin, int build)
+{
+    static atomic_bool gave_up;
+    if (twin->tried[build])
+        return false;
+    bool is_free = cw_devices_are_free();
+    for (uint64_t end = cw_now() + 2 * SECOND; !is_free && !gave_up && cw_now() < end;
+         sched_yield())
+        is_free = cw_devices_are_free();
+    gave_up = !is_free;
+    if (!is_free)
+        twin->unchecked.why = CW_UNCHECKED_BUSY;
+    return is_free && !atomic_exchange(&twin->tried[build], true);
+}
+
+void cw_build_first(struct cw_twin *twin)
+{
+    if (!claim(twin, 0))
+        return;
+    struct cw_saved_context saved = cw_context_enter(NULL);
+    twin->builds[0] = load(twin, twin->facts);
+    cw_context_leave(saved);
+}
+
 void cw_builds_drop(struct cw_twin *twin, bool unload)
 {
     for (int i = 0; i < 2; i++) {
@@ -135,7 +164,7 @@ void cw_builds_drop(struct cw_twin *twin, bool unload)
         }
         free(build);
     }
-    twin->capped_tried = true;
+    twin->tried[0] = twin->tried[1] = true;
 }
 
 static bool is_ready(struct cw_twin *twin, struct cw_build *build)
@@ -173,8 +202,7 @@ static uint64_t residency(const struct cw_twin *twin, CUfunction function,
 
 static void build_capped(struct cw_twin *twin)
 {
-    struct cw_code *code =
-        atomic_exchange(&twin->capped_tried, true) ? NULL : cw_code_of(twin->home);
+    struct cw_code *code = !claim(twin, 1) ? NULL : cw_code_of(twin->home);
     if (!code)
         return;
     int registers = (attribute_of(twin->original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTER_STEP - 1) /
@@ -185,7 +213,7 @@ static void build_capped(struct cw_twin *twin)
                                                     : registers > UINT8_MAX   ? UINT8_MAX
                                                                             : (unsigned)registers);
     if (facts && facts->site_count == twin->facts->site_count)
-        twin->builds[1] = cw_build_load(twin, facts);
+        twin->builds[1] = load(twin, facts);
     cw_context_leave(saved);
     cw_code_release(code);
 }

@@ -121,6 +121,22 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
         cw_races_see(op);
 }
 
+/* Kernels get their marks where they are listed. */
+static bool needs_mark(const struct cw_op *op)
+{
+    if (op->outcome != CW_ACCEPTED || op->captured || op->lane == CW_NO_LANE)
+        return false;
+    if (op->kind != CW_OP_ORDER)
+        return op->kind == CW_OP_LAUNCH && op->launch.count && !op->launch.first_number;
+    if (op->order.what != CW_AWAIT)
+        return op->order.work == CW_OPAQUE_WORK;
+    cw_lock();
+    bool is_opaque =
+        model->order.lanes[op->lane].opaque == cw_order_latest(&model->order, op->lane).tick;
+    cw_unlock();
+    return is_opaque;
+}
+
 static void after(struct cw_step *steps, size_t count)
 {
     (void)count;
@@ -131,6 +147,8 @@ static void after(struct cw_step *steps, size_t count)
         cw_run_release(op->launch.calls->run);
         cw_unlock();
     }
+    if (needs_mark(op))
+        cw_launches_mark(op);
     struct cw_context *ended =
         op->kind == CW_OP_RESET && op->outcome == CW_ACCEPTED ? cw_context_of(op->context) : NULL;
     if (ended) {

@@ -95,6 +95,8 @@ static void tell(const struct account *account, enum cw_why_unchecked why)
         [CW_UNCHECKED_TOO_LARGE] = "the code is too large",
         [CW_UNCHECKED_PARAMETERS] = "the parameters leave no room for the bounds",
         [CW_UNCHECKED_COMPILER] = "the checked form did not compile",
+        [CW_UNCHECKED_BUSY] = "a checked form can be loaded only while no kernel runs. To load it "
+                              "early, call cudaFuncGetAttributes",
         [CW_UNCHECKED_RESOURCES] = "the checked form needs more registers or memory than there "
                                    "are, or cannot take the kernel's place in that launch"};
     char names[NAMED * (NAME_WIDTH + 2) + 1] = "";

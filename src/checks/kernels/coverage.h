@@ -13,6 +13,7 @@ enum cw_why_unchecked {
     CW_UNCHECKED_TOO_LARGE,
     CW_UNCHECKED_PARAMETERS,
     CW_UNCHECKED_COMPILER,
+    CW_UNCHECKED_BUSY,
     CW_UNCHECKED_RESOURCES, /* also of single launches of a kernel that has a twin */
     CW_UNCHECKED_COUNT
 };

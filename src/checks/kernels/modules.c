@@ -2,33 +2,16 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "checks/kernels/twins.h"
 #include "process/checker.h"
-#include "process/findings.h"
 #include "process/process.h"
 #include "report/origins.h"
-#include "report/spare_stack.h"
 
 enum {
-    WRAPPER_MAGIC = 0x466243b1, /* nvcc's, around a fatbin that lasts as long as its module */
-    IMAGE_MAX = 1 << 30
-};
-
-struct cw_code {
-    unsigned references;
-    const char *library; /* that loaded it, if that is a known one */
-    struct cw_ptx_image *images;
-    void **copies; /* beside the images: what is to be freed */
-    size_t count;
-    struct cw_ptx_module *ptx;
-    unsigned target;
-    struct cw_ptx_failure failure;
+    WRAPPER_MAGIC = 0x466243b1 /* nvcc's, around a fatbin that lasts as long as its module */
 };
 
 /* A module, a library, a link in progress, or the hash of what a link gave. */
@@ -43,36 +26,6 @@ struct entry {
 static struct entry *entries;
 static bool any_link;
 
-static const struct cw_ptx_library *_Atomic ptx;
-
-/* It takes the loader's lock, so none of cuwarden's may be held. */
-static bool has_reader(void)
-{
-    static atomic_bool tried;
-    if (!tried) {
-        void *library = cw_open_beside("libcuwarden-ptx.so");
-        ptx = library ? cw_process.shim->lookup(library, "cuwarden_ptx") : NULL;
-        dlerror();
-        tried = true;
-        if (!ptx)
-            cw_note(true, "kernels are not checked: libcuwarden-ptx.so could not be loaded");
-    }
-    return ptx;
-}
-
-static void release(struct cw_code *code)
-{
-    if (!code || --code->references)
-        return;
-    if (code->ptx)
-        ptx->close(code->ptx);
-    for (size_t i = 0; i < code->count; i++)
-        free(code->copies[i]);
-    free(code->copies);
-    free(code->images);
-    free(code);
-}
-
 static struct entry *find(uint64_t key)
 {
     struct entry *entry;
@@ -85,7 +38,7 @@ static void drop(struct entry *entry)
     if (!entry)
         return;
     HASH_DEL(entries, entry); /* NOLINT(clang-analyzer-unix.Malloc) */
-    release(entry->code);
+    cw_code_drop(entry->code);
     free(entry);
 }
 
@@ -105,42 +58,6 @@ static struct entry *put(uint64_t key, struct cw_code *code)
     return entry;
 }
 
-/* Takes over `copy`, which may be NULL. */
-static void add_image(struct entry *entry, const void *bytes, size_t size, void *copy)
-{
-    struct cw_code *code = entry && bytes ? entry->code : NULL;
-    void *images = code ? reallocarray(code->images, code->count + 1, sizeof *code->images) : NULL;
-    if (images)
-        code->images = images;
-    void **copies = images ? reallocarray(code->copies, code->count + 1, sizeof *copies) : NULL;
-    if (!copies) {
-        free(copy);
-        return;
-    }
-    code->copies = copies;
-    code->copies[code->count] = copy;
-    code->images[code->count++] = (struct cw_ptx_image){bytes, size};
-}
-
-/* A copy ends with a NUL, which PTX needs and may lack. */
-static void add_copy(struct entry *entry, const void *bytes, size_t size)
-{
-    char *copy = size <= IMAGE_MAX ? calloc(size + 1, 1) : NULL;
-    add_image(entry, copy ? memcpy(copy, bytes, size) : NULL, size + 1, copy);
-}
-
-static void add_file(struct entry *entry, const char *path)
-{
-    struct stat facts;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    size_t size =
-        file >= 0 && !fstat(file, &facts) && facts.st_size <= IMAGE_MAX ? (size_t)facts.st_size : 0;
-    char *copy = size ? calloc(size + 1, 1) : NULL;
-    add_image(entry, copy && read(file, copy, size) == (ssize_t)size ? copy : NULL, size + 1, copy);
-    if (file >= 0)
-        close(file);
-}
-
 static const char *library_at(const void *address)
 {
     Dl_info place;
@@ -148,45 +65,25 @@ static const char *library_at(const void *address)
                                    : NULL;
 }
 
-static bool is_among(const char *library, const char *const *names)
-{
-    while (library && *names && strcmp(library, *names) != 0)
-        names++;
-    return library && *names;
-}
-
-static bool communicates(const char *library)
-{
-    return is_among(library, (const char *[]){"NCCL", "NVSHMEM", NULL});
-}
-
-static bool is_vendors(const char *library)
-{
-    return communicates(library) ||
-           is_among(library, (const char *[]){"cuBLAS", "cuDNN", "cuFFT", "cuSPARSE", "cuSOLVER",
-                                              "cuRAND", "cuTENSOR", "cuDSS", "NPP", "nvJPEG",
-                                              "TensorRT", "NVIDIA libraries", NULL});
-}
-
 static void note_load(uint64_t key, const void *image, const char *path, bool preserved)
 {
     int saved_errno = errno;
-    if (!has_reader())
+    if (!cw_code_can_be_read())
         return;
     bool wrapped = image && !memcmp(image, &(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t));
     const char *library = library_at(wrapped ? image : cw_replaced->caller);
-    size_t size = image && !is_vendors(library) ? ptx->image_size(image) : 0;
+    size_t size = image && !cw_library_is_vendors(library) ? cw_image_size(image) : 0;
     cw_acquire(CW_LOCK_PTX);
     const struct entry *link = any_link && size && !wrapped ? find(cw_hash(image, size)) : NULL;
     struct entry *entry = put(key, link ? link->code : NULL);
     if (entry && !link) {
         entry->code->library = library;
-        if (path && !is_vendors(library))
-            add_file(entry, path);
+        if (path && !cw_library_is_vendors(library))
+            cw_code_add_file(entry->code, path);
         else if (size && (wrapped || preserved))
-            add_image(entry, image, size, NULL);
+            cw_code_add_lasting(entry->code, image, size);
         else if (size)
-            add_copy(entry, image, size);
+            cw_code_add_copy(entry->code, image, size);
     }
     cw_release(CW_LOCK_PTX);
     errno = saved_errno;
@@ -293,10 +190,11 @@ static CUresult unload(void *handle)
     return CW_REAL(unload)(handle);
 }
 
-static struct entry *link_entry(CUlinkState link)
+static struct cw_code *link_code(CUlinkState link)
 {
     struct entry *entry = find((uint64_t)link);
-    return entry ? entry : put((uint64_t)link, NULL);
+    entry = entry ? entry : put((uint64_t)link, NULL);
+    return entry ? entry->code : NULL;
 }
 
 static CUresult link_data(CUlinkState link, CUjitInputType type, void *image, size_t bytes,
@@ -306,7 +204,7 @@ static CUresult link_data(CUlinkState link, CUjitInputType type, void *image, si
     if (status || type > CU_JIT_INPUT_FATBINARY)
         return status;
     cw_acquire(CW_LOCK_PTX);
-    add_copy(link_entry(link), image, bytes);
+    cw_code_add_copy(link_code(link), image, bytes);
     cw_release(CW_LOCK_PTX);
     return status;
 }
@@ -318,7 +216,7 @@ static CUresult link_file(CUlinkState link, CUjitInputType type, const char *pat
     if (status || type > CU_JIT_INPUT_FATBINARY)
         return status;
     cw_acquire(CW_LOCK_PTX);
-    add_file(link_entry(link), path);
+    cw_code_add_file(link_code(link), path);
     cw_release(CW_LOCK_PTX);
     return status;
 }
@@ -327,11 +225,11 @@ static CUresult link_file(CUlinkState link, CUjitInputType type, const char *pat
 static CUresult end_link(CUlinkState link, void **image, size_t *bytes)
 {
     CUresult status = CW_REAL(end_link)(link, image, bytes);
-    bool is_made = !status && image && has_reader();
+    bool is_made = !status && image && cw_code_can_be_read();
     cw_acquire(CW_LOCK_PTX);
     const struct entry *entry = is_made ? find((uint64_t)link) : NULL;
     if (entry)
-        any_link |= put(cw_hash(*image, ptx->image_size(*image)), entry->code) != NULL;
+        any_link |= put(cw_hash(*image, cw_image_size(*image)), entry->code) != NULL;
     cw_release(CW_LOCK_PTX);
     return status;
 }
@@ -369,58 +267,4 @@ struct cw_code *cw_code_of(CUmodule module)
         code->references++;
     cw_release(CW_LOCK_PTX);
     return code;
-}
-
-void cw_code_release(struct cw_code *code)
-{
-    cw_acquire(CW_LOCK_PTX);
-    release(code);
-    cw_release(CW_LOCK_PTX);
-}
-
-bool cw_code_is_vendors(const struct cw_code *code)
-{
-    return is_vendors(code->library);
-}
-
-bool cw_code_communicates(const struct cw_code *code)
-{
-    return communicates(code->library);
-}
-
-struct making {
-    struct cw_code *code;
-    unsigned target;
-    const struct cw_ptx_request *request;
-    struct cw_ptx_failure *failure;
-    const struct cw_ptx_twin *twin;
-};
-
-static void make(void *data)
-{
-    struct making *making = data;
-    struct cw_code *code = making->code;
-    if (code->target != making->target) {
-        if (code->ptx)
-            ptx->close(code->ptx);
-        code->target = making->target;
-        code->failure = (struct cw_ptx_failure){.problem = CW_PTX_ABSENT};
-        code->ptx =
-            code->count ? ptx->open(code->images, code->count, code->target, &code->failure) : NULL;
-    }
-    *making->failure = code->failure;
-    if (code->ptx)
-        making->twin = ptx->make_twin(code->ptx, making->request, making->failure);
-}
-
-const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned target,
-                                            const struct cw_ptx_request *request,
-                                            struct cw_ptx_failure *failure)
-{
-    struct making making = {code, target, request, failure, NULL};
-    *failure = (struct cw_ptx_failure){.problem = CW_PTX_TOO_LARGE};
-    cw_acquire(CW_LOCK_PTX);
-    cw_on_spare_stack(make, &making);
-    cw_release(CW_LOCK_PTX);
-    return making.twin;
 }

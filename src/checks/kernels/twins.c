@@ -1,20 +1,16 @@
 #include "checks/kernels/twins.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 #include "annotations/texts.h"
 #include "checks/kernels/builds.h"
 #include "checks/kernels/modules.h"
-#include "device/launches.h"
 #include "process/checker.h"
-#include "process/findings.h"
 #include "process/process.h"
 #include "stacks/stacks.h"
 
 enum {
-    FRAMES_MAX = 32,
-    PATIENCE_NS = 1000000000
+    FRAMES_MAX = 32
 };
 
 /* A kernel may be known by two handles. */
@@ -82,8 +78,8 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
 
 static void make(struct cw_twin *twin, struct cw_code *code)
 {
-    twin->communicates = cw_code_communicates(code);
-    if (cw_code_is_vendors(code)) {
+    twin->communicates = cw_library_communicates(code->library);
+    if (cw_library_is_vendors(code->library)) {
         twin->unchecked.why = CW_UNCHECKED_VENDOR;
         return;
     }
@@ -92,7 +88,7 @@ static void make(struct cw_twin *twin, struct cw_code *code)
         return;
     }
     const struct cw_ptx_twin *facts = cw_build_text(twin, code, 0);
-    if (facts && describe_origins(twin, facts) && (twin->builds[0] = cw_build_load(twin, facts)))
+    if (facts && describe_origins(twin, facts))
         twin->facts = facts;
 }
 
@@ -129,28 +125,7 @@ static struct cw_twin *look_up(CUfunction handle, uint64_t context)
     return twin;
 }
 
-/* Loading a module can wait for the device, where a kernel may be waiting for this very launch.
- * With lazy loading the program must expect that of a first launch. With eager loading it need not.
- */
-static bool may_load(void)
-{
-    static atomic_bool gave_up;
-    CUmoduleLoadingMode mode;
-    if (!cw_driver.cuModuleGetLoadingMode || cw_driver.cuModuleGetLoadingMode(&mode) ||
-        mode == CU_MODULE_LAZY_LOADING)
-        return true;
-    bool is_free = cw_devices_are_free();
-    for (uint64_t end = cw_now() + PATIENCE_NS; !is_free && !gave_up && cw_now() < end;
-         sched_yield())
-        is_free = cw_devices_are_free();
-    gave_up = !is_free;
-    if (!is_free)
-        cw_note(false, "some launches ran unchecked: with CUDA_MODULE_LOADING=EAGER, a kernel's "
-                       "checked form is loaded only while no kernel runs");
-    return is_free;
-}
-
-struct cw_twin *cw_twin_of(CUfunction handle)
+static struct cw_twin *find_or_create(CUfunction handle)
 {
     uint64_t context = cw_current_context();
     struct cw_twin *twin = look_up(handle, context);
@@ -159,9 +134,17 @@ struct cw_twin *cw_twin_of(CUfunction handle)
     CUfunction function = cw_function_behind(handle);
     if (!function)
         return NULL;
-    if (!(twin = look_up(function, context)) && may_load() && (twin = create(handle, function)))
+    if (!(twin = look_up(function, context)) && (twin = create(handle, function)))
         twin = remember(function, context, twin);
     return twin ? remember(handle, context, twin) : NULL;
+}
+
+struct cw_twin *cw_twin_of(CUfunction handle)
+{
+    struct cw_twin *twin = find_or_create(handle);
+    if (twin && twin->facts && !twin->tried[0])
+        cw_build_first(twin);
+    return twin;
 }
 
 static uint32_t stack_of(const struct cw_ptx_frame *list, uint32_t listed, uint32_t launch)
@@ -238,6 +221,15 @@ static CUresult get_attribute(int *out, CUfunction_attribute attribute, CUfuncti
     return preload(CW_REAL(get_attribute)(out, attribute, function), function);
 }
 
+static CUresult get_kernel_attribute(int *out, CUfunction_attribute attribute, CUkernel kernel,
+                                     CUdevice device)
+{
+    CUresult status = CW_REAL(get_kernel_attribute)(out, attribute, kernel, device);
+    return cw_process.watching && device == cw_current_device()
+               ? preload(status, (CUfunction)kernel)
+               : status;
+}
+
 static CUresult load_function(CUfunction function)
 {
     return preload(CW_REAL(load_function)(function), function);
@@ -253,6 +245,7 @@ void cw_twins_start(void)
 {
     CW_REPLACE(cuModuleGetFunction, get_function);
     CW_REPLACE(cuFuncGetAttribute, get_attribute);
+    CW_REPLACE(cuKernelGetAttribute, get_kernel_attribute);
     CW_REPLACE(cuFuncLoad, load_function);
     cw_builds_start();
 }

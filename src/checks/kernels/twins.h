@@ -40,7 +40,7 @@ struct cw_twin {
 
     /* The second keeps to the original's registers, and is made only for a launch that needs it. */
     _Atomic(struct cw_build *) builds[2];
-    atomic_bool capped_tried;
+    atomic_bool tried[2];
     _Atomic uint64_t last_choice; /* a hash of a launch's shape, and in two bits the build for it */
 
     struct cw_bounds *variables;

@@ -66,7 +66,6 @@ void cw_print_rules_page(FILE *out)
 {
     fputs(
         "# Rules\n\n"
-        "<!-- From src/model/rules.def: cuwarden explain --markdown > docs/rules.md -->\n\n"
         "An error is certain, and a warning is likely. One mistake gives one finding, the most\n"
         "specific. `cuwarden explain RULE` prints a section of this page, and [ci.md](ci.md) says\n"
         "how to change a rule's severity or accept a finding.\n\n"
