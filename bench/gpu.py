@@ -116,7 +116,7 @@ def start_and_exit(contenders: Contenders, program: list[str]) -> Samples:
 
 
 def kernel_times(contenders: Contenders, name: str, programs: list[list[str]]) -> dict[str, float]:
-    """Each program prints a kernel's name, its median time and a hash of its result on each line."""
+    """Each program prints lines of a kernel's name, its median time and a hash of its result."""
     runs = ["3" if name == SANITIZER else "21"]
     text = "".join(
         subprocess.check_output(contenders.command(name, program + runs), text=True)

@@ -22,11 +22,11 @@ struct cw_launch {
     struct cw_moment moment; /* 0 until CUDA has taken it */
     uint64_t given[CW_GIVEN_KEPT];
     uint64_t stale;       /* a pointer to a freed block, inside a struct */
+    struct cw_run *run;   /* as its call had, and good only during that call */
     unsigned given_count; /* may be more than `given` keeps */
     bool reported;        /* a finding about it would explain a fault */
     bool refused;
     uint32_t thread;
-    struct cw_run *run;               /* as its call had, and good only during that call */
     uint32_t mark;                    /* behind it in its stream, or 0 */
     const struct cw_context *context; /* whose mailbox has that mark */
 };

@@ -158,7 +158,7 @@ static int set_kernel(const struct cw_entry *entry, CUgraphExec handle, CUgraphN
     struct cw_graph *graph =
         status || !cw_is_subscribed(CW_OP_LAUNCH) ? NULL : cw_graph_find(handle);
     size_t index;
-    if (!find_kernel(graph, node, &index))
+    if (!kernel || !find_kernel(graph, node, &index))
         return status;
     cw_node_set_kernel(graph, index, CW_FUNCTION_OF(kernel), kernel->kernelParams, kernel->extra);
     cw_graph_changed(graph, &(struct cw_graph_change){.kernel = kernel, .index = index});

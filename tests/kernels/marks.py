@@ -31,7 +31,7 @@ def assert_clean(result):
 
 
 def fires(folder, source, name, rule, *flags, **options):
-    """The scenario's mistake gives one finding, and its twin none. Returns the run and the finding."""
+    """The mistake gives one finding, and its twin none. Returns the run and the finding."""
     assert_clean(play(folder, source, name, "ok", *flags, **options))
     result = play(folder, source, name, "bug", *flags, **options)
     assert result.rules == [rule] and result.status != 3, result.stderr

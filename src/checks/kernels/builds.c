@@ -243,7 +243,7 @@ CUfunction cw_twin_function(struct cw_twin *twin, const struct cw_grid *shape)
         twin->last_choice = choice = hash | choose(twin, shape);
     struct cw_build *build =
         (choice & NO_BUILD) == NO_BUILD ? NULL : twin->builds[choice & NO_BUILD];
-    return is_ready(twin, build) ? build->function : NULL;
+    return build && is_ready(twin, build) ? build->function : NULL;
 }
 
 static CUresult set_attribute(CUfunction function, CUfunction_attribute attribute, int value)

@@ -100,7 +100,7 @@ static void tell(const struct account *account, enum cw_why_unchecked why)
         [CW_UNCHECKED_RESOURCES] = "the checked form needs more registers or memory than there "
                                    "are, or cannot take the kernel's place in that launch"};
     char names[NAMED * (NAME_WIDTH + 2) + 1] = "";
-    for (int i = 0; i < NAMED && account->top[i]; i++) {
+    for (int i = 0; i < NAMED && (uint64_t)i < account->kernels; i++) {
         char *name = short_name(account->top[i]->kernel->symbol, false);
         size_t used = strlen(names);
         if (name && !strstr(names, name))
@@ -124,7 +124,7 @@ void cw_coverage_finish(void)
     }
     cw_unlock();
     for (enum cw_why_unchecked why = 0; why < CW_UNCHECKED_COUNT; why++) {
-        if (accounts[why].launches)
+        if (accounts[why].top[0])
             tell(&accounts[why], why);
     }
 }
