@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import jsonschema
 import pytest
 from harness import ROOT, compile_program, run
-from journals import finding, report, write_run
+from journals import finding, frame, report, write_run
 from markdown_it import MarkdownIt
 
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
@@ -96,6 +96,16 @@ def test_annotations(awkward):
     properties = dict(pair.split("=", 1) for pair in commands[0][0].split(","))
     assert (unquote(properties["file"]), properties["line"]) == (FILE, "103")
     assert FUNCTION in unquote(commands[0][1])
+
+
+@pytest.mark.parametrize(
+    "passed", ["<frozen runpy>", "<string>", "/repo/.venv/lib/python3.12/site-packages/pytest.py"]
+)
+def test_only_the_repositorys_own_files_are_annotated(tmp_path, passed):
+    stack = [frame(file="/elsewhere/io.py"), frame(file=passed), frame(file="/repo/main.py")]
+    write_run(tmp_path / "run", [finding(stack=stack)])
+    done, _ = report(tmp_path / "run", "--github", "--source-root", "/repo")
+    assert "::error file=main.py,line=7," in done.stderr
 
 
 def test_written_suppressions_match_awkward_names(awkward):

@@ -1,6 +1,8 @@
 /* Text that several formats embed. */
 #include "report/formats/formats.h"
 
+#include "report/origins.h"
+
 static FILE *open_text(char **bytes, size_t *size)
 {
     FILE *out = open_memstream(bytes, size);
@@ -46,7 +48,9 @@ const json_t *cw_frame_to_annotate(const json_t *finding, const char *root)
     CW_EACH (frame, json_object_get(finding, "stack")) {
         const char *file = cw_path_below(cw_text_at(frame, "file"), root);
         reached |= json_equal(frame, site);
-        if (reached && *file && *file != '/')
+        /* Python has names such as <string> for code that is in no file. */
+        bool is_below = *file && *file != '/' && *file != '<';
+        if (reached && is_below && (json_equal(frame, site) || !cw_frame_json_is_foreign(frame)))
             return frame;
     }
     return site;
