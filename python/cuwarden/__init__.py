@@ -6,11 +6,12 @@
 They do nothing unless the program runs under `cuwarden run`.
 """
 
-import contextlib
 import ctypes
+import functools
 import gc
-from collections.abc import Iterator, Sequence
-from typing import Final
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any, Final, TypeVar, cast
 
 __all__ = [
     "NO_ALLOCATIONS",
@@ -31,6 +32,8 @@ NO_ALLOCATIONS: Final = 4
 THIS_THREAD: Final = 8
 """The scope covers only the thread that begins it, and not the whole process."""
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
 _process = ctypes.CDLL(None)
 
 active: Final = hasattr(_process, "cuwarden_v1_begin")
@@ -48,25 +51,60 @@ class ScopeViolation(AssertionError):
     """An assertion of a scope does not hold. cuwarden's finding says where it was broken."""
 
 
-@contextlib.contextmanager
-def scope(name: str, flags: int = 0, expect: str | Sequence[str] = ()) -> Iterator[None]:
+class scope:
     """A context manager or decorator that raises ScopeViolation if an assertion does not hold.
 
     `expect` names the rules of mistakes that the scope makes on purpose. Those findings are not
     reported, and it is a violation if one of the rules has none.
+
+    Around a coroutine or a generator it lasts from the first step to the last, and so covers
+    whatever else runs in between.
     """
-    if not active:
-        yield
-        return
-    rules = [rule.encode() for rule in ([expect] if isinstance(expect, str) else expect)]
-    handle = _process.cuwarden_v1_begin(name.encode(errors="replace"), flags)
-    for rule in rules:
-        _process.cuwarden_v1_expect(handle, rule)
-    try:
-        yield
-    finally:
-        if flags & NO_LEAKS or b"leak" in rules:
+
+    def __init__(self, name: str, flags: int = 0, expect: str | Sequence[str] = ()) -> None:
+        self._name, self._flags = name, flags
+        self._rules = [expect] if isinstance(expect, str) else list(expect)
+        self._handles: list[int] = []
+
+    def __enter__(self) -> None:
+        if not active:
+            return
+        handle = _process.cuwarden_v1_begin(self._name.encode(errors="replace"), self._flags)
+        self._handles.append(handle)
+        for rule in self._rules:
+            _process.cuwarden_v1_expect(handle, rule.encode())
+
+    def __exit__(self, raised: type[BaseException] | None, *_: object) -> None:
+        if not active:
+            return
+        if self._flags & NO_LEAKS or "leak" in self._rules:
             gc.collect()  # garbage in a cycle still holds its memory
-        broken = _process.cuwarden_v1_end(handle)
-    if broken:
-        raise ScopeViolation(f"{name} breaks its scope's assertions; see cuwarden's finding")
+        if _process.cuwarden_v1_end(self._handles.pop()) and not raised:
+            raise ScopeViolation(
+                f"{self._name} breaks its scope's assertions; see cuwarden's finding"
+            )
+
+    def __call__(self, function: _Function) -> _Function:
+        # One for each call, since calls can overlap.
+        fresh = functools.partial(scope, self._name, self._flags, self._rules)
+
+        def call(*words: Any, **named: Any) -> Any:
+            with fresh():
+                return function(*words, **named)
+
+        def generate(*words: Any, **named: Any) -> Any:
+            with fresh():
+                return (yield from function(*words, **named))
+
+        async def wait(*words: Any, **named: Any) -> Any:
+            with fresh():
+                return await function(*words, **named)
+
+        if inspect.isasyncgenfunction(function):
+            raise TypeError("cuwarden.scope cannot decorate an async generator; use `with` in it")
+        wrapper: Callable[..., Any] = call
+        if inspect.isgeneratorfunction(function):
+            wrapper = generate
+        elif inspect.iscoroutinefunction(function):
+            wrapper = wait
+        return cast(_Function, functools.wraps(function)(wrapper))

@@ -59,6 +59,9 @@ def pytest_configure(config: pytest.Config) -> None:
         "cuwarden(expect=(), leaks=True): under --cuwarden, the rules of the mistakes that the "
         "test makes on purpose, and whether a leak fails it",
     )
+    if config.option.cuwarden_flags and not config.option.cuwarden:
+        unchecked = pytest.PytestConfigWarning("--cuwarden-flags without --cuwarden checks nothing")
+        config.issue_config_time_warning(unchecked, stacklevel=2)
     if is_wanted(config.option):
         from .checks import Checks
 

@@ -93,7 +93,9 @@ class Checks:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        if report.when == "setup" and report.passed:
+        if not report.passed:
+            self.run.excuse(item.nodeid.encode(errors="replace"))
+        elif report.when == "setup":
             return
         try:
             self.news += self.run.take()

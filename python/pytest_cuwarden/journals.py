@@ -63,7 +63,8 @@ class Run:
     def __init__(self) -> None:
         try:
             ctypes.CDLL(None).cuwarden_v1_end(ctypes.c_uint64(0))  # no scope, but opens the core
-            self.checkpoint = ctypes.CDLL("libcuwarden-core.so", os.RTLD_NOLOAD).cuwarden_checkpoint
+            core = ctypes.CDLL("libcuwarden-core.so", os.RTLD_NOLOAD)
+            self.checkpoint, self.excuse = core.cuwarden_checkpoint, core.cuwarden_excuse
         except (AttributeError, OSError):
             raise pytest.UsageError(
                 "--cuwarden: pytest is not running under the cuwarden that this plugin came with; "
@@ -95,7 +96,7 @@ class Run:
                 if status.exists():
                     journal.play(json.loads(status.read_bytes()))
             # Others in the run, such as the other workers of xdist, have tests of their own.
-            if pid and (launch.owns_run() or {pid, journal.begin["parent"]} & family):
+            if pid and (launch.owns_run() or {pid, *journal.begin["ancestors"]} & family):
                 family.add(pid)
                 if findings := journal.take():
                     news.append((journal.begin, findings))

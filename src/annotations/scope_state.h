@@ -24,6 +24,7 @@ struct cw_scope {
         bool wanted, earned;
         uint32_t stack;
     } expected[CW_RULE_COUNT];
+    bool excused; /* from earning what it expects */
     char unknown_rule[64];
     uint32_t unknown_rule_stack;
     char name[CW_RANGE_NAME_MAX];

@@ -77,7 +77,7 @@ static struct cw_offence leaks_of(const struct cw_scope *scope)
 
 static bool is_unearned(const struct cw_scope *scope, enum cw_rule rule)
 {
-    if (!scope->expected[rule].wanted || scope->expected[rule].earned)
+    if (!scope->expected[rule].wanted || scope->expected[rule].earned || scope->excused)
         return false;
     if (cw_rule_has(rule, CW_NEEDS_STRICT) && !cw_process.options.strict) {
         cw_note(false, "scopes that expect %s are judged only with --strict", cw_rule_id(rule));

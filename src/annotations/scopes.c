@@ -155,6 +155,16 @@ void cw_scope_expect(uint64_t handle, const char *id)
     errno = saved_errno;
 }
 
+void cw_scopes_excuse(const char *name)
+{
+    cw_lock();
+    for (struct cw_scope *scope = scopes; scope; scope = scope->next) {
+        if (strncmp(scope->name, name, sizeof scope->name - 1) == 0)
+            scope->excused = true;
+    }
+    cw_unlock();
+}
+
 static void destroy(struct cw_scope *scope)
 {
     struct cw_scope_block *block = scope->new_blocks;

@@ -15,6 +15,7 @@
 #include "report/safe_io.h"
 
 enum {
+    ANCESTORS_MAX = 32,
     UNWRITTEN_MAX = 1 << 20,
     BATCH_BYTES = 64 << 10
 };
@@ -96,18 +97,44 @@ void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record
     free(line);
 }
 
+static ssize_t read_start(const char *path, char *text, size_t room)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = descriptor < 0 ? 0 : read(descriptor, text, room - 1);
+    if (descriptor >= 0)
+        close(descriptor);
+    text[size > 0 ? size : 0] = '\0';
+    return size;
+}
+
 static json_t *command_line(void)
 {
     char bytes[4096];
-    int descriptor = open(CW_PROC "cmdline", O_RDONLY | O_CLOEXEC);
-    ssize_t size = descriptor < 0 ? 0 : read(descriptor, bytes, sizeof bytes - 1);
-    if (descriptor >= 0)
-        close(descriptor);
+    ssize_t size = read_start(CW_PROC "cmdline", bytes, sizeof bytes);
     json_t *words = json_array();
-    bytes[size > 0 ? size : 0] = '\0';
     for (ssize_t at = 0; at < size; at += (ssize_t)strlen(bytes + at) + 1)
         json_array_append_new(words, cw_json_text(bytes + at));
     return words;
+}
+
+/* 0 if it is not known. */
+static pid_t parent_of(pid_t process)
+{
+    char path[32], text[128];
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    read_start(path, text, sizeof text);
+    const char *name_end = strrchr(text, ')'); /* "PID (NAME) STATE PARENT ..." */
+    return name_end && strlen(name_end) > 3 ? (pid_t)strtol(name_end + 3, NULL, 10) : 0;
+}
+
+/* A shell between a test and its program has no journal that would link the two. */
+static json_t *ancestors(void)
+{
+    json_t *pids = json_array();
+    pid_t pid = getppid();
+    for (int count = 0; pid > 0 && count < ANCESTORS_MAX; count++, pid = parent_of(pid))
+        json_array_append_new(pids, json_integer(pid));
+    return pids;
 }
 
 void cw_journal_begin(struct cw_journal *journal, const char *level)
@@ -132,9 +159,9 @@ void cw_journal_begin(struct cw_journal *journal, const char *level)
     const struct cw_launcher *launcher = cw_launcher_of(environ);
     int rank = launcher ? cw_variable_number(environ, launcher->number) : -1;
     cw_journal_add(journal, "begin",
-                   json_pack("{si si si sb so so so ss}", "pid", getpid(), "parent", getppid(),
-                             "group", getpgrp(), "other_user", other_user, "host",
-                             cw_json_text(host), "rank",
+                   json_pack("{si si so si sb so so so ss}", "pid", getpid(), "parent", getppid(),
+                             "ancestors", ancestors(), "group", getpgrp(), "other_user", other_user,
+                             "host", cw_json_text(host), "rank",
                              rank < 0 ? json_null() : json_integer(rank), "command", command_line(),
                              "level", level));
 }

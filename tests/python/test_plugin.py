@@ -45,7 +45,7 @@ def run_pytest(folder, *words, prefix=(), env=None):
 
 def assert_outcomes_follow_names(cases):
     outcomes = {"passes": "", "fails": "failure", "errs": "error"}
-    assert len(cases) == 20
+    assert len(cases) == 21
     assert {name: outcome for name, (outcome, _) in cases.items()} == {
         name: outcomes[re.search("passes|fails|errs", name)[0]] for name in cases
     }
@@ -96,13 +96,13 @@ def test_inside_a_run_that_has_begun(project):
     run = [CUWARDEN, "run", "--no-gpu", "--no-trace", "--"]
     words = ["--cuwarden", "--cuwarden-flags=--strict", "-k", "child or with_fixtures"]
     done, cases = run_pytest(project, *words, prefix=run)
-    assert [outcome for outcome, _ in cases.values()] == ["", "failure"]
+    assert [outcome for outcome, _ in cases.values()] == ["", "failure", "failure"]
     assert "these have no effect: --strict" in done.stdout
 
 
 def test_nothing_changes_without_the_flag(project):
     done, _ = run_pytest(project, "--strict-markers", "-k", "not both", env=ON_STAND_IN)
-    assert done.returncode == 0 and "18 passed" in done.stdout, done.stdout
+    assert done.returncode == 0 and "19 passed" in done.stdout, done.stdout
 
 
 def test_a_listing_is_no_run(project):
@@ -118,7 +118,7 @@ def test_a_baseline_is_honoured(project):
     assert with_flags("--write-baseline 'known ones.json'", known)[0].returncode == 0
     assert with_flags("--baseline 'known ones.json'", known)[0].returncode == 0
     done, _ = with_flags("--baseline 'known ones.json'", f"{known} or in_teardown")
-    assert done.returncode == 1 and "3 passed, 17 deselected, 1 error" in done.stdout
+    assert done.returncode == 1 and "3 passed, 18 deselected, 1 error" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -150,6 +150,21 @@ def test_the_copied_files_work_beside_it(tmp_path):
     done, cases = run_pytest(tmp_path, *CHECKED)
     assert "3 passed, 1 error" in done.stdout and "must not leak" in cases["test_leaks"][1]
     assert run_pytest(tmp_path, env=ON_STAND_IN)[0].returncode == 0
+
+
+def test_a_test_that_skips_need_not_earn_what_it_expects(project):
+    (project / "test_it.py").write_text(
+        "import mistakes, pytest\n"
+        "@pytest.mark.cuwarden(expect='double-free')\n"
+        "def test_skips(): mistakes.Buffer(); pytest.skip()\n"
+    )
+    done, cases = run_pytest(project, *CHECKED, "test_it.py")
+    assert (done.returncode, cases["test_skips"][0]) == (0, "skipped")
+
+
+def test_flags_alone_are_not_taken_for_a_check(project):
+    done, _ = run_pytest(project, CHECKED[1], "-k", "with_fixtures", env=ON_STAND_IN)
+    assert done.returncode == 0 and "without --cuwarden checks nothing" in done.stdout
 
 
 def test_an_expectation_without_cuda_and_a_misspelt_mark(tmp_path):
@@ -197,3 +212,19 @@ def test_scopes_in_a_script(project):
     done = execute([CUWARDEN, "run", "--no-gpu", "--no-trace", "--", *script], env=ENVIRONMENT)
     assert re.fullmatch("step breaks .*\nTrue\n", done.stdout) and "1 error," in done.stderr
     assert execute(script, env={**ENVIRONMENT, **ON_STAND_IN}).stdout == "False\n"
+
+
+@pytest.mark.parametrize("work, violates", [("mistakes.Buffer()", True), ("1", False)])
+@pytest.mark.parametrize(
+    "definition, use",
+    [("async def step(): return", "asyncio.run(step())"), ("def step(): yield", "list(step())")],
+)
+def test_a_decorator_covers_a_body_that_runs_later(project, definition, use, work, violates):
+    (project / "script.py").write_text(
+        "import asyncio, cuwarden, mistakes\nmistakes.Buffer()\n"
+        f"@cuwarden.scope('step', cuwarden.NO_ALLOCATIONS)\n{definition} bool({work})\n"
+        f"assert {use}\n"
+    )
+    script = [sys.executable, project / "script.py"]
+    done = execute([CUWARDEN, "run", "--no-gpu", "--no-trace", "--", *script], env=ENVIRONMENT)
+    assert (done.returncode, "ScopeViolation" in done.stderr) == (violates, violates)

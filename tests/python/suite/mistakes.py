@@ -87,6 +87,11 @@ def test_fails_by_a_child():
     subprocess.run([sys.executable, "-c", code], cwd=os.path.dirname(__file__), check=True)
 
 
+def test_fails_by_a_grandchild():
+    line = f"{sys.executable} -c 'import mistakes; mistakes.fill_new_block(78)'; true"
+    subprocess.run(line, shell=True, cwd=os.path.dirname(__file__), check=True)
+
+
 def test_fails_by_an_inner_scope():
     with cuwarden.scope("inner", cuwarden.NO_ALLOCATIONS):
         Buffer()
