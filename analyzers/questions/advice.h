@@ -8,6 +8,7 @@
 struct cw_advice {
     json_t *items;                    /* by kind, call and site */
     uint64_t nanoseconds, peak_bytes; /* summed over the processes */
+    uint64_t processes;
 };
 
 struct cw_waste_watch *cw_advice_begin(struct cw_replayed_process *process, bool kernels_run);

@@ -13,11 +13,32 @@ char *cw_program_failure(const json_t *run)
     return status ? g_strdup_printf("exited with status %d", status) : NULL;
 }
 
+char *cw_process_failure(const json_t *process)
+{
+    if (cw_text_is(process, "ending", "cut-off"))
+        return g_strdup("crashed or was cut off");
+    if (cw_text_is(process, "ending", "context-lost"))
+        return g_strdup("lost its CUDA context");
+    return cw_program_failure(process);
+}
+
+/* A launcher's own status does not say which of its ranks failed. */
+static void name_failed_ranks(const json_t *report, json_t *endings)
+{
+    CW_EACH (process, json_object_get(report, "processes")) {
+        g_autofree char *failure = cw_process_failure(process);
+        if (failure && json_is_integer(json_object_get(process, "rank")))
+            cw_add_sentence(endings, "Rank %" G_GUINT64_FORMAT " %s.",
+                            cw_number_at(process, "rank"), failure);
+    }
+}
+
 static json_t *describe_verdict(const struct cw_page *page)
 {
     static const char *const outcomes[] = {
         [CW_PASSED] = "passed", [CW_FAILED] = "failed", [CW_UNPROVEN] = "unproven"};
     json_t *endings = json_array(), *budgets = json_array();
+    bool failed_budget = false, launcher_failed = false;
     CW_EACH (run, json_object_get(page->report, "runs")) {
         g_autofree char *failure = cw_program_failure(run);
         if (failure && json_is_integer(json_object_get(run, "rank")))
@@ -25,17 +46,22 @@ static json_t *describe_verdict(const struct cw_page *page)
                             failure);
         else if (failure)
             cw_add_sentence(endings, "The program %s.", failure);
+        launcher_failed |= failure && !json_is_integer(json_object_get(run, "rank"));
+        failed_budget |= json_array_size(json_object_get(run, "failed_budgets")) > 0;
     }
+    if (launcher_failed)
+        name_failed_ranks(page->report, endings);
     CW_EACH (budget, json_object_get(page->report, "budgets")) {
         g_autofree char *text = cw_budget_text(budget);
         json_t *described = json_copy(budget);
         cw_set_text(described, "text", text);
         json_array_append_new(budgets, described);
     }
-    return json_pack(
-        "{ss ss? si sb so so}", "outcome", outcomes[cw_policy_verdict(page->policy, page->report)],
-        "judge", page->judge, "status", page->status, "warnings_fail",
-        page->policy->fail_on == CW_FAIL_ON_WARNING, "endings", endings, "budgets", budgets);
+    return json_pack("{ss ss? si sb so so sb}", "outcome",
+                     outcomes[cw_policy_verdict(page->policy, page->report)], "judge", page->judge,
+                     "status", page->status, "warnings_fail",
+                     page->policy->fail_on == CW_FAIL_ON_WARNING, "endings", endings, "budgets",
+                     budgets, "failed_budget", failed_budget);
 }
 
 static void append_word(GString *command, const char *option, const char *word)

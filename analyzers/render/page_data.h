@@ -11,3 +11,4 @@ void cw_page_add_processes(const struct cw_page *page, json_t *data);
 /* Such as "exited with status 3", or NULL if the run's program did not fail. The caller frees it.
  */
 char *cw_program_failure(const json_t *run);
+char *cw_process_failure(const json_t *process);

@@ -57,10 +57,9 @@ static json_t *describe_process(const json_t *report, const json_t *process, siz
 {
     json_t *entry =
         copy_of(process, (const char *[]){"id", "pid", "host", "rank", "command", "ending", NULL});
-    if (cw_text_is(process, "ending", "cut-off"))
-        cw_set_text(entry, "failure", "crashed or was cut off");
-    else if (cw_text_is(process, "ending", "context-lost"))
-        cw_set_text(entry, "failure", "lost its CUDA context");
+    g_autofree char *failure = cw_process_failure(process);
+    if (failure)
+        cw_set_text(entry, "failure", failure);
     cw_set_number(entry, "index", index);
     cw_set_number(entry, "peak_device_bytes",
                   cw_number_at(json_object_get(process, "summary"), "peak_device_bytes"));
@@ -111,11 +110,8 @@ static void attach_charts(const struct cw_summary *summary, json_t *menu)
 
 static uint64_t trouble(const json_t *entry)
 {
-    if (*cw_text_at(entry, "failure"))
-        return UINT64_MAX;
-    if (cw_flag_at(entry, "over_budget"))
-        return UINT64_MAX - 1;
-    return cw_number_at(entry, "errors") << 32 |
+    return (uint64_t)(*cw_text_at(entry, "failure") != '\0') << 63 |
+           (uint64_t)cw_flag_at(entry, "over_budget") << 62 | cw_number_at(entry, "errors") << 32 |
            (uint64_t)cw_text_is(entry, "ending", "abrupt") << 31 | cw_number_at(entry, "warnings");
 }
 

@@ -14,6 +14,9 @@ static void print_saving(FILE *out, const json_t *item)
                     CW_SIZE(cw_number_at(item, "saved_transfer_bytes")));
         fputc('.', out);
     }
+    if (cw_number_at(item, "process_count") > 1)
+        fprintf(out, " That is the sum over %s processes.",
+                CW_NUMBER(cw_number_at(item, "process_count")));
     if (json_object_get(item, "assumes"))
         fprintf(out, " %s", cw_text_at(item, "assumes"));
     fputc('\n', out);

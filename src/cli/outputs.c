@@ -133,5 +133,6 @@ void cw_outputs_clear(struct cw_outputs *outputs)
     g_strfreev(outputs->severities);
     g_strfreev(outputs->budgets);
     cw_policy_clear(&outputs->policy);
+    json_decref(outputs->failed_budgets);
     *outputs = (struct cw_outputs){0};
 }

@@ -20,6 +20,7 @@ struct cw_outputs {
 
     struct cw_policy policy;
     int failure_status;
+    json_t *failed_budgets; /* set by cw_outputs_conclude: a sentence for each */
 };
 
 /* For g_option_context_add_group. It has --json and --allow-no-cuda too. */

@@ -10,6 +10,7 @@
 #include "cli/outputs.h"
 #include "cli/system.h"
 #include "report/formats/formats.h"
+#include "report/offline/budgets.h"
 #include "report/offline/draft.h"
 #include "report/offline/merge.h"
 
@@ -128,6 +129,17 @@ static int status_of_run(const json_t *report, int verdict)
     return signal ? CW_EXIT_SIGNAL + signal : status ? status : verdict;
 }
 
+static json_t *failed_budgets(const struct cw_policy *policy, const json_t *report)
+{
+    json_t *sentences = json_array();
+    CW_EACH (budget, json_object_get(report, "budgets")) {
+        g_autofree char *text = cw_budget_text(budget);
+        if (cw_flag_at(budget, "exceeded") && policy->fail_on != CW_FAIL_NEVER)
+            cw_add_sentence(sentences, "%s", text);
+    }
+    return sentences;
+}
+
 static int deliver(struct cw_outputs *outputs, const struct cw_request *request,
                    const struct cw_summary *summary, FILE *out, enum cw_telling telling)
 {
@@ -138,6 +150,7 @@ static int deliver(struct cw_outputs *outputs, const struct cw_request *request,
     g_autofree char *here = g_get_current_dir();
     g_autofree char *root = find_root(outputs, here);
     int status = status_of(outputs, report);
+    outputs->failed_budgets = failed_budgets(&outputs->policy, report);
     bool is_run = telling != CW_TELL_ALL;
     struct files files = {{report, &outputs->policy, root, summary},
                           {request, summary, report, &outputs->policy, is_run ? "run" : "report",

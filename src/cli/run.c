@@ -236,6 +236,10 @@ static int conclude(struct run *run)
         cw_outputs_conclude(&run->options->outputs, (const char *[]){run->folder.shown, NULL},
                             run->library.quiet ? NULL : stderr,
                             run->library.log_file ? CW_TELL_BRIEFLY : CW_TELL_CLOSING);
+    /* A later report has no budgets, and must not make the run look better than it was. */
+    run->file.failed_budgets = run->options->outputs.failed_budgets;
+    if (json_array_size(run->file.failed_budgets))
+        save(run);
     if (verdict == CW_EXIT_FAILED)
         explain_obstacle(run->options->command[0]);
     if (run->file.state == CW_RUN_SIGNALLED)

@@ -80,7 +80,7 @@ static void finish(enum cw_ending ending)
         ending = CW_ENDED_CONTEXT_LOST;
     if (cw_process.model.out_of_memory)
         cw_note(true, "cuwarden ran out of host memory, and did not follow every block");
-    errors = cw_findings_finish(ending);
+    errors = cw_findings_finish(ending, exit_status);
     end_trace();
     errno = saved_errno;
 }
@@ -132,8 +132,10 @@ static bool may_be_in_handler(void)
     return pthread_sigmask(SIG_BLOCK, NULL, &blocked) || !sigisemptyset(&blocked);
 }
 
-void cw_exit_abruptly(void)
+void cw_exit_abruptly(int status)
 {
-    if (is_ours_to_finish() && !cw_is_reentered() && !may_be_in_handler())
-        finish(cw_process.shim->is_forked() ? CW_ENDED_FORKED_EXIT : CW_ENDED_ABRUPTLY);
+    if (!is_ours_to_finish() || cw_is_reentered() || may_be_in_handler())
+        return;
+    exit_status = status;
+    finish(cw_process.shim->is_forked() ? CW_ENDED_FORKED_EXIT : CW_ENDED_ABRUPTLY);
 }

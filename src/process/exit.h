@@ -10,4 +10,4 @@ void cw_exit_called(void);
 /* After every destructor. Returns the status to exit with. */
 int cw_exit_completed(int status);
 /* At _exit, which may be inside a signal handler or a vfork. */
-void cw_exit_abruptly(void);
+void cw_exit_abruptly(int status);

@@ -210,13 +210,13 @@ bool cw_findings_progress(void)
     return open;
 }
 
-uint64_t cw_findings_finish(enum cw_ending ending)
+uint64_t cw_findings_finish(enum cw_ending ending, int exit_status)
 {
     uint64_t errors = 0;
     if (enter()) {
         struct cw_snapshot snapshot;
         struct cw_holding *holdings = take_snapshot(&snapshot);
-        errors = cw_reporter_finish(reporter, &snapshot, ending);
+        errors = cw_reporter_finish(reporter, &snapshot, ending, exit_status);
         free(holdings);
         finished = true;
     }

@@ -28,7 +28,7 @@ const char *cw_exact_owner(uint32_t stack);
 /* Returns false once the report is finished. */
 bool cw_findings_progress(void);
 /* Returns the number of errors. Nothing is reported after it. */
-uint64_t cw_findings_finish(enum cw_ending ending);
+uint64_t cw_findings_finish(enum cw_ending ending, int exit_status);
 
 /* Findings made under the model's lock, to be reported when that is released. */
 struct cw_deferred {

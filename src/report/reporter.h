@@ -91,5 +91,5 @@ enum cw_ending {
  * prints the closing summary too. Leaks arrive before, as findings. Returns the number of errors.
  */
 uint64_t cw_reporter_finish(struct cw_reporter *reporter, const struct cw_snapshot *snapshot,
-                            enum cw_ending ending);
+                            enum cw_ending ending, int exit_status);
 void cw_reporter_close(struct cw_reporter *reporter);

@@ -176,7 +176,7 @@ static void print_summary(struct cw_reporter *reporter, const json_t *summary,
 }
 
 uint64_t cw_reporter_finish(struct cw_reporter *reporter, const struct cw_snapshot *snapshot,
-                            enum cw_ending ending)
+                            enum cw_ending ending, int exit_status)
 {
     static const char *const endings[] = {
         [CW_ENDED_NORMALLY] = "normal",
@@ -190,6 +190,7 @@ uint64_t cw_reporter_finish(struct cw_reporter *reporter, const struct cw_snapsh
     json_t *end = account(reporter, snapshot),
            *summary = json_copy(json_object_get(end, "summary"));
     cw_set_text(end, "ending", endings[ending]);
+    cw_set_number(end, "exit_status", (uint8_t)exit_status);
     print_held(reporter);
     cw_reporter_record(reporter, "end", end);
     count_mistakes(reporter, summary);

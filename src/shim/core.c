@@ -94,7 +94,7 @@ CW_EXPORT void _exit(int status)
 {
     const struct cw_core *core = cw_core;
     if (core)
-        core->exited_abruptly();
+        core->exited_abruptly(status);
     (next_abrupt_exit ? next_abrupt_exit : CW_NEXT(_exit))(status);
     __builtin_unreachable();
 }

@@ -46,7 +46,7 @@ struct cw_core {
     /* After every destructor. Returns the status to exit with. */
     int (*exited)(int status);
     /* At _exit, which may be inside a signal handler or a vfork. */
-    void (*exited_abruptly)(void);
+    void (*exited_abruptly)(int status);
 
     uint64_t (*scope_begin)(const char *name, unsigned flags);
     void (*scope_expect)(uint64_t scope, const char *rule);

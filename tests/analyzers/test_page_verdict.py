@@ -2,7 +2,7 @@
 
 import pytest
 from habits import ask
-from harness import CUWARDEN, compile_program, execute
+from harness import CUWARDEN, compile_program, execute, run
 from pages import SOURCE, show
 
 
@@ -62,6 +62,30 @@ def test_a_crash_names_its_signal_and_rank_and_claims_no_leaks(page, tmp_path):
     assert crashed.startswith("✖ Rank 1") and "signal 6" in crashed and other.startswith("Rank 0")
 
 
+def test_a_launchers_failure_names_the_rank(page, tmp_path):
+    job = 'RANK=0 "$0" clean; RANK=1 "$0" exit-3'
+    command = ["sh", "-c", f"export WORLD_SIZE=2; {job}", compile_program(SOURCE)]
+    done = run(tmp_path, command, "--html", tmp_path / "page.html", trace=False)
+    page.open(tmp_path / "page.html")
+    assert [process["exit_status"] for process in done.report["processes"]] == [0, 3]
+    assert "Rank 1 exited with status 3." in page.seen("#verdict")
+    failed, other = page.texts("#process option")
+    assert failed.startswith("✖ Rank 1") and "status 3" in failed and other.startswith("Rank 0")
+
+
+@pytest.mark.parametrize("limit, failed", [("512M", True), ("1G", False)])
+def test_a_later_page_knows_that_the_run_failed_its_budget(page, tmp_path, limit, failed):
+    done, path = show(tmp_path, "clean", f"--budget=peak-device={limit}")
+    later = execute([CUWARDEN, "report", done.trace, "--html", path])
+    page.open(path)
+    assert later.returncode == 0 and ("over its budget of 512" in later.stdout) == failed
+    assert ("over its budget of 512" in page.seen("#notices")) == failed
+    assert (verdict(page)[1], bool(page.all(".good"))) == (
+        "error" if failed else "good",
+        not failed,
+    )
+
+
 def test_none_is_said_only_of_what_was_looked_at(page, tmp_path):
     page.open(show(tmp_path, "clean")[1])
     for section in "findings", "transfers", "advice":
@@ -99,6 +123,8 @@ def test_the_process_that_failed_leads_a_crowd(page, tmp_path):
     assert labels[0] == f"✖ Process {pid} (sights): 1 error, peak 100 bytes"
     assert page.text("#chart text.peak") == "peak 100 bytes"
     assert f"in process {pid} (sights)" in page.text("#findings .place")
+    assert " over 71 processes " in page.seen("#advice")
+    assert "That is the sum over 71 processes." in done.stderr
     assert "charts of 64 of 72 processes" in page.seen("#notices")
 
     page.menu("#process").select_by_index(71)

@@ -111,7 +111,7 @@ static void a_repeat_is_only_counted(void **state)
     struct cw_receipt again = cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
     assert_true(first.first && !again.first && again.id == first.id);
     assert_int_equal(strlen(mirrored), written);
-    assert_int_equal(cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY), 1);
+    assert_int_equal(cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY, 0), 1);
     cw_reporter_close(reporter);
 
     assert_string_equal(
@@ -130,7 +130,7 @@ static void a_held_finding_is_printed_only_if_it_stands(void **state)
     cw_reporter_withdraw(reporter, cw_reporter_hold(reporter, finding_of(CW_RULE_API_FAILURE, 1)));
     cw_reporter_hold(reporter, finding_of(CW_RULE_API_FAILURE, 2));
     assert_string_equal(read_file("stderr"), "");
-    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY);
+    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY, 0);
     cw_reporter_close(reporter);
     assert_non_null(strstr(read_file("stderr"), "b.py:4"));
     assert_null(strstr(contents, "a.py"));
@@ -145,7 +145,7 @@ static void a_withdrawal_does_not_touch_the_same_finding_told_for_certain(void *
     cw_reporter_withdraw(reporter, cw_reporter_hold(reporter, finding));
     assert_true(cw_reporter_finding(reporter, finding).first);
     cw_reporter_withdraw(reporter, cw_reporter_hold(reporter, finding));
-    assert_int_equal(cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY), 1);
+    assert_int_equal(cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY, 0), 1);
     cw_reporter_close(reporter);
     assert_non_null(strstr(mirrored, "\"counts\":[]"));
 }
@@ -159,7 +159,7 @@ static void a_librarys_block_is_a_holding_and_no_leak(void **state)
                                           {2, CW_MEMORY_MAPPING, 0, {1, 2048}},
                                           {1, CW_MEMORY_DEVICE, 0, {1, 1}}};
     struct cw_snapshot snapshot = {.holdings = holdings, .holding_count = 3};
-    assert_int_equal(cw_reporter_finish(reporter, &snapshot, CW_ENDED_NORMALLY), 0);
+    assert_int_equal(cw_reporter_finish(reporter, &snapshot, CW_ENDED_NORMALLY, 0), 0);
     cw_reporter_close(reporter);
     assert_non_null(strstr(read_file("stderr"), "Still held: 2.0 KiB by PyTorch ("));
 }
@@ -208,7 +208,7 @@ static void lines_that_did_not_fit_are_written_later(void **state)
     cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_int_equal(strlen(read_file("run/journal/*.jsonl")), tight.rlim_cur);
-    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY);
+    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY, 0);
     cw_reporter_close(reporter);
     assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);
     assert_non_null(strstr(read_file("stderr"), "cannot write the journal"));
@@ -222,7 +222,7 @@ static void only_leaks_wait_for_a_later_line(void **state)
     assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);
     cw_reporter_finding(reporter, finding_of(CW_RULE_LEAK, 1));
     assert_true(strlen(read_file("run/journal/*.jsonl")) < strlen(mirrored));
-    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY);
+    cw_reporter_finish(reporter, &nothing, CW_ENDED_NORMALLY, 0);
     assert_string_equal(read_file("run/journal/*.jsonl"), mirrored);
     cw_reporter_close(reporter);
 }

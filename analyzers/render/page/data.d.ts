@@ -143,6 +143,7 @@ interface Advice extends Stacked {
   assumes?: string;
   saved_seconds: number;
   saved_memory_bytes: number;
+  process_count: number;
   share: number;
 }
 
@@ -152,6 +153,7 @@ interface Verdict extends Cut {
   status: number;
   warnings_fail: boolean;
   endings: string[];
+  failed_budget: boolean; // under the `cuwarden run` that recorded it; a note says which
   budgets: { name: string; exceeded: boolean; text: string }[];
 }
 

@@ -196,11 +196,11 @@ function drawAdvice() {
     addHint(section, "None. Only a run with --hash-payloads shows data that is sent twice.");
   data.advice.forEach((advice, i) => {
     const share = d3.format(".2~p")(advice.share);
+    const over = advice.process_count > 1 ? ` over ${advice.process_count} processes` : "";
+    const time = formatSeconds(Number(advice.saved_seconds.toPrecision(2)));
     const label = advice.saved_memory_bytes
-      ? `Save ${formatSize(advice.saved_memory_bytes)} (${share} of the peak)`
-      : `Save about ${formatSeconds(
-          Number(advice.saved_seconds.toPrecision(2)),
-        )} (${share} of the run)`;
+      ? `Save ${formatSize(advice.saved_memory_bytes)}${over} (${share} of the peak)`
+      : `Save about ${time}${over} (${share} of the run)`;
     const headline = `${advice.call}: ${advice.message}`;
     const item = addItem(section, { tone: "", label, headline, open: i < 5 }, advice.site, []);
     if (advice.stack.length > 1) addStack(item, advice);

@@ -146,7 +146,7 @@ function drawFlames() {
     );
   drawFlame(
     "#library-flame",
-    `Held by libraries at the end${part}${cut("held_by_libraries")}`,
+    `Held by libraries at the end, on devices and pinned${part}${cut("held_by_libraries")}`,
     held,
     0,
     d3.interpolateGreens,

@@ -7,6 +7,8 @@ function judgeRun() {
   if (outcome === "failed") return ["Failed", "error"];
   if (endings.length) return ["The program failed", "error"];
   if (outcome === "unproven") return [processes ? "Incomplete" : "Nothing was checked", "error"];
+  if (data.verdict.failed_budget && !budgets.length)
+    return ["Failed its budget when it ran", "error"];
   if (!processes) return ["Passed, but nothing was checked", "warning"];
   if (errors) return ["Passed, but with errors that the policy allows", "warning"];
   if (budgets.some((budget) => budget.exceeded)) return ["Passed, but over budget", "warning"];
@@ -170,7 +172,8 @@ function drawTiles() {
 
 function drawNotices() {
   /** @param {string} note */
-  const rank = (note) => (note.includes("stand-in") ? 0 : note.includes("offsets only") ? 2 : 1);
+  const rank = (note) =>
+    /stand-in|its budget/.test(note) ? 0 : note.includes("offsets only") ? 2 : 1;
   const notes = [...data.notes].sort((a, b) => rank(a) - rank(b));
   const { charts = 0, menu = 0 } = data.left_out ?? {};
   if (charts)

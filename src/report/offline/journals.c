@@ -143,6 +143,7 @@ static void play(struct replay *replay, json_t *record)
         json_array_append(json_object_get(replay->process, "notes"), record);
     } else if (cw_text_is(record, "type", "end")) {
         take_account(replay, record);
+        copy_members(replay->process, record, (const char *[]){"exit_status", NULL});
         replay->end = record;
     }
 }

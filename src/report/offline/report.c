@@ -234,8 +234,13 @@ static void describe_runs(json_t *report)
     json_t *runs = json_object_get(report, "runs"), *summary = json_object_get(report, "summary");
     cw_sort_array(runs, by_rank);
     bool standin = false;
-    CW_EACH (run, runs)
+    CW_EACH (run, runs) {
         standin |= cw_flag_at(run, "standin");
+        CW_EACH (budget, json_object_get(run, "failed_budgets"))
+            if (json_is_string(budget))
+                cw_add_sentence(json_object_get(report, "notes"), "The run in %s failed: %s.",
+                                cw_text_at(run, "path"), json_string_value(budget));
+    }
     json_object_set_new(summary, "standin", json_boolean(standin));
     if (standin)
         cw_add_sentence(json_object_get(report, "notes"),

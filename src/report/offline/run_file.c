@@ -50,6 +50,8 @@ bool cw_run_file_write(const char *folder, const struct cw_run_file *run, GError
     if (run->state == CW_RUN_RUNNING)
         json_object_set_new(json, "pids", json_pack("[ii]", getpid(), run->program));
     json_object_set_new(json, "gaps", texts(run->gaps));
+    if (json_array_size(run->failed_budgets))
+        json_object_set_new(json, "failed_budgets", json_deep_copy(run->failed_budgets));
 
     g_autofree char *path = g_build_filename(folder, CW_RUN_FILE, NULL);
     g_autofree char *text = json_dumps(json, JSON_INDENT(1));

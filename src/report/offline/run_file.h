@@ -21,6 +21,7 @@ struct cw_run_file {
     const char *level, *relay;
     int rank, ranks;   /* -1 and 0 if unknown */
     char *const *gaps; /* a sentence for each thing that is missing from the checks or the trace */
+    const json_t *failed_budgets; /* a sentence for each, once the run is judged */
 };
 
 /* Replaces the folder's run.json, and leaves the old one if the disk is full. While the state is
