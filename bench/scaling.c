@@ -4,6 +4,7 @@
  *   inside BLOCKS        nanoseconds a copy to the middle of a random one of that many blocks
  *   memory BLOCKS        bytes of heap, with that many blocks live
  *   flat CALLS           resident KiB after that many calls
+ *   tensors STEPS C10    resident KiB after that many training steps' worth of tensors
  *   threads COUNT CALLS  nanoseconds a call, with the calls shared out among the threads
  *   parked COUNT         resident KiB for each of that many live threads that have called CUDA
  *   reload COUNT PLUGIN  seconds for that many loads, calls and unloads of a plug-in
@@ -27,7 +28,10 @@ enum {
     CALLS_A_ROUND = 4,
     TIMED_CALLS = 1000000,
     THREADS_MAX = 64,
-    SPAWNS = 300
+    SPAWNS = 300,
+    TENSORS_A_STEP = 642,
+    TENSOR_UNIT = 512,
+    TENSOR_UNITS_MAX = 128
 };
 
 static void check(cudaError_t status)
@@ -124,6 +128,35 @@ static double resident_after(long calls)
     return strtod(resident, NULL) * getpagesize() / 1024;
 }
 
+struct torch_device {
+    signed char type, index;
+};
+
+/* Tells of each tensor as PyTorch's cache does. Sizes and addresses differ from step to step. */
+static double resident_after_tensors(long steps, const char *library)
+{
+    void (*report)(void *address, long bytes, size_t, size_t, struct torch_device) =
+        dlopen(library, RTLD_NOW | RTLD_GLOBAL)
+            ? dlsym(RTLD_DEFAULT, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE")
+            : NULL;
+    if (!report)
+        exit(EXIT_FAILURE);
+    struct torch_device cuda = {1, 0};
+    char *edges[TENSORS_A_STEP + 1];
+    check(cudaMalloc((void **)edges, (size_t)TENSORS_A_STEP * TENSOR_UNITS_MAX * TENSOR_UNIT));
+    for (long step = 0; step < steps; step++) {
+        for (int i = 0; i < TENSORS_A_STEP; i++) {
+            edges[i + 1] = edges[i] + (1 + random() % TENSOR_UNITS_MAX) * TENSOR_UNIT;
+            report(edges[i], edges[i + 1] - edges[i], 0, 0, cuda);
+        }
+        for (int i = TENSORS_A_STEP; i--;)
+            report(edges[i], edges[i] - edges[i + 1], 0, 0, cuda);
+    }
+    double resident = resident_after(0);
+    check(cudaFree(*edges));
+    return resident;
+}
+
 static pthread_barrier_t parked;
 
 static void *call_and_park(void *unused)
@@ -188,6 +221,8 @@ int main(int argc, char **argv)
         printf("%f\n", with_live_blocks(number, heap_bytes));
     else if (!strcmp(name, "flat"))
         printf("%f\n", resident_after(number));
+    else if (!strcmp(name, "tensors") && argc > 3)
+        printf("%f\n", resident_after_tensors(number, argv[3]));
     else if (!strcmp(name, "threads") && argc > 3 && number > 0 && number <= THREADS_MAX)
         printf("%f\n", time_calls(number, strtol(argv[3], NULL, 10)));
     else if (number > 0 && !strcmp(name, "parked"))

@@ -99,21 +99,36 @@ def measure_calls(bench: Bench, calls: int) -> None:
     print(f"| {title} | {short:,.0f}, then {long:,.0f} |")
 
 
+def measure_tensors(bench: Bench, steps: int) -> None:
+    c10 = f"{bench.scratch}/c10.so"
+    source = "void _ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(void) {}"
+    subprocess.run(["cc", "-shared", "-xc", "-", "-o", c10], input=source, text=True, check=True)
+    short, long = (
+        bench.once(f"tensors {count} {c10}", flags="--tensors --no-trace")
+        for count in (steps // 100, steps)
+    )
+    title = f"resident KiB after the tensors of {steps // 100:,} and {steps:,} steps"
+    print(f"| {title} | {short:,.0f}, then {long:,.0f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cuwarden", type=Path, help="the command in a build folder")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--calls", type=int, default=100_000_000, help="for the long run")
-    parser.add_argument("--only", choices=["calls", "sites"])
+    parser.add_argument("--steps", type=int, default=1_000_000, help="for the long run of tensors")
+    parser.add_argument("--only", choices=["calls", "sites", "tensors"])
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.cuwarden.resolve(), scratch, options.repeats)
         print("| Measure | Result |\n| --- | --- |")
-        if options.only != "sites":
+        if options.only in (None, "calls"):
             measure_calls(bench, options.calls)
-        if options.only != "calls":
+        if options.only in (None, "sites"):
             measure_sites(bench)
+        if options.only in (None, "tensors"):
+            measure_tensors(bench, options.steps)
 
 
 if __name__ == "__main__":
