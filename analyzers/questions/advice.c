@@ -139,7 +139,9 @@ static void take_waste(struct cw_advice *advice, const struct cw_waste_watch *wa
         json_object_update(item, site->members);
     }
     add_saving(item, watch, habits, waste);
-    cw_set_number(cw_object_at(item, "processes"), CW_NUMBER(advice->processes), 1);
+    if (cw_number_at(item, "last_process") != advice->processes)
+        cw_set_number(item, "process_count", cw_number_at(item, "process_count") + 1);
+    cw_set_number(item, "last_process", advice->processes);
     g_autofree char *message =
         g_strdup_printf("%s (%s) %s", CW_COUNT(cw_number_at(item, "count"), kinds[waste].noun),
                         CW_SIZE(cw_number_at(item, "bytes")), kinds[waste].fault);
@@ -184,8 +186,7 @@ json_t *cw_advice_finish(struct cw_advice *advice)
         double time = cw_real_at(item, "saved_seconds") * 1e9 / (double)MAX(advice->nanoseconds, 1);
         double memory = cw_real_at(item, "saved_memory_bytes") / (double)MAX(advice->peak_bytes, 1);
         json_object_set_new(item, "share", json_real(MIN(MAX(time, memory), 1)));
-        cw_set_number(item, "process_count", json_object_size(json_object_get(item, "processes")));
-        json_object_del(item, "processes");
+        json_object_del(item, "last_process");
         json_array_append(list, item);
     }
     cw_json_rank(list, "share");

@@ -22,14 +22,23 @@ char *cw_process_failure(const json_t *process)
     return cw_program_failure(process);
 }
 
+/* False if `ended`, a run or a process, has no rank. */
+static bool name_rank(json_t *endings, const json_t *ended, const char *failure)
+{
+    bool has_rank = json_is_integer(json_object_get(ended, "rank"));
+    if (has_rank)
+        cw_add_sentence(endings, "Rank %" G_GUINT64_FORMAT " %s.", cw_number_at(ended, "rank"),
+                        failure);
+    return has_rank;
+}
+
 /* A launcher's own status does not say which of its ranks failed. */
 static void name_failed_ranks(const json_t *report, json_t *endings)
 {
     CW_EACH (process, json_object_get(report, "processes")) {
         g_autofree char *failure = cw_process_failure(process);
-        if (failure && json_is_integer(json_object_get(process, "rank")))
-            cw_add_sentence(endings, "Rank %" G_GUINT64_FORMAT " %s.",
-                            cw_number_at(process, "rank"), failure);
+        if (failure)
+            name_rank(endings, process, failure);
     }
 }
 
@@ -41,12 +50,10 @@ static json_t *describe_verdict(const struct cw_page *page)
     bool failed_budget = false, launcher_failed = false;
     CW_EACH (run, json_object_get(page->report, "runs")) {
         g_autofree char *failure = cw_program_failure(run);
-        if (failure && json_is_integer(json_object_get(run, "rank")))
-            cw_add_sentence(endings, "Rank %" G_GUINT64_FORMAT " %s.", cw_number_at(run, "rank"),
-                            failure);
-        else if (failure)
+        if (failure && !name_rank(endings, run, failure)) {
             cw_add_sentence(endings, "The program %s.", failure);
-        launcher_failed |= failure && !json_is_integer(json_object_get(run, "rank"));
+            launcher_failed = true;
+        }
         failed_budget |= json_array_size(json_object_get(run, "failed_budgets")) > 0;
     }
     if (launcher_failed)

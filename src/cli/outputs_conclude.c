@@ -134,7 +134,7 @@ static json_t *failed_budgets(const struct cw_policy *policy, const json_t *repo
     json_t *sentences = json_array();
     CW_EACH (budget, json_object_get(report, "budgets")) {
         g_autofree char *text = cw_budget_text(budget);
-        if (cw_flag_at(budget, "exceeded") && policy->fail_on != CW_FAIL_NEVER)
+        if (cw_policy_fails_budget(policy, budget))
             cw_add_sentence(sentences, "%s", text);
     }
     return sentences;

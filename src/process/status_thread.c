@@ -1,7 +1,6 @@
 #include "process/status_thread.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,19 +10,16 @@
 
 #include "process/findings.h"
 #include "process/process.h"
+#include "report/safe_io.h"
 
 static sigset_t programs_mask;
 
 /* A task's `stat` starts with "1234 (name) S". LTTng ends its threads' names in "-ust". */
 static bool is_running_for_program(long task)
 {
-    char text[64];
-    snprintf(text, sizeof text, "/proc/self/task/%ld/stat", task);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? 0 : read(file, text, sizeof text - 1);
-    if (file >= 0)
-        close(file);
-    text[length > 0 ? length : 0] = '\0';
+    char path[64], text[64];
+    snprintf(path, sizeof path, "/proc/self/task/%ld/stat", task);
+    cw_read_start(path, text, sizeof text);
     return !strstr(text, ") Z ") && !strstr(text, "-ust) ");
 }
 

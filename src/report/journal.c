@@ -97,22 +97,12 @@ void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record
     free(line);
 }
 
-static ssize_t read_start(const char *path, char *text, size_t room)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = descriptor < 0 ? 0 : read(descriptor, text, room - 1);
-    if (descriptor >= 0)
-        close(descriptor);
-    text[size > 0 ? size : 0] = '\0';
-    return size;
-}
-
 static json_t *command_line(void)
 {
     char bytes[4096];
-    ssize_t size = read_start(CW_PROC "cmdline", bytes, sizeof bytes);
+    size_t size = cw_read_start(CW_PROC "cmdline", bytes, sizeof bytes);
     json_t *words = json_array();
-    for (ssize_t at = 0; at < size; at += (ssize_t)strlen(bytes + at) + 1)
+    for (size_t at = 0; at < size; at += strlen(bytes + at) + 1)
         json_array_append_new(words, cw_json_text(bytes + at));
     return words;
 }
@@ -122,7 +112,7 @@ static pid_t parent_of(pid_t process)
 {
     char path[32], text[128];
     snprintf(path, sizeof path, "/proc/%d/stat", process);
-    read_start(path, text, sizeof text);
+    cw_read_start(path, text, sizeof text);
     const char *name_end = strrchr(text, ')'); /* "PID (NAME) STATE PARENT ..." */
     return name_end && strlen(name_end) > 3 ? (pid_t)strtol(name_end + 3, NULL, 10) : 0;
 }

@@ -65,6 +65,17 @@ size_t cw_safe_write_file(const char *path, int flags, const char *bytes, size_t
     return done;
 }
 
+size_t cw_read_start(const char *path, char *text, size_t room)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = descriptor < 0 ? 0 : read(descriptor, text, room - 1);
+    if (descriptor >= 0)
+        close(descriptor);
+    size_t length = size > 0 ? (size_t)size : 0;
+    text[length] = '\0';
+    return length;
+}
+
 char *cw_absolute_path(const char *path)
 {
     char *folder = *path == '/' ? NULL : getcwd(NULL, 0), *joined;

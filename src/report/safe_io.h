@@ -11,6 +11,10 @@
 size_t cw_safe_write(int descriptor, const char *bytes, size_t size);
 size_t cw_safe_write_file(const char *path, int flags, const char *bytes, size_t size);
 
+/* As much of the file as fits before a NUL, and nothing if it cannot be read. Returns the length.
+ */
+size_t cw_read_start(const char *path, char *text, size_t room);
+
 /* The path from the root, for the caller to free: the program may change its folder. */
 char *cw_absolute_path(const char *path);
 

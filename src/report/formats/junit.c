@@ -104,8 +104,7 @@ void cw_format_junit(FILE *out, const struct cw_rendering *rendering)
     CW_EACH (budget, json_object_get(rendering->report, "budgets")) {
         g_autofree char *text = cw_budget_text(budget);
         add_outcome(&suite, add_case(&suite, "budget", cw_text_at(budget, "name")),
-                    cw_flag_at(budget, "exceeded") && rendering->policy->fail_on != CW_FAIL_NEVER,
-                    text, text);
+                    cw_policy_fails_budget(rendering->policy, budget), text, text);
     }
     add_completeness(&suite, rendering);
     for (xmlNode *const *node = (xmlNode *[]){root, suite.node, NULL}; *node; node++) {

@@ -17,6 +17,11 @@ const char *cw_policy_owner(const struct cw_policy *policy, const json_t *leak)
     return NULL;
 }
 
+bool cw_policy_fails_budget(const struct cw_policy *policy, const json_t *budget)
+{
+    return cw_flag_at(budget, "exceeded") && policy->fail_on != CW_FAIL_NEVER;
+}
+
 bool cw_policy_fails(const struct cw_policy *policy, const json_t *finding)
 {
     return policy->fail_on == CW_FAIL_ON_WARNING ||
@@ -37,7 +42,7 @@ enum cw_run_verdict cw_policy_verdict(const struct cw_policy *policy, const json
         if (cw_policy_fails(policy, finding))
             return CW_FAILED;
     CW_EACH (budget, json_object_get(report, "budgets"))
-        if (cw_flag_at(budget, "exceeded") && policy->fail_on != CW_FAIL_NEVER)
+        if (cw_policy_fails_budget(policy, budget))
             return CW_FAILED;
     bool incomplete = !cw_flag_at(report, "complete") && !policy->allow_incomplete;
     return incomplete || watched_nothing(policy, report) ? CW_UNPROVEN : CW_PASSED;

@@ -30,6 +30,7 @@ enum cw_run_verdict {
 /* The library that the owners file gives a leak to, or NULL. */
 const char *cw_policy_owner(const struct cw_policy *policy, const json_t *leak);
 bool cw_policy_fails(const struct cw_policy *policy, const json_t *finding);
+bool cw_policy_fails_budget(const struct cw_policy *policy, const json_t *budget);
 
 /* Applies the baseline and the budgets to a merged report, counts, and sets "complete" and
  * "passed". */
