@@ -46,9 +46,6 @@ static struct {
     uint64_t (*handle_of)(const struct torch_stream *stream);
 } torch;
 
-/* What the thread has asked the device cache for, until the cache reports it. */
-static _Thread_local uint64_t requested;
-
 /* Each is changed under the lock of that device's cache. */
 static struct count {
     int64_t live;
@@ -58,9 +55,9 @@ static atomic_bool has_reported;
 
 static struct data_ptr *allocate(struct data_ptr *result, void *allocator, size_t bytes)
 {
-    requested = bytes;
+    cw_thread.requested_bytes = bytes;
     result = torch.allocate(result, allocator, bytes);
-    requested = 0;
+    cw_thread.requested_bytes = 0;
     return result;
 }
 
@@ -205,13 +202,13 @@ static struct cw_tensor take_request(uint64_t address, uint64_t rounded, int dev
 {
     struct cw_tensor tensor = {CW_CALL_PyTorch, CW_MEMORY_TENSOR, address, rounded, rounded, 0,
                                device};
-    if (requested && requested <= rounded) {
+    if (cw_thread.requested_bytes && cw_thread.requested_bytes <= rounded) {
         struct torch_stream stream = torch.current_stream((int8_t)device);
         uint64_t handle = torch.handle_of(&stream);
         tensor.stream = handle ? handle : CW_STREAM_LEGACY;
-        tensor.bytes = requested;
+        tensor.bytes = cw_thread.requested_bytes;
     }
-    requested = 0;
+    cw_thread.requested_bytes = 0;
     return tensor;
 }
 

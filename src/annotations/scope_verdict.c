@@ -48,7 +48,7 @@ static bool claim(const struct cw_scope_block *begun)
     bool leaked = !cw_model_is_lost(model, block ? block->device : CW_NO_DEVICE) &&
                   (!block || (!(block->flags & CW_BLOCK_BLAMED) && block->life != CW_FREEING));
     if (leaked && block)
-        cw_blame(model, block);
+        cw_blame(block);
     cw_unlock();
     return leaked;
 }

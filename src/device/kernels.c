@@ -2,14 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <utlist.h>
 
 #include "driver/driver.h"
 #include "process/findings.h"
 #include "process/process.h"
+#include "process/shared_map.h"
 
 enum {
     PARAMETERS_MAX = 4096,
-    RECENT = 1024,
     SHALLOW_BYTES = 64
 };
 
@@ -17,25 +18,18 @@ enum {
 #define LOWEST_ADDRESS (UINT64_C(1) << 20)
 #define HIGHEST_ADDRESS (UINT64_C(1) << 57)
 
+/* Added and changed under the model's lock, and never freed. */
 struct known_kernel {
-    CUfunction handle;
     _Atomic(const struct cw_kernel *) kernel;
-    atomic_uint generation;
     _Atomic struct cw_moment latest;
-    UT_hash_handle hh;
+    atomic_uint generation;
+    struct known_kernel *prev, *next;
 };
 
 static const struct cw_kernel unknown = {.symbol = "(no name)"};
-static struct known_kernel *entries; /* under the model's lock */
+static struct known_kernel *entries;
+static struct cw_shared_map by_handle;
 static atomic_uint generation = 1;
-
-/* Entries are never freed, so these shortcuts to them are read with no lock. */
-static _Atomic(struct known_kernel *) recent[RECENT];
-
-static _Atomic(struct known_kernel *) *shortcut_for(CUfunction handle)
-{
-    return &recent[((uint64_t)handle * UINT64_C(0x9e3779b97f4a7c15) >> 32) % RECENT];
-}
 
 static CUresult parameter_of(CUfunction handle, bool is_function, size_t index, size_t *offset,
                              size_t *size)
@@ -85,67 +79,59 @@ static bool are_alike(const struct cw_kernel *a, const struct cw_kernel *b)
            !memcmp(a->parameters, b->parameters, a->count * sizeof *a->parameters);
 }
 
-static const struct cw_kernel *keep(CUfunction handle, struct cw_kernel *fresh, unsigned now)
+static struct known_kernel *add(CUfunction handle)
 {
-    struct known_kernel *entry;
-    const struct cw_kernel *kernel = fresh;
-    cw_lock();
-    HASH_FIND_PTR(entries, &handle, entry);
-    if (entry && are_alike(entry->kernel, fresh)) {
-        kernel = entry->kernel;
-        free(fresh);
-    } else if (!entry && (entry = calloc(1, sizeof *entry))) {
-        entry->handle = handle;
-        HASH_ADD_PTR(entries, handle, entry);
+    struct known_kernel *entry = calloc(1, sizeof *entry);
+    if (!entry || !cw_map_put(&by_handle, (uint64_t)handle, (uint64_t)entry)) {
+        free(entry);
+        return NULL;
     }
-    if (entry) {
-        entry->kernel = kernel;
-        entry->generation = now;
-        *shortcut_for(handle) = entry;
-    }
-    cw_unlock();
-    return kernel;
+    DL_APPEND(entries, entry);
+    return entry;
 }
 
-static const struct cw_kernel *look_up(CUfunction handle, unsigned now,
-                                       _Atomic(struct known_kernel *) *shortcut)
+static __attribute__((noinline)) struct known_kernel *learn(CUfunction handle, unsigned now)
 {
-    struct known_kernel *entry;
-    cw_lock();
-    HASH_FIND_PTR(entries, &handle, entry);
-    const struct cw_kernel *kernel = entry && entry->generation == now ? entry->kernel : NULL;
-    *shortcut = entry;
-    cw_unlock();
-    if (kernel)
-        return kernel;
     struct cw_kernel *fresh = handle ? ask_driver(handle) : NULL;
-    return fresh ? keep(handle, fresh, now) : &unknown;
+    if (!fresh)
+        return NULL;
+    cw_lock();
+    struct known_kernel *entry = (struct known_kernel *)cw_map_get(&by_handle, (uint64_t)handle);
+    if (entry ? are_alike(entry->kernel, fresh) : !(entry = add(handle)))
+        free(fresh);
+    else
+        entry->kernel = fresh;
+    if (entry)
+        entry->generation = now;
+    cw_unlock();
+    return entry;
+}
+
+static struct known_kernel *entry_of(CUfunction handle)
+{
+    struct known_kernel *entry =
+        handle ? (struct known_kernel *)cw_map_get(&by_handle, (uint64_t)handle) : NULL;
+    unsigned now = generation;
+    return entry && entry->generation == now ? entry : learn(handle, now);
 }
 
 const struct cw_kernel *cw_kernel_of(CUfunction handle)
 {
-    _Atomic(struct known_kernel *) *shortcut = shortcut_for(handle);
-    const struct known_kernel *entry = *shortcut;
-    unsigned now = generation;
-    return entry && entry->handle == handle && entry->generation == now
-               ? entry->kernel
-               : look_up(handle, now, shortcut);
+    const struct known_kernel *entry = entry_of(handle);
+    return entry ? entry->kernel : &unknown;
 }
 
 void cw_kernel_launched(CUfunction handle, struct cw_moment moment)
 {
-    if (!handle || !cw_driver.cuFuncGetParamInfo)
-        return;
-    cw_kernel_of(handle);
-    struct known_kernel *entry = *shortcut_for(handle);
-    if (entry && entry->handle == handle)
+    struct known_kernel *entry = cw_driver.cuFuncGetParamInfo ? entry_of(handle) : NULL;
+    if (entry)
         atomic_store_explicit(&entry->latest, moment, memory_order_relaxed);
 }
 
 void cw_kernels_in_flight(uint64_t devices, struct cw_candidates *candidates)
 {
     const struct cw_order *order = &cw_process.model.order;
-    for (struct known_kernel *entry = entries; entry; entry = entry->hh.next) {
+    for (struct known_kernel *entry = entries; entry; entry = entry->next) {
         struct cw_moment latest = entry->latest;
         if (cw_order_precedes(order, latest, CW_NO_LANE) ||
             !(devices & cw_device_bits(order->lanes[latest.lane].facts.device)))

@@ -20,6 +20,10 @@ struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct 
     *launch = (struct cw_launch){.ref = {call->kernel, cw_launch_count, op->stack, op->call},
                                  .thread = cw_thread_id(),
                                  .run = call->run};
+    /* The next launch would wait for these, as it lets go of the lock. */
+    const struct cw_launch *next = &launches[(cw_launch_count + 1) % CW_LAUNCHES_KEPT];
+    __builtin_prefetch(&next->moment);
+    __builtin_prefetch(&next->context);
     return launch;
 }
 

@@ -90,7 +90,7 @@ uint32_t cw_mailbox_mark(struct cw_context *context, CUstream stream)
 {
     uint32_t mark = cw_ticket();
     _Atomic uint32_t *word = &context->mailbox->marks[mark % CW_MARKS];
-    *word = mark - 1;
+    atomic_store_explicit(word, mark - 1, memory_order_release);
     return cw_mailbox_post(context, stream, word, mark) ? mark : 0;
 }
 

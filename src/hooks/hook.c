@@ -39,7 +39,7 @@ int cw_account(const struct cw_entry *entry, struct cw_step *step, int status)
 
 int cw_run_translated(struct cw_entry *entry, cw_translation *translate)
 {
-    entry->binding = *cw_process_shim()->binding();
+    entry->binding = cw_shim_thread()->binding;
     if (cw_is_reentered())
         return cw_forward(entry);
     struct cw_step step = {.op.device = CW_NO_DEVICE};
@@ -50,7 +50,7 @@ int cw_run_translated(struct cw_entry *entry, cw_translation *translate)
 inline __attribute__((always_inline)) int
 cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void *), bool inner)
 {
-    entry->binding = *cw_process_shim()->binding();
+    entry->binding = cw_shim_thread()->binding;
     entry->inner = inner;
     if (inner && !cw_thread.locks)
         return around(entry, entry->arguments);

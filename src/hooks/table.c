@@ -13,7 +13,7 @@
 
 static int lend_name(WORDS(DECLARE))
 {
-    struct cw_binding binding = *cw_process_shim()->binding();
+    struct cw_binding binding = cw_shim_thread()->binding;
     enum cw_call outer = cw_thread.named;
     cw_thread.named = outer ? outer : binding.call;
     int status = ((__typeof__(lend_name) *)binding.real)(WORDS(PASS));
@@ -23,7 +23,7 @@ static int lend_name(WORDS(DECLARE))
 
 static int give_way(WORDS(DECLARE))
 {
-    struct cw_binding binding = *cw_process_shim()->binding();
+    struct cw_binding binding = cw_shim_thread()->binding;
     cw_static_runtime_give_way();
     if (binding.call == CW_CALL_cuptiActivityEnable)
         cw_process_set_profiled(true);

@@ -8,7 +8,7 @@ static enum cw_verdict about(const struct cw_check *check, struct cw_block *bloc
 {
     cw_finding_locate(check->finding, check->op->address, block);
     if (verdict == CW_GUILTY)
-        cw_blame(check->model, block);
+        cw_blame(block);
     return verdict;
 }
 

@@ -21,7 +21,7 @@ static enum cw_verdict used_after_free(const struct cw_check *check,
     struct cw_block *block = resolved->block;
     CW_FOUND_AT(check->finding, resolved, freed_side, 0);
     if (block->flags & CW_BLOCK_LOST)
-        cw_blame(check->model, block);
+        cw_blame(block);
     return CW_GUILTY;
 }
 

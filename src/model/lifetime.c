@@ -8,15 +8,18 @@ static bool is_view(const struct cw_block *block)
     return block->parent && block->kind != CW_MEMORY_MAPPING;
 }
 
-static struct cw_site *site_of(struct cw_model *model, const struct cw_block *block)
+static struct cw_site *site_for(struct cw_model *model, uint32_t stack, enum cw_memory kind)
 {
-    return cw_site_for(&model->sites, block->stack, block->kind);
+    struct cw_site **recent = &model->recent_sites[stack % CW_RECENT_SITES];
+    if (!*recent || (*recent)->holding.stack != stack || (*recent)->holding.kind != kind)
+        *recent = cw_site_for(&model->sites, stack, kind);
+    return *recent;
 }
 
-void cw_blame(struct cw_model *model, struct cw_block *block)
+void cw_blame(struct cw_block *block)
 {
-    struct cw_site *site = site_of(model, block);
-    if (!site || block->flags & CW_BLOCK_BLAMED)
+    struct cw_site *site = block->site;
+    if (block->flags & CW_BLOCK_BLAMED)
         return;
     block->flags |= CW_BLOCK_BLAMED;
     if (block->life != CW_FREED)
@@ -25,19 +28,18 @@ void cw_blame(struct cw_model *model, struct cw_block *block)
         cw_tally_remove(&site->lost, block->bytes);
 }
 
-bool cw_block_is_leaking(struct cw_model *model, const struct cw_block *block)
+bool cw_block_is_leaking(const struct cw_block *block)
 {
     if ((block->life == CW_FREED && !(block->flags & CW_BLOCK_LOST)) ||
         block->flags & (CW_BLOCK_BLAMED | CW_BLOCK_REACHABLE) || !cw_memory_can_leak(block->kind))
         return false;
-    const struct cw_site *site = site_of(model, block);
-    return site && !site->in_cache;
+    return !block->site->in_cache;
 }
 
-void cw_block_reached(struct cw_model *model, struct cw_block *block)
+void cw_block_reached(struct cw_block *block)
 {
     block->flags |= CW_BLOCK_REACHABLE;
-    cw_tally_add(&site_of(model, block)->reachable, block->bytes);
+    cw_tally_add(&block->site->reachable, block->bytes);
 }
 
 static void discount(struct cw_model *model, const struct cw_block *block)
@@ -202,9 +204,7 @@ static bool take_again(struct cw_model *model, const struct cw_op *op)
         return false;
     if (!block->references++ && block->flags & CW_BLOCK_BLAMED) {
         block->flags &= (uint16_t)~CW_BLOCK_BLAMED;
-        struct cw_site *site = site_of(model, block);
-        if (site)
-            cw_tally_remove(&site->excused, block->bytes);
+        cw_tally_remove(&block->site->excused, block->bytes);
     }
     return true;
 }
@@ -220,7 +220,7 @@ void cw_apply_alloc(struct cw_model *model, const struct cw_op *op,
         return;
     displace(&(struct ending){model, op, observer, 0}, cw_memory_space(op->memory), op->address,
              op->bytes);
-    struct cw_site *site = cw_site_for(&model->sites, op->stack, op->memory);
+    struct cw_site *site = site_for(model, op->stack, op->memory);
     struct cw_block *block =
         site ? cw_registry_add(&model->registry, op->memory, op->address, op->bytes) : NULL;
     if (!block) {
@@ -301,7 +301,7 @@ static bool release(const struct ending *ending, struct cw_block *block)
     if (!block->references || --block->references)
         return false;
     if (block->dependents && ending->op->free.kinds & CW_KIND_BIT(PHYSICAL)) {
-        cw_blame(ending->model, block);
+        cw_blame(block);
         return false;
     }
     end_block(ending, block, false);
@@ -324,7 +324,7 @@ void cw_apply_free(struct cw_model *model, const struct cw_op *op, uint64_t bega
         end_children(&ending, op->address);
     struct cw_block *block = block_to_free(model, op);
     if (block && block->life == CW_FREED && op->outcome == CW_UNLOADING)
-        cw_blame(model, block); /* the runtime ended its context before this destructor ran */
+        cw_blame(block); /* the runtime ended its context before this destructor ran */
     if (!block || block->serial != op->free.marked || block->life == CW_FREED)
         return;
     if (!is_done(op)) {
@@ -344,7 +344,7 @@ static void lose_if_in_context(struct cw_block *block, void *data)
 {
     const struct ending *ending = data;
     if (cw_model_is_lost(ending->model, block->device))
-        cw_blame(ending->model, block);
+        cw_blame(block);
     if (block->context != ending->op->context)
         return;
     block->flags |= CW_BLOCK_LOST;

@@ -25,7 +25,8 @@ struct cw_access {
 
 enum {
     CW_ACCESS_SETS = 256,
-    CW_ACCESS_WAYS = 16
+    CW_ACCESS_WAYS = 16,
+    CW_RECENT_SITES = 4096
 };
 
 /* Blocks share sets by serial, and old accesses give way, so this never grows. */
@@ -59,6 +60,8 @@ struct cw_model {
     struct cw_access_set pending[CW_ACCESS_SETS];
     /* In each lane, the last unfinished write to host memory that `pending` had no room for. */
     uint64_t forgotten_writes[CW_LANES];
+    /* By stack. A loop meets its stacks in the order of their ids, so it reads this in order. */
+    struct cw_site *recent_sites[CW_RECENT_SITES];
 };
 
 struct cw_question {
@@ -88,12 +91,12 @@ void cw_model_apply(struct cw_model *model, struct cw_op *op, uint64_t began,
 void cw_model_count_kernels(struct cw_model *model, uint64_t count);
 
 /* A finding explains the block's fate, so that it is no leak as well. */
-void cw_blame(struct cw_model *model, struct cw_block *block);
+void cw_blame(struct cw_block *block);
 
 /* Whether it would be reported as a lost block if the process ended now. */
-bool cw_block_is_leaking(struct cw_model *model, const struct cw_block *block);
+bool cw_block_is_leaking(const struct cw_block *block);
 /* The program still points to such a block. */
-void cw_block_reached(struct cw_model *model, struct cw_block *block);
+void cw_block_reached(struct cw_block *block);
 /* The segments under these bytes belong to a graph's private pool. */
 void cw_model_mark_graph_pool(struct cw_model *model, uint64_t address, uint64_t bytes);
 /* Ties a graph's node to the blocks that it touches now. */

@@ -6,9 +6,18 @@
 
 static_assert(offsetof(struct cw_block, address) == 0, "a pointer to a key is one to its block");
 
+static size_t piece_slot(uint64_t address)
+{
+    return (address * UINT64_C(0x9e3779b97f4a7c15) >> 40) % CW_RECENT_PIECES;
+}
+
 struct cw_block *cw_registry_at_or_below(const struct cw_registry *registry, enum cw_space space,
                                          uint64_t address)
 {
+    struct cw_block *recent =
+        space == CW_SPACE_PIECE ? registry->recent_pieces[piece_slot(address)] : NULL;
+    if (recent && recent->address == address)
+        return recent;
     return (struct cw_block *)cw_radix_at_or_below(registry->by_range[space], address);
 }
 
@@ -28,7 +37,6 @@ struct cw_block *cw_registry_at(const struct cw_registry *registry, enum cw_spac
                                 uint64_t key)
 {
     struct cw_block *block;
-    /* Between two tensors the CPU's caches go cold, and the tree is needed anyway. */
     if (space == CW_SPACE_PIECE) {
         block = cw_registry_at_or_below(registry, space, key);
         return block && block->address == key ? block : NULL;
@@ -94,6 +102,8 @@ void cw_registry_forget(struct cw_registry *registry, struct cw_block *block)
     enum cw_space space = cw_memory_space(block->kind);
     registry->changes += space == CW_SPACE_ADDRESS;
     unlink_freed(registry, block);
+    if (space == CW_SPACE_PIECE && registry->recent_pieces[piece_slot(block->address)] == block)
+        registry->recent_pieces[piece_slot(block->address)] = NULL;
     if (space != CW_SPACE_HANDLE)
         cw_radix_remove(&registry->by_range[space], block->address);
     HASH_DEL(registry->by_key[space], block);
@@ -161,6 +171,8 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
         block->kind = (uint8_t)kind;
         block->bytes = bytes;
     }
+    if (space == CW_SPACE_PIECE)
+        registry->recent_pieces[piece_slot(address)] = block;
     if (space == CW_SPACE_ADDRESS) {
         registry->lowest =
             registry->highest && registry->lowest < address ? registry->lowest : address;

@@ -59,33 +59,35 @@ enum cw_block_flag {
 struct cw_chunk;
 struct cw_site;
 
+/* What a launch's argument needs comes first, in few cache lines. */
 struct cw_block {
     uint64_t address; /* or the handle */
     uint64_t bytes;
-    uint64_t serial;        /* never reused, unlike the address */
+    uint64_t serial; /* never reused, unlike the address */
+    /* The padded allocation that it lies in, or NULL. The struct lasts while this is set. */
+    struct cw_chunk *chunk;
+    uint8_t kind;   /* enum cw_memory */
+    uint8_t life;   /* enum cw_life */
+    int16_t device; /* -1 if it is on none */
+    uint16_t flags;
+    uint16_t call, free_call; /* enum cw_call */
+    uint32_t stack, free_stack;
+    uint32_t rounding;      /* the bytes that a cache has added behind a tensor */
+    struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
+    uint64_t lanes;         /* a bit for each lane that has had a pending access to it */
     uint64_t context;       /* the context that takes the block along when it ends, or 0 */
     uint64_t parent;        /* the handle that it hangs on: a mapping's memory, a level's mipmap */
     uint64_t stream;        /* on which a pool block or a tensor was allocated; may be 0 */
     struct cw_moment born;  /* and when; once a stream has freed the block, when that was */
-    uint64_t lanes;         /* a bit for each lane that has had a pending access to it */
-    struct cw_shape *shape; /* NULL for linear blocks; freed with the block */
-    /* The padded allocation that it lies in, or NULL. The struct lasts while this is set. */
-    struct cw_chunk *chunk;
     struct cw_site *site;
-    uint32_t stack, free_stack;
     uint32_t references, dependents;
-    uint32_t rounding;        /* the bytes that a cache has added behind a tensor */
-    uint16_t call, free_call; /* enum cw_call */
-    uint8_t kind;             /* enum cw_memory */
-    uint8_t life;             /* enum cw_life */
-    int16_t device;           /* -1 if it is on none */
-    uint16_t flags;
     struct cw_block *previous_freed, *next_freed;
     UT_hash_handle hh;
 };
 
 enum {
-    CW_FREED_KEPT = 16384
+    CW_FREED_KEPT = 16384,
+    CW_RECENT_PIECES = 4096
 };
 
 /* All zero is an empty registry. */
@@ -96,6 +98,9 @@ struct cw_registry {
     size_t freed_count;
     uint64_t lowest, highest; /* of all the addresses that blocks have ever had */
     uint64_t changes; /* how often a block of the address space, or its chunk, has come or gone */
+    /* By a hash of their address. Between two tensors the CPU's caches go cold, and each step
+     * through a tree or a chain then waits for memory. */
+    struct cw_block *recent_pieces[CW_RECENT_PIECES];
 };
 
 /* A new live block, or NULL if memory ran out. Whatever it overlaps in its space is forgotten. */

@@ -7,34 +7,35 @@
 /* The course of a site's record highs. Time is counted in the program's steps, not in seconds. */
 struct cw_rise {
     bool emptied;
+    struct cw_tally high;
+    uint64_t released_step; /* when it fell to half of its high, or 0 */
     uint64_t count;
     uint64_t first_step, last_step, longest_pause;
     uint64_t first_bytes;
     uint64_t work, kernels, between_kernels;
     uint64_t first_pass, last_pass, longest_pause_in_passes, between_passes;
-    uint64_t released_step; /* when it fell to half of its high, or 0 */
-    struct cw_tally high;
 };
 
+/* What every tensor needs comes first, in few cache lines. */
 struct cw_site {
-    uint64_t key;
     struct cw_holding holding;
-    struct cw_tally lost;      /* ended by a reset, never freed */
-    struct cw_tally excused;   /* live, but another finding or the end of the context explains it */
-    struct cw_tally reachable; /* of the leaked ones, those that the program still points to */
-    struct cw_rise rise;
     uint64_t made; /* blocks so far */
-    struct cw_site
-        *cache; /* the sum that it counts towards, if its blocks are a cache's segments */
+    /* The sum that it counts towards, if its blocks are a cache's segments. */
+    struct cw_site *cache;
     /* For tensors, parts of the stack: the program's own innermost line, and the frames up to its
      * call into a model, or 0. */
     uint32_t line, model_call;
     /* How often it has been reached again after tensors were made outside that call. */
     uint32_t returns, last_visit;
+    uint32_t range;     /* the one that all of its blocks were allocated in, or 0 */
     bool sets_up;       /* it makes a model's parameters */
     bool in_graph_pool; /* though no capture need be under way */
-    uint32_t range;     /* the one that all of its blocks were allocated in, or 0 */
     bool owner_known, in_cache;
+    struct cw_tally lost; /* ended by a reset, never freed */
+    struct cw_rise rise;
+    struct cw_tally excused;   /* live, but another finding or the end of the context explains it */
+    struct cw_tally reachable; /* of the leaked ones, those that the program still points to */
+    uint64_t key;
     UT_hash_handle hh;
 };
 

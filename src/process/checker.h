@@ -4,6 +4,7 @@
 
 #include "model/model.h"
 #include "process/pipeline.h"
+#include "process/thread.h"
 
 struct cw_graph;
 struct cw_graph_change;
@@ -83,6 +84,5 @@ void cw_convict(struct cw_step *step, struct cw_finding *finding);
 void cw_replace(enum cw_call call, cw_function *replacement);
 #define CW_REPLACE(symbol, function) cw_replace(CW_CALL_##symbol, (cw_function *)(function))
 
-/* Inside a replacement: the call that it has taken, and where to pass that on to. */
-extern _Thread_local const struct cw_binding *cw_replaced;
-#define CW_REAL(function) ((__typeof__(function) *)cw_replaced->real)
+/* Inside a replacement: where to pass its call on to. */
+#define CW_REAL(function) ((__typeof__(function) *)cw_thread.replaced->real)

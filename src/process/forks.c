@@ -76,7 +76,7 @@ void cw_fork_give_way(void)
         release_locks();
 }
 
-__attribute__((constructor)) static void register_handlers(void)
+void cw_forks_register(void)
 {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

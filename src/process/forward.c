@@ -4,8 +4,6 @@
 #include "process/checker.h"
 #include "process/process.h"
 
-_Thread_local const struct cw_binding *cw_replaced;
-
 static _Atomic(cw_function *) replacements[CW_CALL_COUNT];
 
 void cw_replace(enum cw_call call, cw_function *replacement)
@@ -28,10 +26,10 @@ static int forward_once(const struct cw_entry *entry)
     /* Replacements take locks. CUDA refuses everything in a forked child anyway. */
     if (!replacement || cw_thread.locks || cw_process.forked)
         return entry->forward(entry->binding.real, entry->arguments);
-    const struct cw_binding *outer = cw_replaced;
-    cw_replaced = &entry->binding;
+    const struct cw_binding *outer = cw_thread.replaced;
+    cw_thread.replaced = &entry->binding;
     int status = entry->forward(replacement, entry->arguments);
-    cw_replaced = outer;
+    cw_thread.replaced = outer;
     return status;
 }
 

@@ -8,7 +8,6 @@
 static _Atomic uint64_t series;   /* a digest of its stream and its thread, or 0 */
 static _Atomic uint64_t launches; /* in all series so far */
 static uint64_t counted;          /* of those, by the model */
-static _Thread_local struct cw_moment series_moment;
 
 static uint64_t digest(uint64_t stream, uint64_t context)
 {
@@ -24,13 +23,13 @@ bool cw_count_launch(uint64_t function, uint64_t stream)
     /* A series is one thread's, and a locked add would wait for the launch's writes to land. */
     atomic_store_explicit(&launches, atomic_load_explicit(&launches, memory_order_relaxed) + 1,
                           memory_order_relaxed);
-    cw_kernel_launched((CUfunction)function, series_moment);
+    cw_kernel_launched((CUfunction)function, cw_thread.series_moment);
     return true;
 }
 
 void cw_launch_series_begin(struct cw_stream_key stream, struct cw_moment moment)
 {
-    series_moment = moment;
+    cw_thread.series_moment = moment;
     atomic_store_explicit(&series, digest(stream.handle, stream.context), memory_order_relaxed);
 }
 

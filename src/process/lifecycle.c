@@ -1,5 +1,6 @@
 #include "process/lifecycle.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "process/checker.h"
 #include "process/exit.h"
 #include "process/findings.h"
+#include "process/forks.h"
 #include "process/process.h"
 #include "process/status_thread.h"
 #include "recording/descriptors.h"
@@ -17,7 +19,7 @@
 #include "stacks/unwind.h"
 
 struct cw_process cw_process;
-_Thread_local struct cw_thread cw_thread;
+_Atomic ptrdiff_t cw_thread_offset;
 
 static char options_error[CW_TEXT_MAX];
 static atomic_bool started;
@@ -64,6 +66,9 @@ __attribute__((constructor)) static void read_options(void)
 
 void cw_process_attach(const struct cw_shim *shim)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    cw_thread_offset = shim->thread_offset();
+    pthread_once(&once, cw_forks_register);
     cw_lock();
     if (!cw_process.shim) {
         cw_checkers_start();

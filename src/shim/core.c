@@ -37,7 +37,8 @@ static bool is_forked(void)
 /* No lock: dlopen has one, and a second would deadlock with a constructor that calls CUDA. */
 const struct cw_core *cw_open_core(void)
 {
-    static const struct cw_shim shim = {cw_binding, cw_wrap, cw_libc_dlsym, beside, is_forked};
+    static const struct cw_shim shim = {cw_shim_thread_offset, cw_wrap, cw_libc_dlsym, beside,
+                                        is_forked};
     static atomic_bool failed;
     if (failed)
         return NULL;

@@ -24,7 +24,7 @@ extern const char cw_spare_trampolines[];
 /* Returns where the entry point is to jump. */
 cw_function *cw_route(unsigned trampoline, void *caller);
 cw_function *cw_wrap(enum cw_call call, bool per_thread, cw_function *real);
-const struct cw_binding *cw_binding(void);
+ptrdiff_t cw_shim_thread_offset(void);
 
 /* dlsym's entry point jumps to `next` if that is set, and otherwise returns `result`. */
 struct cw_lookup {

@@ -10,7 +10,7 @@ enum {
     CALLER_PROBES = 16
 };
 
-static _Thread_local struct cw_binding binding __attribute__((tls_model("initial-exec")));
+static _Thread_local struct cw_shim_thread thread __attribute__((tls_model("initial-exec")));
 
 static _Atomic(cw_function *) exported[CW_EXPORTED_TRAMPOLINES];
 
@@ -26,9 +26,9 @@ static struct {
     _Atomic(cw_function *) real;
 } by_caller[CALLERS];
 
-const struct cw_binding *cw_binding(void)
+ptrdiff_t cw_shim_thread_offset(void)
 {
-    return &binding;
+    return (char *)&thread - (char *)__builtin_thread_pointer();
 }
 
 /* A weak reference finds this library's export even where there is no CUDA. */
@@ -87,9 +87,9 @@ cw_function *cw_route(unsigned trampoline, void *caller)
     const struct cw_core *core = cw_core;
     if (!core && !(core = cw_open_core()))
         return real;
-    binding = (struct cw_binding){real, caller, trampoline / CW_TRAMPOLINES_PER_CALL,
-                                  trampoline & CW_TRAMPOLINE_PER_THREAD, looked_up};
-    return *core->hooks[binding.call];
+    thread.binding = (struct cw_binding){real, caller, trampoline / CW_TRAMPOLINES_PER_CALL,
+                                         trampoline & CW_TRAMPOLINE_PER_THREAD, looked_up};
+    return *core->hooks[thread.binding.call];
 }
 
 cw_function *cw_wrap(enum cw_call call, bool per_thread, cw_function *real)

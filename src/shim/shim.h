@@ -18,9 +18,16 @@ struct cw_binding {
     bool looked_up; /* the program got the entry point from dlsym or cuGetProcAddress */
 };
 
+/* Only a library that is loaded with the program has thread-local storage at a fixed offset from
+ * the thread pointer. The core would have to call the loader for its own, so it keeps what every
+ * call needs here. */
+struct cw_shim_thread {
+    struct cw_binding binding; /* good until the thread enters another hook */
+    uint64_t for_core[8];
+};
+
 struct cw_shim {
-    /* Good until the thread enters another hook. */
-    const struct cw_binding *(*binding)(void);
+    ptrdiff_t (*thread_offset)(void); /* of every thread's cw_shim_thread */
     /* An entry point that leads through the call's hook to `real`. */
     cw_function *(*wrap)(enum cw_call call, bool per_thread, cw_function *real);
     /* dlsym, with no hook in the way. */

@@ -9,13 +9,13 @@
 #include "model/table.h"
 #include "process/findings.h"
 #include "process/process.h"
+#include "process/shared_map.h"
 #include "stacks/modules.h"
 #include "stacks/python.h"
 #include "stacks/unwind.h"
 
 enum {
-    SHORTCUTS = 1 << 15,
-    SHORTCUT_WAYS = 4, /* or two stacks of one step would keep pushing each other out */
+    SHORTCUTS_MAX = 1 << 15,
     /* The rest is kept for native stacks, which still tell whose a block is. */
     SCRIPTED_IDS = CW_STACKS_MAX / 2
 };
@@ -34,9 +34,8 @@ static struct known_stack *by_hash;
 static _Atomic(struct known_stack *) by_id[CW_STACKS_MAX];
 static uint32_t last_id;
 
-/* The ids of stacks with script frames, by a hash of their raw frames. A word has the id in its low
- * bits and the hash in the rest. */
-static _Atomic uint64_t shortcuts[SHORTCUTS];
+/* The ids of stacks with script frames, plus one, by a hash of their raw frames. */
+static struct cw_shared_map shortcuts;
 static _Atomic uint64_t unloads;
 static struct cw_addresses no_frames;
 
@@ -189,21 +188,22 @@ static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_
                             uint32_t caller)
 {
     uint64_t key = XXH3_64bits_withSeed(python->frames, python->count * sizeof *python->frames,
-                                        frames->hash + unloads + ((uint64_t)caller << 32));
-    _Atomic uint64_t *set = &shortcuts[key % (SHORTCUTS / SHORTCUT_WAYS) * SHORTCUT_WAYS];
-    for (int way = 0; way < SHORTCUT_WAYS; way++) {
-        uint64_t known = atomic_load_explicit(&set[way], memory_order_acquire);
-        if ((known ^ key) < CW_STACKS_MAX)
-            return known % CW_STACKS_MAX;
-    }
+                                        frames->hash + unloads + ((uint64_t)caller << 32)) |
+                   1;
+    uint64_t known = cw_map_get(&shortcuts, key);
+    if (known)
+        return (uint32_t)known - 1;
     const struct cw_stack *outer = cw_stack_get(caller);
     uint32_t id =
         add_scripted(frames, python, outer ? outer->script : NULL, outer ? outer->script_count : 0);
     if (!id && frames->count)
         id = native_id(frames);
-    for (int way = SHORTCUT_WAYS - 1; way; way--)
-        set[way] = set[way - 1];
-    set[0] = key - key % CW_STACKS_MAX + id;
+    cw_acquire(CW_LOCK_STACKS);
+    /* A script that keeps compiling code keeps making new raw frames. */
+    if (cw_map_count(&shortcuts) == SHORTCUTS_MAX)
+        cw_map_clear(&shortcuts);
+    cw_map_put(&shortcuts, key, id + 1);
+    cw_release(CW_LOCK_STACKS);
     return id;
 }
 

@@ -9,24 +9,30 @@
 #include <xxhash.h>
 
 #include "process/locks.h"
+#include "process/shared_map.h"
 #include "stacks/modules.h"
 #include "stacks/python.h"
 
 enum {
-    SLOTS = 1 << 18,
-    KEPT_MAX = SLOTS / 2,
-    SPAN_MAX = 1 << 20 /* words; frames that lie further apart are on different stacks */
+    KEPT_MAX = 1 << 17,
+    SPAN_MAX = 1 << 20, /* words; frames that lie further apart are on different stacks */
+    CACHE_LINE = 64,
+    PREFETCHED_LINES = 4
 };
 
-/* A search tree, spread over a hash table. The root's key is made from the depth. Where the stack
- * differs from a node's frames, the next key is made from the word that differs. Slots are filled
- * under the lock of stacks, are never emptied, and are read with no lock. */
-static struct slot {
-    _Atomic uint64_t key;
-    _Atomic(struct cw_addresses *) frames;
-} slots[SLOTS];
+/* A search tree, spread over a map. The root's key is made from the depth. Where the stack differs
+ * from a node's frames, the next key is made from the word that differs. Nodes are added under the
+ * lock of stacks, and are never freed. */
+static struct cw_shared_map nodes;
 static uint32_t kept;
 static _Atomic uint32_t generation;
+
+/* How far a search has come. */
+struct trail {
+    uint64_t key;
+    const struct cw_addresses *parent;
+    uint32_t matched; /* of the parent's frames */
+};
 
 static uint64_t mix(uint64_t key, uint64_t word)
 {
@@ -34,31 +40,27 @@ static uint64_t mix(uint64_t key, uint64_t word)
     return (key ^ key >> 29) | 1;
 }
 
-static struct slot *slot_for(uint64_t key)
-{
-    size_t index = key >> 46;
-    while (slots[index].key && slots[index].key != key)
-        index = (index + 1) % SLOTS;
-    return &slots[index];
-}
-
 /* A word is read only when all before it have matched, and so its frame is there. Returns NULL,
- * with the key that the frames belong under, if they are not known. */
+ * with the place that the frames belong in, if they are not known. */
 __attribute__((no_sanitize("address", "thread"))) static struct cw_addresses *
-search(const uint64_t *anchor, uint64_t *key)
+search(const uint64_t *anchor, struct trail *trail)
 {
-    for (uint32_t matched = 0;;) {
-        const struct slot *slot = slot_for(*key);
-        struct cw_addresses *frames = slot->key == *key ? slot->frames : NULL;
-        if (!frames || frames->generation != generation)
+    for (;;) {
+        struct cw_addresses *frames = (struct cw_addresses *)cw_map_get(&nodes, trail->key);
+        if (!frames)
             return NULL;
-        while (matched < frames->count &&
+        for (size_t line = 0; line < PREFETCHED_LINES; line++)
+            __builtin_prefetch((char *)&frames->returns[trail->matched] + line * CACHE_LINE);
+        if (frames->generation != generation)
+            return NULL;
+        uint32_t matched = frames->inherited, count = frames->count;
+        while (matched < count &&
                anchor[frames->returns[matched].place] == frames->returns[matched].address)
             matched++;
-        if (matched == frames->count)
+        if (matched == count)
             return frames;
-        *key = mix(*key + matched, anchor[frames->returns[matched].place]);
-        matched = 0;
+        uint64_t word = anchor[frames->returns[matched].place];
+        *trail = (struct trail){mix(mix((uint64_t)frames, 0) + matched, word), frames, matched};
     }
 }
 
@@ -103,16 +105,14 @@ static bool are_alike(const struct cw_addresses *a, const struct cw_addresses *b
 static struct cw_addresses *keep(uint64_t key, struct cw_addresses *fresh)
 {
     cw_acquire(CW_LOCK_STACKS);
-    struct slot *slot = slot_for(key);
-    struct cw_addresses *frames = slot->frames;
+    struct cw_addresses *frames = (struct cw_addresses *)cw_map_get(&nodes, key);
     if (frames && are_alike(frames, fresh)) {
         frames->stack = 0;
         frames->generation = fresh->generation;
     } else if ((!frames || frames->generation != generation) && kept < KEPT_MAX &&
                (frames = malloc(size_of(fresh)))) {
         kept++;
-        slot->frames = memcpy(frames, fresh, size_of(fresh));
-        slot->key = key;
+        cw_map_put(&nodes, key, (uint64_t)memcpy(frames, fresh, size_of(fresh)));
     } else {
         frames = fresh;
     }
@@ -121,7 +121,7 @@ static struct cw_addresses *keep(uint64_t key, struct cw_addresses *fresh)
 }
 
 static __attribute__((noinline)) struct cw_addresses *
-learn(const uint64_t *anchor, bool to_interpreter, uint64_t key, struct cw_addresses *fresh)
+learn(const uint64_t *anchor, bool to_interpreter, struct trail trail, struct cw_addresses *fresh)
 {
     int cancel_state; /* in code that is new to it, the unwinder reads and writes a pipe */
     fresh->stack = 0;
@@ -129,7 +129,12 @@ learn(const uint64_t *anchor, bool to_interpreter, uint64_t key, struct cw_addre
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     bool plain = walk(anchor, to_interpreter, fresh);
     pthread_setcancelstate(cancel_state, NULL);
-    return plain ? keep(key, fresh) : fresh;
+    fresh->inherited = 0;
+    while (fresh->inherited < trail.matched && fresh->inherited < fresh->count &&
+           !memcmp(&fresh->returns[fresh->inherited], &trail.parent->returns[fresh->inherited],
+                   sizeof *fresh->returns))
+        fresh->inherited++;
+    return plain ? keep(trail.key, fresh) : fresh;
 }
 
 struct cw_addresses *cw_unwind(const uint64_t *anchor, bool to_interpreter,
@@ -137,9 +142,10 @@ struct cw_addresses *cw_unwind(const uint64_t *anchor, bool to_interpreter,
 {
     /* A thread's control block is at the top of its stack, so threads that run alike share a depth.
      */
-    uint64_t key = mix(to_interpreter, (uint64_t)pthread_self() - (uint64_t)anchor);
-    struct cw_addresses *frames = search(anchor, &key);
-    return frames ? frames : learn(anchor, to_interpreter, key, &buffer->frames);
+    uint64_t depth = (uint64_t)__builtin_thread_pointer() - (uint64_t)anchor;
+    struct trail trail = {.key = mix(to_interpreter, depth)};
+    struct cw_addresses *frames = search(anchor, &trail);
+    return frames ? frames : learn(anchor, to_interpreter, trail, &buffer->frames);
 }
 
 void cw_unwind_forget(void)

@@ -17,6 +17,7 @@ struct cw_addresses {
     _Atomic uint32_t stack; /* for the caller: their id once it is known, and 0 after an unload */
     _Atomic uint32_t generation;
     uint32_t count;
+    uint32_t inherited; /* the first frames, which a search has matched before it gets here */
     struct cw_return {
         uint64_t address;
         uint64_t place; /* of the word that holds it, in words above the anchor */

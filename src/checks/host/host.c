@@ -46,7 +46,7 @@ static void report_released(uint64_t address, bool unmapped, uint64_t bytes)
         finding.call = block->call;
         CW_FOUND(&finding, released_while_registered, bytes, unmapped);
         cw_finding_locate(&finding, address, block);
-        cw_blame(model, block);
+        cw_blame(block);
     }
     cw_unlock();
     if (found)

@@ -45,21 +45,30 @@ static bool changes(enum cw_action action)
 
 static bool is_blind(const struct cw_party *party)
 {
-    return party->run && !party->run->twin->facts;
+    return party->use.blind;
 }
 
 static unsigned actions_of(const struct cw_party *party)
 {
-    return party->run ? party->run->origins[party->origin].actions : 1U << party->side.action;
+    return party->side.kernel ? party->use.actions : 1U << party->side.action;
 }
 
-struct cw_party cw_party_of(struct cw_run *run, unsigned origin)
+struct cw_use cw_use_of(const struct cw_run *run, unsigned origin)
 {
-    const struct cw_block_facts *block = &run->origins[origin].block;
-    bool writes = run->origins[origin].actions & 1U << CW_WRITES;
-    return (struct cw_party){run, origin, cw_span_of(block->address, block->bytes),
-                             .side = {writes ? CW_WRITES : CW_USES, run->launch.call,
-                                      run->launch.stack, .kernel = run->twin->kernel->symbol}};
+    const struct cw_origin_facts *facts = &run->origins[origin];
+    return (struct cw_use){facts->block.address, facts->block.bytes,
+                           facts->pointer,       origin,
+                           facts->actions,       cw_memory_is_tensor(facts->block.kind),
+                           !run->twin->facts};
+}
+
+struct cw_party cw_party_of(struct cw_run *run, struct cw_use use,
+                            const struct cw_launch_ref *launch)
+{
+    return (struct cw_party){run, use, cw_span_of(use.first, use.bytes),
+                             .side = {use.actions & 1U << CW_WRITES ? CW_WRITES : CW_USES,
+                                      launch->call, launch->stack,
+                                      .kernel = launch->kernel->symbol}};
 }
 
 static bool are_hazard(const struct cw_span *a, enum cw_action a_action, const struct cw_span *b,
@@ -72,9 +81,7 @@ static bool are_hazard(const struct cw_span *a, enum cw_action a_action, const s
 /* A kernel without PTX is known to reach only where its argument points. */
 static struct cw_span known_span(const struct cw_conflict *conflict, const struct cw_party *party)
 {
-    return is_blind(party) && !conflict->reused
-               ? cw_span_of(party->run->origins[party->origin].pointer, 1)
-               : party->span;
+    return is_blind(party) && !conflict->reused ? cw_span_of(party->use.pointer, 1) : party->span;
 }
 
 bool cw_may_conflict(const struct cw_conflict *conflict)
@@ -93,8 +100,8 @@ bool cw_may_conflict(const struct cw_conflict *conflict)
 void cw_conflict_add(const struct cw_conflict *conflict)
 {
     const struct cw_party *first = &conflict->first, *second = &conflict->second;
-    uint64_t place[] = {first->side.stack,  (uint64_t)first->side.kernel,  first->origin,
-                        second->side.stack, (uint64_t)second->side.kernel, second->origin};
+    uint64_t place[] = {first->side.stack,  (uint64_t)first->side.kernel,  first->use.origin,
+                        second->side.stack, (uint64_t)second->side.kernel, second->use.origin};
     uint8_t *turn = &turns[cw_hash(place, sizeof place) % PLACES];
     struct cw_conflict *copy =
         queued < QUEUED_MAX && *turn < TURNS_MAX ? malloc(sizeof *copy) : NULL;
@@ -156,7 +163,7 @@ static void add_sites(const struct cw_party *party, struct footprints *found)
     struct cw_reach sums[FOOTPRINTS_MAX];
     for (uint32_t i = 0; records && i < facts->site_count; i++) {
         const struct cw_ptx_site *site = &facts->sites[i];
-        if (!records[i].inside.end || cw_site_origin(facts, site) != (int)party->origin)
+        if (!records[i].inside.end || cw_site_origin(facts, site) != (int)party->use.origin)
             continue;
         unsigned place = 0;
         while (place < found->count && !cw_sites_are_alike(found->list[place].site, site))

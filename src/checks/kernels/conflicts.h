@@ -4,12 +4,21 @@
 
 #include "checks/kernels/runs.h"
 
-/* A kernel's use of one origin; or with no run, one side of a copy, a fill, an allocation or a
- * free. */
+/* All that a kernel could rightly reach through one origin. */
+struct cw_use {
+    uint64_t first, bytes;
+    uint64_t pointer;
+    uint32_t origin;
+    uint8_t actions; /* a bit for each cw_action */
+    bool of_tensor;
+    bool blind; /* the kernel has no PTX */
+};
+
+/* A kernel's use of one origin; or one side of a copy, a fill, an allocation or a free. */
 struct cw_party {
-    struct cw_run *run;
-    unsigned origin;
-    struct cw_span span; /* for a kernel, all that it could rightly reach */
+    struct cw_run *run; /* may be NULL for a blind use, which leaves no records */
+    struct cw_use use;  /* all zero if it is no kernel's */
+    struct cw_span span;
     struct cw_race_side side;
     struct cw_moment moment;
 };
@@ -24,8 +33,10 @@ struct cw_conflict {
     struct cw_conflict *prev, *next;
 };
 
-/* These four with the lock held. */
-struct cw_party cw_party_of(struct cw_run *run, unsigned origin);
+/* These five with the lock held. */
+struct cw_use cw_use_of(const struct cw_run *run, unsigned origin);
+struct cw_party cw_party_of(struct cw_run *run, struct cw_use use,
+                            const struct cw_launch_ref *launch);
 /* By what is known before they run. */
 bool cw_may_conflict(const struct cw_conflict *conflict);
 /* Queues a copy of it. */

@@ -86,8 +86,8 @@ static void take(struct account *account, const struct cw_twin *twin)
 static void tell(const struct account *account, enum cw_why_unchecked why)
 {
     static const char *const reasons[] = {
-        [CW_UNCHECKED_NO_PTX] = "there is no PTX of the code that ran. Compile with -lineinfo, or "
-                                "with -arch for this GPU",
+        [CW_UNCHECKED_NO_PTX] = "there is no PTX of the code that ran. If you build it yourself, "
+                                "compile with -lineinfo, or with -arch for this GPU",
         [CW_UNCHECKED_VENDOR] = "NVIDIA's libraries are left as they are",
         [CW_UNCHECKED_LEFT_OUT] = "--kernel-filter says so",
         [CW_UNCHECKED_UNREAD] = "the PTX has something that cuwarden cannot follow",

@@ -19,9 +19,9 @@ enum cw_why_unchecked {
 };
 
 struct cw_unchecked {
+    uint64_t launches; /* under the model's lock */
     enum cw_why_unchecked why;
     char detail[120];
-    uint64_t launches; /* under the model's lock */
 };
 
 void cw_unchecked_set(struct cw_unchecked *unchecked, enum cw_why_unchecked why,

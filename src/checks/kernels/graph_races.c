@@ -73,7 +73,8 @@ static bool list_accesses(struct search *search)
         search->signals |= !run || run->twin->signals;
         for (unsigned origin = 0; run && origin < run->origin_count; origin++) {
             if (run->origins[origin].block.known)
-                add(search, graph->kernel_nodes[i].source_root, cw_party_of(run, origin));
+                add(search, graph->kernel_nodes[i].source_root,
+                    cw_party_of(run, cw_use_of(run, origin), &run->launch));
         }
     }
     for (const struct cw_node *node = graph->nodes; node < graph->nodes + graph->node_count;
@@ -99,7 +100,7 @@ static void compare(struct search *search, const struct cw_party *first,
     if (!kernel->run || first->span.first >= second->span.end ||
         second->span.first >= first->span.end)
         return;
-    struct cw_conflict conflict = {*first, *second, kernel->run->origins[kernel->origin].block,
+    struct cw_conflict conflict = {*first, *second, kernel->run->origins[kernel->use.origin].block,
                                    .may_be_ordered = search->signals, .in_graph = true};
     struct cw_conflict *copy =
         search->found < CONFLICTS_MAX && cw_may_conflict(&conflict) ? malloc(sizeof *copy) : NULL;

@@ -71,7 +71,7 @@ static void note_load(uint64_t key, const void *image, const char *path, bool pr
     if (!cw_code_can_be_read())
         return;
     bool wrapped = image && !memcmp(image, &(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t));
-    const char *library = library_at(wrapped ? image : cw_replaced->caller);
+    const char *library = library_at(wrapped ? image : cw_thread.replaced->caller);
     size_t size = image && !cw_library_is_vendors(library) ? cw_image_size(image) : 0;
     cw_acquire(CW_LOCK_PTX);
     const struct entry *link = any_link && size && !wrapped ? find(cw_hash(image, size)) : NULL;
@@ -115,7 +115,7 @@ static CUresult load_library(CUlibrary *out, const void *source, CUjit_option *o
                              void **values, unsigned count, CUlibraryOption *own_options,
                              void **own_values, unsigned own_count)
 {
-    bool from_file = cw_replaced->call == CW_CALL_cuLibraryLoadFromFile, preserved = false;
+    bool from_file = cw_thread.replaced->call == CW_CALL_cuLibraryLoadFromFile, preserved = false;
     for (unsigned i = 0; own_options && own_values && i < own_count; i++)
         preserved |= own_options[i] == CU_LIBRARY_BINARY_IS_PRESERVED && own_values[i];
     LOADS(from_file ? NULL : source, from_file ? source : NULL, preserved,

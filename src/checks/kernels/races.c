@@ -5,18 +5,22 @@
 
 enum {
     LAUNCHES_LOOKED_AT = 256, /* in each other lane */
-    CONFLICTS_MAX = 8         /* of one access */
+    CONFLICTS_MAX = 8,        /* of one access */
+    USES_KEPT = 8 * CW_LAUNCHES_KEPT
 };
 
-/* Beside the table of launches. */
+/* Beside the table of launches. Every launch writes one, so it is small. */
 static struct entry {
-    uint64_t number, previous_in_lane;
-    struct cw_run *run;
+    _Alignas(64) uint64_t number;
+    uint64_t previous_in_lane;
+    struct cw_run *run; /* only that of a twin */
     struct cw_moment moment;
     uint64_t stream, last_serial;
-    uint32_t stack;
+    uint64_t first_use, end_use;
 } history[CW_LAUNCHES_KEPT];
 
+static struct cw_use uses[USES_KEPT];
+static uint64_t use_count;
 static uint64_t last_in_lane[CW_LANES], last_signal;
 static struct cw_model *const model = &cw_process.model;
 
@@ -28,9 +32,9 @@ void cw_races_see_signal(void)
 static const struct entry *unordered_entry(uint64_t number, int lane)
 {
     const struct entry *entry = &history[number % CW_LAUNCHES_KEPT];
-    return number && entry->number == number && cw_model_is_unordered(model, entry->moment, lane)
-               ? entry
-               : NULL;
+    bool is_kept = number && entry->number == number && cw_launch_at(number) &&
+                   use_count - entry->first_use <= USES_KEPT;
+    return is_kept && cw_model_is_unordered(model, entry->moment, lane) ? entry : NULL;
 }
 
 static bool add(struct cw_conflict *conflict, const struct cw_party *first)
@@ -52,17 +56,15 @@ static void find_kernels(struct cw_conflict *conflict, uint64_t serial, int lane
     for (int other = 0; other < model->order.lane_count; other++) {
         const struct entry *entry = unordered_entry(last_in_lane[other], lane);
         for (int seen = 0; entry && seen < LAUNCHES_LOOKED_AT && found < CONFLICTS_MAX; seen++) {
-            for (unsigned i = 0; i < entry->run->origin_count; i++) {
-                const struct cw_origin_facts *origin = &entry->run->origins[i];
-                if (origin->block.address >= span->end ||
-                    span->first >= origin->block.address + origin->block.bytes)
+            for (uint64_t i = entry->first_use; i < entry->end_use; i++) {
+                const struct cw_use *use = &uses[i % USES_KEPT];
+                if (use->first >= span->end || span->first >= use->first + use->bytes)
                     continue;
-                struct cw_party first = cw_party_of(entry->run, i);
+                struct cw_party first =
+                    cw_party_of(entry->run, *use, &cw_launch_at(entry->number)->ref);
                 first.moment = entry->moment;
                 first.side.stream = entry->stream;
-                first.side.stack = entry->stack;
-                conflict->reused = cw_memory_is_tensor(conflict->block.kind) &&
-                                   cw_memory_is_tensor(origin->block.kind) &&
+                conflict->reused = cw_memory_is_tensor(conflict->block.kind) && use->of_tensor &&
                                    serial > entry->last_serial;
                 found += add(conflict, &first);
             }
@@ -106,19 +108,36 @@ static bool is_alone(int lane)
     return true;
 }
 
-static void find_for_origin(const struct cw_op *op, struct cw_run *run, unsigned index)
+static bool has_unordered_kernel(int lane)
+{
+    for (int other = 0; other < model->order.lane_count; other++) {
+        if (other != lane && unordered_entry(last_in_lane[other], lane))
+            return true;
+    }
+    return false;
+}
+
+/* The live block that the origin is, or is a tensor in. */
+static const struct cw_block *block_of(const struct cw_origin_facts *origin)
+{
+    bool is_inside = origin->pointer - origin->block.address < origin->block.bytes;
+    const struct cw_block *block =
+        cw_block_around(is_inside ? origin->pointer : origin->block.address);
+    return block && block->life != CW_FREED ? block : NULL;
+}
+
+static __attribute__((noinline)) void find_for_origin(const struct cw_op *op, struct cw_run *run,
+                                                      unsigned index)
 {
     const struct cw_origin_facts *origin = &run->origins[index];
-    struct cw_conflict conflict = {
-        .second = cw_party_of(run, index), .block = origin->block, .range = op->range};
+    struct cw_conflict conflict = {.second = cw_party_of(run, cw_use_of(run, index), &run->launch),
+                                   .block = origin->block,
+                                   .range = op->range};
     conflict.second.moment = cw_order_latest(&model->order, op->lane);
     conflict.second.side.stream = op->stream;
     find_kernels(&conflict, origin->serial, op->lane);
-    const struct cw_block *block = cw_registry_holding(
-        &model->registry, CW_SPACE_ADDRESS,
-        origin->pointer - origin->block.address < origin->block.bytes ? origin->pointer
-                                                                      : origin->block.address);
-    if (!block || block->life == CW_FREED)
+    const struct cw_block *block = block_of(origin);
+    if (!block)
         return;
     const struct cw_block *tensor =
         cw_memory_is_tensor(origin->block.kind)
@@ -128,22 +147,46 @@ static void find_for_origin(const struct cw_op *op, struct cw_run *run, unsigned
     find_copies(&conflict, block, tensor, op->lane);
 }
 
-void cw_races_see_launch(const struct cw_op *op, struct cw_run *run)
+/* A library may leave work in a stream of its own that nothing ever waits for. So a program with
+ * one stream is seldom alone, and this is what it pays. */
+static void find_for_launch(const struct cw_op *op, struct cw_run *run)
 {
-    bool alone = is_alone(op->lane);
-    for (unsigned i = 0; !alone && i < run->origin_count; i++) {
-        if (run->origins[i].block.known)
+    bool meets_kernels = has_unordered_kernel(op->lane);
+    for (unsigned i = 0; i < run->origin_count; i++) {
+        if (!run->origins[i].block.known)
+            continue;
+        const struct cw_block *block = meets_kernels ? NULL : block_of(&run->origins[i]);
+        if (meets_kernels ||
+            (block && (cw_block_is_pooled(block) || block->lanes & ~(UINT64_C(1) << op->lane))))
             find_for_origin(op, run, i);
     }
-    uint64_t number = run->launch.number;
+}
+
+void cw_races_see_launch(const struct cw_op *op, struct cw_run *run)
+{
+    if (!is_alone(op->lane))
+        find_for_launch(op, run);
+    uint64_t number = run->launch.number, first_use = use_count;
+    for (unsigned i = 0; i < run->origin_count; i++) {
+        if (run->origins[i].block.known)
+            uses[use_count++ % USES_KEPT] = cw_use_of(run, i);
+    }
     struct entry *entry = &history[number % CW_LAUNCHES_KEPT];
     struct cw_run *old = entry->run;
-    *entry = (struct entry){number,           last_in_lane[op->lane],
-                            cw_run_hold(run), cw_order_latest(&model->order, op->lane),
-                            op->stream,       model->last_serial,
-                            op->stack};
+    *entry = (struct entry){number,
+                            last_in_lane[op->lane],
+                            run->twin->facts ? cw_run_hold(run) : NULL,
+                            cw_order_latest(&model->order, op->lane),
+                            op->stream,
+                            model->last_serial,
+                            first_use,
+                            use_count};
     last_in_lane[op->lane] = number;
     cw_run_release(old);
+    /* The next launch would wait for these, as it lets go of the lock. */
+    __builtin_prefetch(&history[(number + 1) % CW_LAUNCHES_KEPT]);
+    __builtin_prefetch(&uses[(use_count + 2) % USES_KEPT]);
+    __builtin_prefetch(&uses[(use_count + 4) % USES_KEPT]);
 }
 
 static void find_for_call(const struct cw_op *op, const struct cw_block *block, struct cw_span span,

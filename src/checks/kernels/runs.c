@@ -125,13 +125,14 @@ static bool is_fresh(const struct cw_block *block)
 
 /* Of a kernel without PTX only the arguments are known. One that is the first to get a new block
  * must be there to be written, and is taken to be so in every launch. */
-static void infer_pointers(struct cw_run *run, const struct cw_kernel_call *call)
+static unsigned infer_pointers(struct cw_twin *twin, const struct cw_kernel_call *call,
+                               struct cw_origin_facts *origins)
 {
+    unsigned count = 0;
     for (const struct cw_pointer *pointer = call->pointers;
          pointer < call->pointers + call->pointer_count; pointer++) {
-        uint8_t untold = CW_WORD_STRAY, *traits = pointer->word < CW_WORDS_LEARNT
-                                                      ? &run->twin->words[pointer->word]
-                                                      : &untold;
+        uint8_t untold = CW_WORD_STRAY,
+                *traits = pointer->word < CW_WORDS_LEARNT ? &twin->words[pointer->word] : &untold;
         bool stray = false;
         struct cw_block *block = block_at(pointer->address, &stray);
         if (stray)
@@ -142,15 +143,28 @@ static void infer_pointers(struct cw_run *run, const struct cw_kernel_call *call
         if (is_start && is_fresh(block))
             *traits |= CW_WORD_WRITTEN;
         block->flags |= CW_BLOCK_USED;
-        if (run->twin->communicates || *traits & CW_WORD_STRAY || (pointer->deep && !is_start) ||
-            run->origin_count == UNCHECKED_ORIGINS_MAX)
+        if (twin->communicates || *traits & CW_WORD_STRAY || (pointer->deep && !is_start) ||
+            count == UNCHECKED_ORIGINS_MAX)
             continue;
-        struct cw_origin_facts *origin = &run->origins[run->origin_count++];
+        struct cw_origin_facts *origin = &origins[count++];
         *origin = (struct cw_origin_facts){
             pointer->address, .argument = pointer->argument + 1, .in_struct = pointer->in_struct,
             .actions = *traits & CW_WORD_WRITTEN ? 1U << CW_WRITES : 1U << CW_USES};
         set_block(origin, block);
     }
+    return count;
+}
+
+static struct cw_run *start_run(struct cw_twin *twin, const struct cw_grid *shape, size_t origins)
+{
+    struct cw_run *run = malloc(sizeof *run + origins * sizeof *run->origins);
+    if (run)
+        *run = (struct cw_run){.references = 1,
+                               .twin = twin,
+                               .shape = *shape,
+                               .launch.kernel = twin->kernel,
+                               .last_serial = cw_process.model.last_serial};
+    return run;
 }
 
 struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape,
@@ -159,23 +173,21 @@ struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape,
     struct cw_twin *twin = cw_twin_of(handle);
     if (!twin)
         return NULL;
-    size_t count =
-        call->pointer_count < UNCHECKED_ORIGINS_MAX ? call->pointer_count : UNCHECKED_ORIGINS_MAX;
-    if (twin->facts)
-        count = (size_t)twin->facts->pointer_count + twin->facts->variable_count;
-    struct cw_run *run = malloc(sizeof *run + count * sizeof *run->origins);
-    if (!run)
-        return NULL;
-    *run = (struct cw_run){
-        .references = 1, .twin = twin, .shape = *shape, .launch.kernel = twin->kernel};
+    struct cw_run *run;
     cw_lock();
-    run->last_serial = cw_process.model.last_serial;
-    if (twin->facts)
-        find_pointers(run, values, extra);
-    else
-        infer_pointers(run, call);
+    if (twin->facts) {
+        run = start_run(twin, shape, twin->facts->pointer_count + twin->facts->variable_count);
+        if (run)
+            find_pointers(run, values, extra);
+    } else {
+        /* Only a few of the words that could be addresses are. */
+        static struct cw_origin_facts found[UNCHECKED_ORIGINS_MAX];
+        unsigned count = infer_pointers(twin, call, found);
+        if ((run = start_run(twin, shape, count)))
+            memcpy(run->origins, found, (run->origin_count = count) * sizeof *found);
+    }
     if (twin->communicates || (twin->facts && (twin->facts->needs_table || twin->facts->partial)))
-        unseen_writes = run->last_serial;
+        unseen_writes = cw_process.model.last_serial;
     cw_unlock();
     return run;
 }

@@ -1,36 +1,36 @@
 #include "checks/kernels/twins.h"
 
 #include <stdlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "annotations/texts.h"
 #include "checks/kernels/builds.h"
 #include "checks/kernels/modules.h"
 #include "process/checker.h"
 #include "process/process.h"
+#include "process/shared_map.h"
 #include "stacks/stacks.h"
 
 enum {
     FRAMES_MAX = 32
 };
 
-/* A kernel may be known by two handles. */
-struct handle {
-    struct {
-        CUfunction handle;
-        uint64_t context;
-    } key;
-    struct cw_twin *twin;
-    UT_hash_handle hh;
-};
-
 _Atomic(struct cw_twin *) cw_twins;
-static struct handle *handles; /* under the model's lock */
+
+/* By a digest of a handle and its context; a kernel may be known by two handles. A twin that has
+ * been retired stays until another takes its handle. */
+static struct cw_shared_map by_handle;
+
+static uint64_t digest(CUfunction handle, uint64_t context)
+{
+    return XXH3_64bits_withSeed(&handle, sizeof handle, context) | 1;
+}
 
 static struct cw_twin *find(CUfunction handle, uint64_t context)
 {
-    struct handle wanted = {.key = {handle, context}}, *found;
-    HASH_FIND(hh, handles, &wanted.key, sizeof wanted.key, found);
-    return found ? found->twin : NULL;
+    struct cw_twin *twin = (struct cw_twin *)cw_map_get(&by_handle, digest(handle, context));
+    return twin && !twin->retired ? twin : NULL;
 }
 
 /* Another thread may have been first, and then its twin is the one. */
@@ -38,11 +38,8 @@ static struct cw_twin *remember(CUfunction handle, uint64_t context, struct cw_t
 {
     cw_lock();
     struct cw_twin *known = find(handle, context);
-    struct handle *entry = known ? NULL : calloc(1, sizeof *entry);
-    if (entry) {
-        *entry = (struct handle){.key = {handle, context}, .twin = twin};
-        HASH_ADD(hh, handles, key, sizeof entry->key, entry);
-    }
+    if (!known)
+        cw_map_put(&by_handle, digest(handle, context), (uint64_t)twin);
     cw_unlock();
     return known ? known : twin;
 }
@@ -117,24 +114,16 @@ static struct cw_twin *create(CUfunction handle, CUfunction function)
     return twin;
 }
 
-static struct cw_twin *look_up(CUfunction handle, uint64_t context)
-{
-    cw_lock();
-    struct cw_twin *twin = find(handle, context);
-    cw_unlock();
-    return twin;
-}
-
 static struct cw_twin *find_or_create(CUfunction handle)
 {
     uint64_t context = cw_current_context();
-    struct cw_twin *twin = look_up(handle, context);
+    struct cw_twin *twin = find(handle, context);
     if (twin || !handle || !context)
         return twin;
     CUfunction function = cw_function_behind(handle);
     if (!function)
         return NULL;
-    if (!(twin = look_up(function, context)) && (twin = create(handle, function)))
+    if (!(twin = find(function, context)) && (twin = create(handle, function)))
         twin = remember(function, context, twin);
     return twin ? remember(handle, context, twin) : NULL;
 }
@@ -176,34 +165,23 @@ uint32_t cw_site_address_stack(const struct cw_ptx_site *site)
                                      : 0;
 }
 
-static void forget_handles(CUmodule module, const struct cw_context *context)
-{
-    struct handle *entry, *next;
-    cw_lock();
-    HASH_ITER (hh, handles, entry, next) {
-        if (module ? entry->twin->home == module : entry->twin->context == context) {
-            HASH_DEL(handles, entry); /* NOLINT(clang-analyzer-unix.Malloc) */
-            free(entry);
-        }
-    }
-    cw_unlock();
-}
-
 void cw_twins_retire_module(CUmodule module)
 {
-    forget_handles(module, NULL);
     for (struct cw_twin *twin = cw_twins; twin; twin = twin->next) {
-        if (twin->home == module)
-            cw_builds_drop(twin, true);
+        if (twin->home != module)
+            continue;
+        twin->retired = true;
+        cw_builds_drop(twin, true);
     }
 }
 
 void cw_twins_retire_context(const struct cw_context *context)
 {
-    forget_handles(NULL, context);
     for (struct cw_twin *twin = cw_twins; twin; twin = twin->next) {
-        if (twin->context == context)
-            cw_builds_drop(twin, false);
+        if (twin->context != context)
+            continue;
+        twin->retired = true;
+        cw_builds_drop(twin, false);
     }
 }
 

@@ -34,9 +34,10 @@ struct cw_twin {
     CUfunction original;
     CUmodule home;
     const struct cw_ptx_twin *facts; /* NULL if it has no twin */
-    struct cw_unchecked unchecked;
+    atomic_bool retired;             /* its module or its context has ended */
     bool communicates;
     bool signals; /* it may order itself against other kernels through memory */
+    struct cw_unchecked unchecked;
 
     /* The second keeps to the original's registers, and is made only for a launch that needs it. */
     _Atomic(struct cw_build *) builds[2];

@@ -25,7 +25,7 @@ static void excuse_if_lost(struct cw_block *block, void *unused)
 {
     (void)unused;
     if (cw_model_is_lost(model, block->device))
-        cw_blame(model, block);
+        cw_blame(block);
 }
 
 /* The reporter drops what is a library's own; a cache's growth is still the program's doing. */

@@ -43,7 +43,7 @@ static void count_leaking(struct pointer_search *search)
     for (int space = 0; space < CW_SPACE_COUNT; space++) {
         for (const struct cw_block *block = model->registry.by_key[space]; block;
              block = block->hh.next) {
-            if (!cw_block_is_leaking(model, block))
+            if (!cw_block_is_leaking(block))
                 continue;
             search->missing++;
             if (block->address < search->lowest)
@@ -117,8 +117,8 @@ static bool any_word(struct pointer_search *search, uint64_t first, uint64_t end
 
 static void reach(struct pointer_search *search, struct cw_block *block)
 {
-    if (block && cw_block_is_leaking(model, block)) {
-        cw_block_reached(model, block);
+    if (block && cw_block_is_leaking(block)) {
+        cw_block_reached(block);
         search->missing--;
     }
 }

@@ -121,7 +121,7 @@ static CUresult ask_with_flags(const struct request *request, CUdeviceptr *out, 
 
 static CUresult ask_on_stream(const struct request *request, CUdeviceptr *out, size_t bytes)
 {
-    if (cw_replaced->call == CW_CALL_cuMemAllocAsync)
+    if (cw_thread.replaced->call == CW_CALL_cuMemAllocAsync)
         return CW_REAL(cuMemAllocAsync)(out, bytes, request->stream);
     return CW_REAL(cuMemAllocFromPoolAsync)(out, bytes, request->pool, request->stream);
 }

@@ -34,7 +34,7 @@ static enum claim claim(uint64_t address, struct cw_chunk **claimed)
 
 static CUresult call_real(uint64_t address, CUstream stream)
 {
-    if (cw_replaced->call == CW_CALL_cuMemFreeAsync)
+    if (cw_thread.replaced->call == CW_CALL_cuMemFreeAsync)
         return CW_REAL(cuMemFreeAsync)(address, stream);
     return CW_REAL(cuMemFree_v2)(address);
 }
@@ -127,7 +127,7 @@ static CUresult free_in_order(struct cw_chunk *chunk, CUstream stream)
 
 static CUresult free_claimed(struct cw_chunk *chunk, CUstream stream)
 {
-    enum cw_call call = cw_replaced->call;
+    enum cw_call call = cw_thread.replaced->call;
     if (chunk->imports)
         return pass_on(chunk, stream);
     if (call == CW_CALL_cuIpcCloseMemHandle ||

@@ -18,5 +18,5 @@ static inline CUstream cw_explicit_stream(CUstream stream)
 {
     if (stream)
         return stream;
-    return cw_replaced->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    return cw_thread.replaced->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
