@@ -6,6 +6,7 @@ enum {
     OLDEST_TARGET = 70, /* that can take the address of a kernel's parameter */
     OLDEST_VERSION = 78,
     LARGE_PARAMETERS_VERSION = 81,
+    FREQUENCY_VERSION = 90,
     SMALL_PARAMETER_BYTES = 4096,
     /* Calls cost the kernel some registers, but each check that is written out costs the assembler
      * some 30 ms. */
@@ -185,6 +186,9 @@ static void write_preamble(struct cw_writer *writer, uint32_t parameter_bytes)
     unsigned newest_version = version_of_driver(writer->program->request->driver_version);
     if (newest_version && version > newest_version)
         version = newest_version;
+    if (version < FREQUENCY_VERSION && newest_version >= FREQUENCY_VERSION)
+        version = FREQUENCY_VERSION;
+    writer->version = version;
     writer->target = newest->target < OLDEST_TARGET ? OLDEST_TARGET : newest->target;
     cw_print(writer, ".version %u.%u\n.target ", version / 10, version % 10);
     if (newest->target < OLDEST_TARGET)
@@ -192,6 +196,12 @@ static void write_preamble(struct cw_writer *writer, uint32_t parameter_bytes)
     else
         cw_print(writer, "%V", &newest->target_name, NULL);
     fputs("\n.address_size 64\n", writer->out);
+}
+
+void cw_write_frequency(const struct cw_writer *writer, enum cw_frequency frequency)
+{
+    if (writer->version >= FREQUENCY_VERSION)
+        cw_print(writer, ".pragma \"frequency %u\";\n", frequency);
 }
 
 void cw_write_twin(FILE *out, const struct cw_program *program, uint32_t parameter_bytes)

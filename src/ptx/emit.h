@@ -12,8 +12,8 @@ struct cw_writer {
     FILE *out;
     const struct cw_program *program;
     const struct cw_function *function;
-    unsigned target;
-    bool inlines; /* the slow path is written out at each use */
+    unsigned target, version; /* as 90, for sm_90 and for PTX 9.0 */
+    bool inlines;             /* the slow path is written out at each use */
 };
 
 #define CW_AT(type, field) ((unsigned)offsetof(struct cw_##type, field))
@@ -27,8 +27,16 @@ enum {
     CW_RESERVED_SHARED_BYTES = 1024
 };
 
+enum cw_frequency {
+    CW_SELDOM = 1,
+    CW_ALWAYS = 1 << 10,
+    CW_IN_LOOP = 1 << 14
+};
+
 /* emit.c */
 void cw_write_twin(FILE *out, const struct cw_program *program, uint32_t parameter_bytes);
+/* After a label. The assembler moves rare code out of the way, and spills registers there. */
+void cw_write_frequency(const struct cw_writer *writer, enum cw_frequency frequency);
 
 /* emit_statement.c. Like printf, with %d, %u, %s and these:
  *   %N  a name

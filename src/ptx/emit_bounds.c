@@ -165,12 +165,16 @@ void cw_write_test(const struct cw_writer *writer, const struct cw_check *check,
 
 bool cw_has_rough_test(const struct cw_group *group)
 {
-    return group->first->limit == CW_LIMIT_POINTER && group->first->width;
+    enum cw_limit limit = group->first->limit;
+    return (limit == CW_LIMIT_POINTER || limit == CW_LIMIT_TABLE) && group->first->width;
 }
 
 static bool shares_rough_test(const struct cw_group *group, const struct cw_group *other)
 {
-    return cw_has_rough_test(other) && other->first->extent == group->first->extent;
+    const struct cw_access *first = group->first;
+    return cw_has_rough_test(other) && other->first->limit == first->limit &&
+           (first->limit == CW_LIMIT_TABLE ? other->cache == group->cache
+                                           : other->first->extent == first->extent);
 }
 
 /* Each address must have the upper half of the block's, and the largest distance of a lower half

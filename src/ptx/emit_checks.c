@@ -45,22 +45,44 @@ void cw_write_check(const struct cw_writer *writer, const struct cw_check *check
     cw_write_moved(writer, check);
     write_tests(writer, check, is_tested_roughly(check));
     cw_print(writer, "@%cw_p bra $cw_miss%u;\n$cw_back%u:\n", check->at, check->at);
+    cw_write_frequency(writer,
+                       writer->function->statements[check->at].is_in_loop ? CW_IN_LOOP : CW_ALWAYS);
+}
+
+static void write_refill(const struct cw_writer *writer, const struct cw_check *check,
+                         const struct cw_group *group)
+{
+    cw_write_test(writer, check, group);
+    cw_print(writer, "{\n@!%cw_out bra $cw_cached;\nadd.s64 %cw_address, %cw_base, %d;\n",
+             group->low);
+    cw_write_find(writer, group->first->space == CW_SPACE_GENERIC);
+    cw_print(writer,
+             "mov.b64 %cw_cached_begin%d, %cw_begin;\nmov.b64 %cw_cached_end%d, %cw_end;\n"
+             "$cw_cached:\n}\n",
+             group->cache, group->cache);
 }
 
 /* Every thread comes here once for each origin that is unknown, so this is kept short. */
-static void write_refill(const struct cw_writer *writer, const struct cw_check *check)
+static void write_refills(const struct cw_writer *writer, const struct cw_check *check)
 {
-    for (const struct cw_group *group = check->groups; group; group = group->next) {
+    uint32_t filled = 0, later = 0; /* a bit for each cache, and for each group */
+    unsigned index = 0;
+    for (const struct cw_group *group = check->groups; group; group = group->next, index++) {
         if (group->first->limit != CW_LIMIT_TABLE)
             continue;
-        cw_write_test(writer, check, group);
-        cw_print(writer, "@!%cw_out bra $cw_cached%u;\nadd.s64 %cw_address, %cw_base, %d;\n",
-                 group->first->site, group->low);
-        cw_write_find(writer, group->first->space == CW_SPACE_GENERIC);
-        cw_print(writer,
-                 "mov.b64 %cw_cached_begin%d, %cw_begin;\nmov.b64 %cw_cached_end%d, %cw_end;\n"
-                 "$cw_cached%u:\n",
-                 group->cache, group->cache, group->first->site);
+        if (filled >> group->cache & 1)
+            later |= 1U << index;
+        else
+            write_refill(writer, check, group);
+        filled |= 1U << group->cache;
+    }
+    if (later && is_tested_roughly(check)) {
+        write_tests(writer, check, true);
+        cw_print(writer, "@!%cw_p bra $cw_back%u;\n", check->at);
+    }
+    for (const struct cw_group *group = check->groups; later; group = group->next, later >>= 1) {
+        if (later & 1)
+            write_refill(writer, check, group);
     }
 }
 
@@ -90,7 +112,8 @@ static void write_arguments(const struct cw_writer *writer, const struct cw_chec
 void cw_write_miss(const struct cw_writer *writer, const struct cw_check *check)
 {
     cw_print(writer, "$cw_miss%u:\n", check->at);
-    write_refill(writer, check);
+    cw_write_frequency(writer, CW_SELDOM);
+    write_refills(writer, check);
     if (check->has_cache || is_tested_roughly(check)) {
         write_tests(writer, check, false);
         cw_print(writer, "@!%cw_p bra $cw_back%u;\n", check->at);

@@ -1,7 +1,5 @@
-/* Which threads are sampled, and what they record.
- *
- * The budget's low half is for accesses in loops and its high half for the others, so that a long
- * loop does not hide the store after it. */
+/* Which threads are sampled, and what they record. Accesses in loops have their own half of the
+ * budget, so that a long loop does not hide the store after it. */
 #include "emit.h"
 #include "twin_abi.h"
 
@@ -10,22 +8,19 @@ unsigned cw_budget_shift(const struct cw_writer *writer, const struct cw_stateme
     return writer->function == writer->program->kernel && !statement->is_in_loop ? 16 : 0;
 }
 
-/* Sets %cw_index to the linear index, and %cw_p if that is far from both ends. */
-static void write_nearness(const struct cw_writer *writer, const char *index, unsigned field)
+/* With no branch, behind which every thread's first load would wait. */
+static void write_budget(const struct cw_writer *writer)
 {
-    cw_print(writer, "mov.u32 %cw_index, 0;\nmov.u32 %cw_size, 1;\n");
-    for (const char *const *axis = (const char *const[]){"z", "y", "x", NULL}; *axis; axis++)
-        cw_print(writer,
-                 "mov.u32 %cw_word, %s%s.%s;\nmov.u32 %cw_width, %s%s.%s;\n"
-                 "mad.lo.u32 %cw_index, %cw_index, %cw_width, %cw_word;\n"
-                 "mul.lo.u32 %cw_size, %cw_size, %cw_width;\n",
-                 "%", index, *axis, "%n", index, *axis);
+    cw_load_parameter(writer, 32, "%cw_word", CW_AT(twin_parameter, sample_blocks));
+    cw_load_parameter(writer, 32, "%cw_size", CW_AT(twin_parameter, unsampled_blocks));
+    cw_load_parameter(writer, 32, "%cw_budget", CW_AT(twin_parameter, sample_budget));
     cw_print(
         writer,
-        "sub.u32 %cw_size, %cw_size, %cw_index;\nld.param.u32 %cw_word, [cuwarden_parameter+%u];\n"
-        "setp.ge.u32 %cw_p, %cw_index, %cw_word;\n"
-        "setp.gt.and.u32 %cw_p, %cw_size, %cw_word, %cw_p;\n",
-        field);
+        "mov.u32 %cw_offset, %ctaid.x;\nsub.u32 %cw_offset, %cw_offset, %cw_word;\n"
+        "mov.u32 %cw_index, %ctaid.z;\nmov.u32 %cw_width, %nctaid.y;\nmov.u32 %cw_word, %ctaid.y;\n"
+        "mad.lo.u32 %cw_index, %cw_index, %cw_width, %cw_word;\nmov.u32 %cw_width, %nctaid.x;\n"
+        "mad.lo.u32 %cw_index, %cw_index, %cw_width, %cw_offset;\n"
+        "setp.lt.u32 %cw_p, %cw_index, %cw_size;\nselp.b32 %cw_budget, 0, %cw_budget, %cw_p;\n");
 }
 
 void cw_write_prologue(const struct cw_writer *writer)
@@ -42,15 +37,24 @@ void cw_write_prologue(const struct cw_writer *writer)
         return;
     }
     cw_print(writer, ".reg .b64 %cw_context;\nmov.b64 %cw_context, cuwarden_parameter;\n"
-                     "cvta.param.u64 %cw_context, %cw_context;\nmov.u32 %cw_budget, 0;\n");
-    write_nearness(writer, "ctaid", CW_AT(twin_parameter, sample_blocks));
-    cw_print(writer, "@%cw_p bra.uni $cw_start;\n");
-    write_nearness(writer, "tid", CW_AT(twin_parameter, sample_threads));
-    cw_print(
-        writer,
-        "ld.param.u32 %cw_word, [cuwarden_parameter+%u];\nmin.u32 %cw_word, %cw_word, 0xffff;\n"
-        "@!%cw_p mul.lo.u32 %cw_budget, %cw_word, 0x10001;\n$cw_start:\n",
-        CW_AT(twin_parameter, sample_accesses));
+                     "cvta.param.u64 %cw_context, %cw_context;\n");
+    write_budget(writer);
+}
+
+/* A warp's reductions on one word take turns, and the last block's are waited for. So its first and
+ * last thread, which mostly reach furthest, stand for half of it each. Sets %cw_index to that half.
+ */
+static void write_share_of_warp(const struct cw_writer *writer, const char *times)
+{
+    cw_print(writer,
+             "activemask.b32 %cw_word;\npopc.b32 %cw_index, %cw_word;\n"
+             "mov.u32 %cw_size, %lanemask_gt;\nand.b32 %cw_size, %cw_size, %cw_word;\n"
+             "mov.u32 %cw_width, %lanemask_lt;\nand.b32 %cw_width, %cw_width, %cw_word;\n"
+             "min.u32 %cw_size, %cw_size, %cw_width;\nsetp.ne.u32 %cw_p, %cw_size, 0;\n"
+             "@%cw_p bra $cw_sampled;\n"
+             "setp.eq.u32 %cw_p, %cw_width, 0;\n@%cw_p add.u32 %cw_index, %cw_index, 1;\n"
+             "shr.u32 %cw_index, %cw_index, 1;\nmul.lo.u32 %cw_index, %cw_index, %s;\n",
+             times);
 }
 
 void cw_write_samples(const struct cw_writer *writer, const struct cw_check *check,
@@ -68,6 +72,7 @@ void cw_write_samples(const struct cw_writer *writer, const struct cw_check *che
         cw_write_global_base(writer, check, group);
         if (first->limit == CW_LIMIT_TABLE && first->space == CW_SPACE_GENERIC)
             cw_print(writer, "isspacep.global %cw_p, %cw_base;\n@!%cw_p bra $cw_sampled;\n");
+        write_share_of_warp(writer, times);
         for (const struct cw_access *access = first; access; access = access->next, count++) {
             if (access->has_gaps)
                 continue;
@@ -75,7 +80,8 @@ void cw_write_samples(const struct cw_writer *writer, const struct cw_check *che
                      access->offset, access->width ? access->width : UINT32_MAX);
             if (access->size)
                 cw_print(writer, "min.u32 %cw_size, %cw_size, %V;\n", access->size, check);
-            cw_write_reach(writer, access->site * (unsigned)sizeof(struct cw_site_record), times);
+            cw_write_reach(writer, access->site * (unsigned)sizeof(struct cw_site_record),
+                           "%cw_index");
         }
         cw_print(writer, "$cw_sampled:\n}\n");
     }

@@ -63,8 +63,7 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
                 4,        0,
                 address};
         }
-        if (!inside || thread < given->sample_threads || THREADS - thread <= given->sample_threads)
-            extend(inside ? record->inside : record->outside, address);
+        extend(inside ? record->inside : record->outside, address);
         int *word = (int *)view((void *)address);
         if (!word)
             return cudaErrorIllegalAddress;

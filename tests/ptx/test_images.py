@@ -112,12 +112,24 @@ def test_old_ptx_and_room_for_the_parameter(tmp_path, bytes_, version):
     (tmp_path / "k.ptx").write_text(
         f".version 6.4\n.target sm_52\n.address_size 64\n.entry k(.param .b8 p[{bytes_}]) {{}}"
     )
-    twin = make_twins([tmp_path / "k.ptx"], ["k"])["k"]
+    twin = make_twins([tmp_path / "k.ptx"], ["k"], "-d12080")["k"]
     if version:
         assert twin["text"].startswith(f".version {version}\n.target sm_70\n")
         assemble(twin["text"])
     else:
         assert twin["problem"] == "parameters"
+
+
+@pytest.mark.parametrize("driver, version", [(12080, "8.0"), (13000, "9.0")])
+def test_only_a_driver_that_takes_them_gets_hints_of_frequency(tmp_path, driver, version):
+    (tmp_path / "k.ptx").write_text(
+        ".version 8.0\n.target sm_90\n.address_size 64\n"
+        ".entry k(.param .u64 p) {\n.reg .b64 a;\nld.param.u64 a, [p];\nst.u32 [a], 1;\n}\n"
+    )
+    text = make_twins([tmp_path / "k.ptx"], ["k"], f"-d{driver}")["k"]["text"]
+    assert text.startswith(f".version {version}\n")
+    assert ('.pragma "frequency' in text) == (driver >= 13000)
+    assemble(text)
 
 
 def test_units_that_were_linked(tmp_path):

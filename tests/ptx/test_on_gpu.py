@@ -70,13 +70,14 @@ def test_a_report_outlives_a_million_faults(run):
 
 
 def test_records_hold_the_sampled_threads_and_every_miss(run):
-    # Threads 0 and 255 of block 0, and thread 0 of block 3; its last thread does nothing.
-    assert [x["inside"] for x in run("past", 1, "inside")] == [[0, 769 * 4, 12]] * 2
+    # Of four blocks, the first, and in the last 233 threads that read and 232 that rightly write.
+    inside = [x["inside"] for x in run("past", 1, "inside")]
+    assert inside == [[0, 4004, (256 + 233) * 4], [0, 4000, (256 + 232) * 4]]
     assert [x["outside"] for x in run("past", 1, "outside")] == [[4000, 4004, 4]]
 
 
 def test_a_steady_loop_is_recorded_whole(run):
     sampled = [x["inside"] for x in run("column", 0, "inside")]
-    assert sampled[-1] == [0, 256, 8]
-    assert sum(size for _, _, size in sampled[:-1]) == 2 * 400 * 4
+    assert sampled[-1] == [0, 256, 256]
+    assert sum(size for _, _, size in sampled[:-1]) == 64 * 400 * 4
     assert max(end for _, end, _ in sampled) == 400 * 64 * 4

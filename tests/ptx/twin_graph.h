@@ -34,7 +34,7 @@ struct TwinGraph {
     std::vector<Launch> launches;
     cw_miss_report *reports;
     cw_ptx_request request = {nullptr, 0, true, CUDA_VERSION};
-    cw_twin_parameter &shared = *new cw_twin_parameter{0, 0, 0, 0, 0, 1, 1, 64};
+    cw_twin_parameter &shared = *new cw_twin_parameter{0, 0, 0, 0, 0, 1, 64 << 16 | 64};
 
     TwinGraph(const void *image, unsigned target, std::map<uint64_t, uint64_t> live) : blocks(live)
     {
@@ -98,6 +98,8 @@ struct TwinGraph {
         cw_ptx_twin *twin = cuwarden_ptx.make_twin(module, &request, &failure);
         require_zero(!twin, failure.detail);
         shared.launch = launches.size();
+        unsigned grid = launch.gridDimX * launch.gridDimY * launch.gridDimZ;
+        shared.unsampled_blocks = grid > 2 ? grid - 2 : 0;
         shared.records = zeroed(twin->site_count * sizeof(cw_site_record));
         launches.push_back({twin, shared.records});
 

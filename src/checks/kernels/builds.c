@@ -14,8 +14,10 @@
 #include "report/words.h"
 
 enum {
-    REGISTER_STEP = 8, /* registers are allotted in these */
-    REGISTERS_MIN = 24,
+    REGISTER_STEP = 8,      /* registers are allotted in these */
+    REGISTERS_MIN = 32,     /* with fewer, no device runs more threads at once */
+    SHARED_REGISTERS = 512, /* what the warps of one scheduler have between them, for each lane */
+    COLD_SPILLS_DRIVER = 13000,
     LONG_TEXT = 2 << 20, /* takes seconds to compile */
     NO_BUILD = 3
 };
@@ -39,8 +41,17 @@ static int attribute_of(CUfunction function, CUfunction_attribute attribute)
     return cw_driver.cuFuncGetAttribute(&value, attribute, function) ? 0 : value;
 }
 
-const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code,
-                                        unsigned registers)
+/* The most registers with which as many threads run at once as of the original. */
+static unsigned register_cap(const struct cw_twin *twin)
+{
+    unsigned own = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    own = own < REGISTERS_MIN ? REGISTERS_MIN
+                              : (own + REGISTER_STEP - 1) / REGISTER_STEP * REGISTER_STEP;
+    unsigned cap = SHARED_REGISTERS / (SHARED_REGISTERS / own) / REGISTER_STEP * REGISTER_STEP;
+    return cap < UINT8_MAX ? cap : UINT8_MAX;
+}
+
+const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code, int build)
 {
     static const enum cw_why_unchecked reasons[] = {[CW_PTX_ABSENT] = CW_UNCHECKED_NO_PTX,
                                                     [CW_PTX_DAMAGED] = CW_UNCHECKED_UNREAD,
@@ -48,9 +59,12 @@ const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *co
                                                     [CW_PTX_UNSUPPORTED] = CW_UNCHECKED_UNREAD,
                                                     [CW_PTX_PARAMETERS] = CW_UNCHECKED_PARAMETERS};
     struct cw_ptx_failure failure;
-    struct cw_ptx_request request = {twin->kernel->symbol, registers, .finds_poison = true};
+    struct cw_ptx_request request = {twin->kernel->symbol, .finds_poison = true};
     int version;
     request.driver_version = cw_driver.cuDriverGetVersion(&version) ? 0 : (unsigned)version;
+    /* A cap is the faster choice where the compiler knows to spill in code that seldom runs. */
+    if (!build == (request.driver_version >= COLD_SPILLS_DRIVER))
+        request.max_registers = register_cap(twin);
     unsigned target = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
     const struct cw_ptx_twin *facts = cw_code_make_twin(code, target, &request, &failure);
     if (!facts)
@@ -144,12 +158,27 @@ static bool claim(struct cw_twin *twin, int build)
     return is_free && !atomic_exchange(&twin->tried[build], true);
 }
 
+static struct cw_build *load_second(struct cw_twin *twin)
+{
+    struct cw_code *code = cw_code_of(twin->home);
+    const struct cw_ptx_twin *facts = code ? cw_build_text(twin, code, 1) : NULL;
+    struct cw_build *build =
+        facts && facts->site_count == twin->facts->site_count ? load(twin, facts) : NULL;
+    cw_code_release(code);
+    return build;
+}
+
 void cw_build_first(struct cw_twin *twin)
 {
     if (!claim(twin, 0))
         return;
     struct cw_saved_context saved = cw_context_enter(NULL);
-    twin->builds[0] = load(twin, twin->facts);
+    struct cw_build *build = load(twin, twin->facts);
+    /* Some instructions need more registers at once than a cap leaves. */
+    if (!build && twin->unchecked.why == CW_UNCHECKED_COMPILER &&
+        !atomic_exchange(&twin->tried[1], true))
+        build = load_second(twin);
+    twin->builds[0] = build;
     cw_context_leave(saved);
 }
 
@@ -200,32 +229,22 @@ static uint64_t residency(const struct cw_twin *twin, CUfunction function,
     return (uint64_t)each * (uint64_t)processors;
 }
 
-static void build_capped(struct cw_twin *twin)
+static void build_second(struct cw_twin *twin)
 {
-    struct cw_code *code = !claim(twin, 1) ? NULL : cw_code_of(twin->home);
-    if (!code)
+    if (!claim(twin, 1))
         return;
-    int registers = (attribute_of(twin->original, CU_FUNC_ATTRIBUTE_NUM_REGS) + REGISTER_STEP - 1) /
-                    REGISTER_STEP * REGISTER_STEP;
     struct cw_saved_context saved = cw_context_enter(NULL);
-    const struct cw_ptx_twin *facts = cw_build_text(twin, code,
-                                                    registers < REGISTERS_MIN ? REGISTERS_MIN
-                                                    : registers > UINT8_MAX   ? UINT8_MAX
-                                                                            : (unsigned)registers);
-    if (facts && facts->site_count == twin->facts->site_count)
-        twin->builds[1] = load(twin, facts);
+    twin->builds[1] = load_second(twin);
     cw_context_leave(saved);
-    cw_code_release(code);
 }
 
 /* Blocks that all run at once may be waiting for each other, so they must still do so. */
 static unsigned choose(struct cw_twin *twin, const struct cw_grid *shape)
 {
-    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2],
-             room = residency(twin, twin->original, shape);
+    uint64_t blocks = cw_block_count(shape), room = residency(twin, twin->original, shape);
     for (unsigned i = 0; room && i < 2; i++) {
         if (i)
-            build_capped(twin);
+            build_second(twin);
         struct cw_build *build = twin->builds[i];
         if (is_ready(twin, build) &&
             residency(twin, build->function, shape) >= (blocks && blocks <= room ? blocks : 1))

@@ -142,16 +142,11 @@ void cw_conflicts_forget(const struct cw_slab *slab)
     }
 }
 
-/* How many of the launch's threads each sampled one stands for. */
+/* How many of the launch's blocks each sampled one stands for. */
 static uint64_t sampling_factor(const struct cw_run *run)
 {
-    const struct cw_grid *shape = &run->shape;
-    uint64_t blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2],
-             threads = (uint64_t)shape->block[0] * shape->block[1] * shape->block[2];
-    uint64_t sampled_blocks = 2 * (uint64_t)run->sampled_blocks,
-             sampled_threads = 2 * (uint64_t)run->sampled_threads;
-    return (blocks + sampled_blocks - 1) / sampled_blocks *
-           ((threads + sampled_threads - 1) / sampled_threads);
+    uint64_t sampled = 2 * (uint64_t)run->sampled_blocks;
+    return (cw_block_count(&run->shape) + sampled - 1) / sampled;
 }
 
 static void add_sites(const struct cw_party *party, struct footprints *found)

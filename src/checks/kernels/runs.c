@@ -7,11 +7,10 @@
 
 enum {
     UNCHECKED_ORIGINS_MAX = 32,
-    /* A thread at each end of the grid shows that a site reaches its own block at all. Whole blocks
-     * show how far. */
+    /* A block at each end of the grid shows that a site reaches its own memory at all. More show
+     * how far. */
     SPARSE_ACCESSES = 32,
     DENSE_BLOCKS = 4,
-    DENSE_THREADS = 1024,
     DENSE_ACCESSES = 64
 };
 
@@ -205,7 +204,9 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
 {
     uint64_t channel = run->twin->context->workspace->channel_on_device;
     run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
-    run->sampled_threads = arming->densely ? DENSE_THREADS : 1;
+    uint32_t accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES;
+    uint64_t blocks = cw_block_count(&run->shape), sampled = 2 * (uint64_t)run->sampled_blocks;
+    uint64_t between = blocks > sampled ? blocks - sampled : 0;
     *parameter = (struct cw_twin_parameter){
         .records = cw_slab_address(run->slab, run->position),
         .reports = channel + offsetof(struct cw_channel, reports),
@@ -213,8 +214,8 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
         .table = arming->with_table ? run->slab->table : 0,
         .launch = run->id,
         .sample_blocks = run->sampled_blocks,
-        .sample_threads = run->sampled_threads,
-        .sample_accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES};
+        .sample_budget = accesses << 16 | accesses,
+        .unsampled_blocks = between < UINT32_MAX ? (uint32_t)between : UINT32_MAX};
     for (uint32_t i = 0; i < run->twin->facts->pointer_count; i++) {
         const struct cw_origin_facts *origin = &run->origins[i];
         parameter->bounds[i] = origin->bounded

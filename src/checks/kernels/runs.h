@@ -35,7 +35,7 @@ struct cw_run {
     CUfunction function;
     struct cw_slab *slab;
     uint64_t position;
-    uint32_t sampled_blocks, sampled_threads;
+    uint32_t sampled_blocks;
     void **values; /* for the launch, with the twin's parameter last */
 
     UT_hash_handle hh;

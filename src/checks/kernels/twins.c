@@ -24,7 +24,7 @@ static struct cw_shared_map by_handle;
 
 static uint64_t digest(CUfunction handle, uint64_t context)
 {
-    return XXH3_64bits_withSeed(&handle, sizeof handle, context) | 1;
+    return XXH3_64bits((uint64_t[]){(uint64_t)handle, context}, 2 * sizeof context) | 1;
 }
 
 static struct cw_twin *find(CUfunction handle, uint64_t context)

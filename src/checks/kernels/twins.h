@@ -39,7 +39,7 @@ struct cw_twin {
     bool signals; /* it may order itself against other kernels through memory */
     struct cw_unchecked unchecked;
 
-    /* The second keeps to the original's registers, and is made only for a launch that needs it. */
+    /* One has a cap on its registers. The second is made only for a launch that needs it. */
     _Atomic(struct cw_build *) builds[2];
     atomic_bool tried[2];
     _Atomic uint64_t last_choice; /* a hash of a launch's shape, and in two bits the build for it */
@@ -56,6 +56,11 @@ struct cw_twin {
 struct cw_grid {
     uint32_t grid[3], block[3], shared_bytes;
 };
+
+static inline uint64_t cw_block_count(const struct cw_grid *shape)
+{
+    return (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+}
 
 extern _Atomic(struct cw_twin *) cw_twins;
 
