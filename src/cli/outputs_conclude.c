@@ -144,7 +144,9 @@ static int deliver(struct cw_outputs *outputs, const struct cw_request *request,
                    const struct cw_summary *summary, FILE *out, enum cw_telling telling)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = cw_load_report(request->paths, summary, &outputs->policy, &error);
+    /* The command is about to end, and freeing a large report takes a tenth of its time. */
+    static json_t *report;
+    report = cw_load_report(request->paths, summary, &outputs->policy, &error);
     if (!report)
         return cw_fail("%s", error->message);
     g_autofree char *here = g_get_current_dir();

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,6 +35,8 @@ static char *to_line(const struct cw_journal *journal, const char *type, json_t 
                               journal->process, "line", (json_int_t)journal->lines, "type", type);
     char *line = NULL;
     FILE *out = json_object_update_new(whole, record) ? NULL : open_memstream(&line, size);
+    if (out)
+        __fsetlocking(out, FSETLOCKING_BYCALLER); /* or each token would take its lock */
     bool failed = !out || json_dumpf(whole, out, JSON_COMPACT) || fputc('\n', out) < 0;
     failed |= out && fclose(out);
     json_decref(whole);

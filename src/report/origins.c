@@ -89,10 +89,17 @@ static bool path_in(const char *list, const char *path)
     return answer & 1;
 }
 
+/* Most names are told from every pattern by their first letter. */
 static bool function_in(const char *list, const char *function)
 {
     size_t length;
-    return function && *list && any_of(list, begins_like, cw_function_stem(function, &length));
+    const char *stem = function && *list ? cw_function_stem(function, &length) : NULL;
+    for (const char *start = list; stem && *start; start += *start == ' ') {
+        if (*start == *stem || *start == '*')
+            return any_of(start, begins_like, stem);
+        start = strchrnul(start, ' ');
+    }
+    return false;
 }
 
 const char *cw_function_stem(const char *function, size_t *length)
