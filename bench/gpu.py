@@ -104,9 +104,9 @@ def take_turns(
         worker.wait()
 
 
-def start_and_exit(contenders: Contenders, program: list[str]) -> Samples:
+def start_and_exit(contenders: Contenders, program: list[str], names: list[str]) -> Samples:
     samples: Samples = {}
-    for name in contenders.names(with_tensors=False):
+    for name in names:
         start = time.perf_counter()
         worker = Worker(contenders.command(name, program))
         worker.hang_up()
@@ -153,6 +153,10 @@ def print_kernels(contenders: Contenders, names: list[str]) -> None:
         "|",
         flush=True,
     )
+    # The driver has the twins in its cache by now.
+    starters = [name for name in names if name in ("native", "strict", "kernels")]
+    samples = [start_and_exit(contenders, [program, "1"], starters) for _ in range(3)]
+    print_row("a run of those in C++, with a warm cache", samples, names)
 
 
 def median_and_error(sets: list[list[float]]) -> tuple[float, float]:
@@ -202,7 +206,10 @@ def main() -> None:
                 for workload, samples in rows:
                     print_row(f"{workload}, {runtime} runtime", samples, names)
             if "start" in parts:
-                samples = [start_and_exit(contenders, program) for _ in range(max(2, options.sets))]
+                plain = contenders.names(with_tensors=False)
+                samples = [
+                    start_and_exit(contenders, program, plain) for _ in range(max(2, options.sets))
+                ]
                 print_row(f"start and exit, {runtime} runtime", samples, names)
         if "kernels" in parts:
             print_kernels(contenders, names)
