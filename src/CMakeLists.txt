@@ -23,7 +23,9 @@ add_dependencies(cuwarden-core cuwarden-preload cuwarden-heap cuwarden-pages cuw
 option(CUWARDEN_LTO "Optimise the core across its files" ON)
 if(CUWARDEN_LTO AND CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT CUWARDEN_SANITIZE)
   foreach(target cw_model cuwarden-core)
-    target_compile_options(${target} PRIVATE -flto -fno-plt)
+    # Ops are written field by field and read at once, which `rep stos` and vector copies stall.
+    target_compile_options(${target} PRIVATE -flto -fno-plt -mstringop-strategy=libcall
+                           -fno-tree-slp-vectorize)
   endforeach()
   target_compile_options(cw_model PRIVATE -ffat-lto-objects)
   target_link_options(cuwarden-core PRIVATE -flto=auto)

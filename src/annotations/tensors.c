@@ -61,6 +61,6 @@ void cw_tensor_refused(const struct cw_tensor *tensor)
     int saved_errno = errno;
     struct cw_op op = {.outcome = CW_OUT_OF_MEMORY, .range = cw_current_range()};
     describe(&op, tensor);
-    CW_TELL_CHECKERS(tensor, &op);
+    cw_checkers_tensor(&op);
     errno = saved_errno;
 }

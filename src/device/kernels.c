@@ -173,21 +173,24 @@ void *cw_kernel_argument(void **values, void **extra, struct cw_parameter parame
 }
 
 unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void **extra,
-                            struct cw_pointer *pointers)
+                            enum cw_when_used when, struct cw_pointer *pointers)
 {
+    struct cw_interval range = {LOWEST_ADDRESS, HIGHEST_ADDRESS};
+    /* Most words of a struct are pairs of small numbers, which lie far from any block. */
+    if (when == CW_USED_NOW)
+        range = cw_registry_surroundings(&cw_process.model.registry);
+    uint64_t first = range.first > LOWEST_ADDRESS ? range.first : LOWEST_ADDRESS;
     unsigned count = 0;
     for (unsigned i = 0; i < kernel->count; i++) {
         const struct cw_parameter *parameter = &kernel->parameters[i];
         const char *value = cw_kernel_argument(values, extra, *parameter);
         uint64_t word;
-        /* With no branch on the word, which could not be predicted. */
-        for (size_t at = 0; value && at + sizeof word <= parameter->size && count < CW_POINTERS_MAX;
-             at += sizeof word) {
+        for (size_t at = 0; value && at + sizeof word <= parameter->size; at += sizeof word) {
             memcpy(&word, value + at, sizeof word);
-            pointers[count] = (struct cw_pointer){
-                word, parameter->index, (uint16_t)((parameter->offset + at) / sizeof word),
-                parameter->size > sizeof word, at >= SHALLOW_BYTES};
-            count += word - LOWEST_ADDRESS < HIGHEST_ADDRESS - LOWEST_ADDRESS;
+            if (word - first < range.end - first && count < CW_POINTERS_MAX)
+                pointers[count++] = (struct cw_pointer){
+                    word, parameter->index, (uint16_t)((parameter->offset + at) / sizeof word),
+                    parameter->size > sizeof word, at >= SHALLOW_BYTES};
         }
     }
     return count;

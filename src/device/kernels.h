@@ -33,6 +33,12 @@ enum {
 
 /* `values` and `extra` are as cuLaunchKernel takes them. NULL if they lack this parameter. */
 void *cw_kernel_argument(void **values, void **extra, struct cw_parameter parameter);
+
+enum cw_when_used {
+    CW_USED_NOW,
+    CW_USED_LATER /* by a graph, perhaps when there are other blocks */
+};
+
 /* Returns how many were found. */
 unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void **extra,
-                            struct cw_pointer *pointers);
+                            enum cw_when_used when, struct cw_pointer *pointers);

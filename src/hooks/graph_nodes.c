@@ -142,7 +142,7 @@ void cw_node_set_kernel(struct cw_graph *graph, size_t index, CUfunction functio
     struct cw_pointer found[CW_POINTERS_MAX];
     struct cw_kernel_call *call = &graph->calls[index];
     const struct cw_kernel *kernel = cw_kernel_of(function);
-    unsigned count = cw_kernel_pointers(kernel, values, extra, found);
+    unsigned count = cw_kernel_pointers(kernel, values, extra, CW_USED_LATER, found);
     bool disabled = graph->kernel_nodes[index].kernel && !call->kernel;
     graph->kernel_nodes[index].kernel = kernel;
     free(call->pointers);

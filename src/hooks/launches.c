@@ -17,7 +17,7 @@ static __attribute__((noinline)) int perform_with_arguments(const struct cw_entr
     struct cw_pointer pointers[CW_POINTERS_MAX];
     struct cw_launch_op *launch = &steps->op.launch;
     struct cw_kernel_call call = {cw_kernel_of((CUfunction)launch->function), .pointers = pointers};
-    call.pointer_count = cw_kernel_pointers(call.kernel, values, extra, pointers);
+    call.pointer_count = cw_kernel_pointers(call.kernel, values, extra, CW_USED_NOW, pointers);
     launch->calls = &call;
     launch->call_count = 1;
     launch->values = values;

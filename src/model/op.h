@@ -17,7 +17,8 @@ enum cw_op_kind {
     CW_OP_WAIT,
     CW_OP_RESET,
     CW_OP_LAUNCH, /* of a kernel or a graph */
-    CW_OP_ORDER   /* orders streams, events and the host, and touches no memory */
+    CW_OP_ORDER,  /* orders streams, events and the host, and touches no memory */
+    CW_OP_KIND_COUNT
 };
 
 #define CW_OP_BIT(kind) (1U << CW_OP_##kind)

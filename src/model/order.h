@@ -13,8 +13,7 @@ enum {
 
 /* The default streams have one handle, and differ by context and thread. */
 struct cw_stream_key {
-    uint64_t handle, context;
-    uint32_t thread;
+    uint64_t handle, context, thread;
 };
 
 static inline bool cw_same_stream(struct cw_stream_key a, struct cw_stream_key b)

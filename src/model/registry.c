@@ -173,12 +173,10 @@ struct cw_block *cw_registry_add(struct cw_registry *registry, enum cw_memory ki
     }
     if (space == CW_SPACE_PIECE)
         registry->recent_pieces[piece_slot(address)] = block;
-    if (space == CW_SPACE_ADDRESS) {
-        registry->lowest =
-            registry->highest && registry->lowest < address ? registry->lowest : address;
-        registry->highest =
-            registry->highest > address + bytes ? registry->highest : address + bytes;
-    }
+    if (space == CW_SPACE_ADDRESS && (!registry->highest || address < registry->lowest))
+        registry->lowest = address;
+    if (space == CW_SPACE_ADDRESS && address + bytes > registry->highest)
+        registry->highest = address + bytes;
     return block;
 }
 

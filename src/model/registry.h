@@ -56,6 +56,10 @@ enum cw_block_flag {
     CW_BLOCK_USED = 512, /* under --kernels: a kernel, a copy or a fill has been given it */
 };
 
+struct cw_interval {
+    uint64_t first, end;
+};
+
 struct cw_chunk;
 struct cw_site;
 
@@ -96,7 +100,7 @@ struct cw_registry {
     struct cw_radix_tree *by_range[CW_SPACE_HANDLE];
     struct cw_block *freed; /* oldest first */
     size_t freed_count;
-    uint64_t lowest, highest; /* of all the addresses that blocks have ever had */
+    _Atomic uint64_t lowest, highest; /* of all the addresses that blocks have ever had */
     uint64_t changes; /* how often a block of the address space, or its chunk, has come or gone */
     /* By a hash of their address. Between two tensors the CPU's caches go cold, and each step
      * through a tree or a chain then waits for memory. */
@@ -140,6 +144,14 @@ struct cw_block *cw_registry_last_in(const struct cw_registry *registry, enum cw
 /* Visits every block that is not freed. The visitor may retire or forget the one it is given. */
 void cw_registry_each(struct cw_registry *registry, void (*visit)(struct cw_block *, void *),
                       void *data);
+
+/* No block, and no padding around one, has ever been outside. This one needs no lock. */
+static inline struct cw_interval cw_registry_surroundings(const struct cw_registry *registry)
+{
+    const uint64_t padding = 1 << 30, lowest = registry->lowest;
+    return (struct cw_interval){lowest > padding ? lowest - padding : 0,
+                                registry->highest + padding};
+}
 
 static inline bool cw_block_is_pooled(const struct cw_block *block)
 {

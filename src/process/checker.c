@@ -13,20 +13,46 @@ enum {
 };
 
 struct cw_subscription cw_subscriptions[CHECKER_COUNT + 1];
-static size_t subscription_count;
-static uint32_t subscribed_kinds, asked_kinds;
+static uint32_t asked_kinds;
+
+/* For each kind of op, the functions to call, in order and up to a NULL. */
+static struct listeners {
+    void (*before[CHECKER_COUNT + 1])(struct cw_step *, size_t);
+    void (*applied[CHECKER_COUNT + 1])(struct cw_step *, const struct cw_effect *);
+    void (*after[CHECKER_COUNT + 1])(struct cw_step *, size_t);
+} listeners[CW_OP_KIND_COUNT];
+static void (*of_tensors[CHECKER_COUNT + 1])(const struct cw_op *);
+
+static void list_listeners(enum cw_op_kind kind, size_t count)
+{
+    struct listeners *list = &listeners[kind];
+    for (size_t i = 0, before = 0, applied = 0, after = 0; i < count; i++) {
+        const struct cw_subscription *on = &cw_subscriptions[i],
+                                     *back = &cw_subscriptions[count - 1 - i];
+        if (on->kinds >> kind & 1 && on->checker->before)
+            list->before[before++] = on->checker->before;
+        if (on->kinds >> kind & 1 && on->checker->applied)
+            list->applied[applied++] = on->checker->applied;
+        if (back->kinds >> kind & 1 && back->checker->after)
+            list->after[after++] = back->checker->after;
+    }
+}
 
 void cw_checkers_start(void)
 {
+    size_t count = 0, tensors = 0;
     for (size_t i = 0; i < CHECKER_COUNT; i++) {
         uint32_t kinds = checkers[i]->start();
         asked_kinds |= kinds;
         if (kinds & CW_PASSING_LAUNCHES)
             kinds |= CW_OP_BIT(LAUNCH);
         if (kinds)
-            cw_subscriptions[subscription_count++] = (struct cw_subscription){checkers[i], kinds};
-        subscribed_kinds |= kinds;
+            cw_subscriptions[count++] = (struct cw_subscription){checkers[i], kinds};
+        if (kinds && checkers[i]->tensor)
+            of_tensors[tensors++] = checkers[i]->tensor;
     }
+    for (enum cw_op_kind kind = CW_OP_NONE + 1; kind < CW_OP_KIND_COUNT; kind++)
+        list_listeners(kind, count);
 }
 
 bool cw_is_subscribed(enum cw_op_kind kind)
@@ -36,30 +62,29 @@ bool cw_is_subscribed(enum cw_op_kind kind)
 
 void cw_checkers_before(struct cw_step *steps, size_t count)
 {
-    uint32_t kind = steps->state.announced = 1U << steps->op.kind & subscribed_kinds;
-    for (const struct cw_subscription *on = cw_subscriptions; kind && on->checker; on++) {
-        if (on->kinds & kind && on->checker->before)
-            on->checker->before(steps, count);
-    }
+    const struct listeners *list = &listeners[steps->state.announced = steps->op.kind];
+    for (size_t i = 0; list->before[i]; i++)
+        list->before[i](steps, count);
 }
 
 void cw_checkers_applied(struct cw_step *step, const struct cw_effect *effect)
 {
-    uint32_t kind = 1U << step->op.kind & subscribed_kinds & ~CW_OP_BIT(NONE);
-    for (const struct cw_subscription *on = cw_subscriptions; kind && on->checker; on++) {
-        if (on->kinds & kind && on->checker->applied)
-            on->checker->applied(step, effect);
-    }
+    const struct listeners *list = &listeners[step->op.kind];
+    for (size_t i = 0; list->applied[i]; i++)
+        list->applied[i](step, effect);
 }
 
 void cw_checkers_after(struct cw_step *steps, size_t count)
 {
-    uint32_t kind = steps->state.announced;
-    for (size_t i = kind ? subscription_count : 0; i--;) {
-        const struct cw_subscription *on = &cw_subscriptions[i];
-        if (on->kinds & kind && on->checker->after)
-            on->checker->after(steps, count);
-    }
+    const struct listeners *list = &listeners[steps->state.announced];
+    for (size_t i = 0; list->after[i]; i++)
+        list->after[i](steps, count);
+}
+
+void cw_checkers_tensor(const struct cw_op *op)
+{
+    for (size_t i = 0; of_tensors[i]; i++)
+        of_tensors[i](op);
 }
 
 void cw_convict(struct cw_step *step, struct cw_finding *finding)

@@ -75,6 +75,7 @@ void cw_checkers_start(void);
 void cw_checkers_before(struct cw_step *steps, size_t count);
 void cw_checkers_applied(struct cw_step *step, const struct cw_effect *effect);
 void cw_checkers_after(struct cw_step *steps, size_t count);
+void cw_checkers_tensor(const struct cw_op *op);
 
 /* Gives a step its verdict, and tells of the finding. */
 void cw_convict(struct cw_step *step, struct cw_finding *finding);

@@ -146,7 +146,7 @@ CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
 static void catch_up(struct cw_step *steps, size_t count)
 {
     prepare(steps, count);
-    steps->state.announced = 1U << steps->op.kind;
+    steps->state.announced = steps->op.kind;
     for (struct cw_step *step = steps; step < steps + count; step++)
         step->checked_late = true;
 }
@@ -357,5 +357,5 @@ void cw_apply_tensor(struct cw_step *step)
     cw_launch_series_count();
     op->lane = cw_lane_of(stream);
     apply_part(step);
-    CW_TELL_CHECKERS(tensor, op);
+    cw_checkers_tensor(op);
 }

@@ -25,7 +25,7 @@ struct cw_step {
     struct {
         enum cw_verdict verdict;
         uint32_t finding, held;
-        uint32_t announced; /* the CW_OP_BIT by which checkers heard of the call */
+        enum cw_op_kind announced; /* the kind by which checkers heard of the call */
         uint64_t began, start;
         bool prepared, was_inside;
     } state;

@@ -187,9 +187,10 @@ uint32_t cw_stack_of_script(const struct cw_script_frame *frames, size_t count)
 static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_stack *python,
                             uint32_t caller)
 {
-    uint64_t key = XXH3_64bits_withSeed(python->frames, python->count * sizeof *python->frames,
-                                        frames->hash + unloads + ((uint64_t)caller << 32)) |
-                   1;
+    /* With a seed, a long input would first have a secret made for it. */
+    uint64_t parts[] = {XXH3_64bits(python->frames, python->count * sizeof *python->frames),
+                        frames->hash, unloads, caller};
+    uint64_t key = XXH3_64bits(parts, sizeof parts) | 1;
     uint64_t known = cw_map_get(&shortcuts, key);
     if (known)
         return (uint32_t)known - 1;

@@ -13,6 +13,8 @@ static struct entry {
     bool freed;
 } naive[ARENA + LARGEST];
 
+static enum cw_memory kind;
+
 static void set_block(struct entry block, struct entry value)
 {
     for (uint64_t at = 0; at < block.bytes; at++)
@@ -25,7 +27,7 @@ static void add_block(struct cw_registry *registry, uint64_t address, uint64_t b
         set_block(naive[at - BASE], (struct entry){0});
     struct entry block = {address, bytes, false};
     set_block(block, block);
-    assert_non_null(cw_registry_add(registry, CW_MEMORY_DEVICE, address, bytes));
+    assert_non_null(cw_registry_add(registry, kind, address, bytes));
 }
 
 static void assert_same(const struct cw_block *block, struct entry expected)
@@ -42,8 +44,8 @@ static void compare_range(const struct cw_registry *registry, uint64_t first, ui
         highest = naive[at - BASE].address ? naive[at - BASE] : highest;
         lowest = lowest.address ? lowest : highest;
     }
-    assert_same(cw_registry_first_in(registry, CW_SPACE_ADDRESS, first, end), lowest);
-    assert_same(cw_registry_last_in(registry, CW_SPACE_ADDRESS, first, end), highest);
+    assert_same(cw_registry_first_in(registry, cw_memory_space(kind), first, end), lowest);
+    assert_same(cw_registry_last_in(registry, cw_memory_space(kind), first, end), highest);
 }
 
 static void compare_neighbours(const struct cw_registry *registry, uint64_t address)
@@ -53,9 +55,9 @@ static void compare_neighbours(const struct cw_registry *registry, uint64_t addr
         down--;
     while (up < BASE + ARENA && naive[up - BASE].address != up)
         up++;
-    assert_same(cw_registry_at_or_below(registry, CW_SPACE_ADDRESS, address),
+    assert_same(cw_registry_at_or_below(registry, cw_memory_space(kind), address),
                 down >= BASE ? naive[down - BASE] : (struct entry){0});
-    assert_same(cw_registry_at_or_above(registry, CW_SPACE_ADDRESS, address),
+    assert_same(cw_registry_at_or_above(registry, cw_memory_space(kind), address),
                 up < BASE + ARENA ? naive[up - BASE] : (struct entry){0});
 }
 
@@ -73,15 +75,17 @@ static void compare_live_bytes(struct cw_registry *registry)
     assert_int_equal(visited, live);
 }
 
-static void every_search_finds_what_a_byte_map_does(void **state)
+static void compare_with_byte_map(void **state, enum cw_memory tested)
 {
+    kind = tested;
+    memset(naive, 0, sizeof naive);
     struct cw_registry *registry = &((struct feed *)*state)->model.registry;
     for (int round = 0; round < ROUNDS; round++) {
         uint64_t address = BASE + below(ARENA), choice = below(5);
         struct entry entry = naive[address - BASE];
-        struct cw_block *block = cw_registry_holding(registry, CW_SPACE_ADDRESS, address);
+        struct cw_block *block = cw_registry_holding(registry, cw_memory_space(kind), address);
         assert_same(block, entry);
-        assert_same(cw_registry_at(registry, CW_SPACE_ADDRESS, address),
+        assert_same(cw_registry_at(registry, cw_memory_space(kind), address),
                     entry.address == address ? entry : (struct entry){0});
         compare_range(registry, address, address + below(LARGEST));
         compare_neighbours(registry, address);
@@ -97,6 +101,16 @@ static void every_search_finds_what_a_byte_map_does(void **state)
         if (round % 1000 == 0)
             compare_live_bytes(registry);
     }
+}
+
+static void every_search_finds_what_a_byte_map_does(void **state)
+{
+    compare_with_byte_map(state, CW_MEMORY_DEVICE);
+}
+
+static void so_do_the_shortcuts_to_tensors(void **state)
+{
+    compare_with_byte_map(state, CW_MEMORY_TENSOR);
 }
 
 /* Few digits differ, anywhere in the word, so that paths are split and joined at every height. */
@@ -178,6 +192,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FED_TEST(every_search_finds_what_a_byte_map_does),
+        FED_TEST(so_do_the_shortcuts_to_tensors),
         FED_TEST(keys_are_ordered_over_all_64_bits),
         FED_TEST(only_the_latest_freed_blocks_are_kept),
         FED_TEST(a_late_free_spares_the_next_owner),

@@ -6,8 +6,7 @@
 #include "checks/host/unwritten.h"
 
 enum {
-    ANSWERS_KEPT = 256,
-    PADDING_MAX = 1 << 30 /* far more than any chunk has around its block */
+    ANSWERS_KEPT = 256
 };
 
 struct cw_chunk *cw_chunks, *cw_suspected_chunks;
@@ -44,9 +43,6 @@ static struct answer search(uint64_t address)
 struct cw_block *cw_block_around(uint64_t address)
 {
     static struct answer recent[ANSWERS_KEPT];
-    /* Most words of a kernel's struct are pairs of small numbers. */
-    if (address + PADDING_MAX < registry->lowest || address > registry->highest + PADDING_MAX)
-        return NULL;
     struct answer *answer = &recent[(address >> 21) % ANSWERS_KEPT];
     if (answer->changes != registry->changes || address - answer->first >= answer->bytes)
         *answer = search(address);

@@ -21,10 +21,6 @@ struct cw_suspects {
     bool more; /* older ones have given way */
 };
 
-struct cw_interval {
-    uint64_t first, end;
-};
-
 /* The bytes that may have been written, in order. Intervals merge when there are too many. */
 struct cw_written {
     struct cw_interval list[CW_WRITTEN_MAX + 1];
