@@ -51,7 +51,13 @@ static unsigned register_cap(const struct cw_twin *twin)
     return cap < UINT8_MAX ? cap : UINT8_MAX;
 }
 
-const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code, int build)
+static unsigned driver_version(void)
+{
+    int version;
+    return cw_driver.cuDriverGetVersion(&version) ? 0 : (unsigned)version;
+}
+
+const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code, bool capped)
 {
     static const enum cw_why_unchecked reasons[] = {[CW_PTX_ABSENT] = CW_UNCHECKED_NO_PTX,
                                                     [CW_PTX_DAMAGED] = CW_UNCHECKED_UNREAD,
@@ -59,12 +65,8 @@ const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *co
                                                     [CW_PTX_UNSUPPORTED] = CW_UNCHECKED_UNREAD,
                                                     [CW_PTX_PARAMETERS] = CW_UNCHECKED_PARAMETERS};
     struct cw_ptx_failure failure;
-    struct cw_ptx_request request = {twin->kernel->symbol, .finds_poison = true};
-    int version;
-    request.driver_version = cw_driver.cuDriverGetVersion(&version) ? 0 : (unsigned)version;
-    /* A cap is the faster choice where the compiler knows to spill in code that seldom runs. */
-    if (!build == (request.driver_version >= COLD_SPILLS_DRIVER))
-        request.max_registers = register_cap(twin);
+    struct cw_ptx_request request = {twin->kernel->symbol, capped ? register_cap(twin) : 0,
+                                     .finds_poison = true, .driver_version = driver_version()};
     unsigned target = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
     const struct cw_ptx_twin *facts = cw_code_make_twin(code, target, &request, &failure);
     if (!facts)
@@ -161,7 +163,8 @@ static bool claim(struct cw_twin *twin, int build)
 static struct cw_build *load_second(struct cw_twin *twin)
 {
     struct cw_code *code = cw_code_of(twin->home);
-    const struct cw_ptx_twin *facts = code ? cw_build_text(twin, code, 1) : NULL;
+    const struct cw_ptx_twin *facts =
+        code ? cw_build_text(twin, code, !twin->first_is_capped) : NULL;
     struct cw_build *build =
         facts && facts->site_count == twin->facts->site_count ? load(twin, facts) : NULL;
     cw_code_release(code);
@@ -238,28 +241,40 @@ static void build_second(struct cw_twin *twin)
     cw_context_leave(saved);
 }
 
-/* Blocks that all run at once may be waiting for each other, so they must still do so. */
-static unsigned choose(struct cw_twin *twin, const struct cw_grid *shape)
+/* A cap keeps a full device full, and is cheap where the compiler knows to spill in rare code. But
+ * the threads of a small grid are faster with more registers. */
+bool cw_prefers_cap(const struct cw_twin *twin, const struct cw_grid *shape)
+{
+    return driver_version() >= COLD_SPILLS_DRIVER &&
+           (!shape || 2 * cw_block_count(shape) > residency(twin, twin->original, shape));
+}
+
+static unsigned choose(struct cw_twin *twin, const struct cw_build *build,
+                       const struct cw_grid *shape)
 {
     uint64_t blocks = cw_block_count(shape), room = residency(twin, twin->original, shape);
-    for (unsigned i = 0; room && i < 2; i++) {
-        if (i)
-            build_second(twin);
-        struct cw_build *build = twin->builds[i];
-        if (is_ready(twin, build) &&
-            residency(twin, build->function, shape) >= (blocks && blocks <= room ? blocks : 1))
-            return i;
+    /* Blocks that all run at once may be waiting for each other, so they must still do so. */
+    uint64_t needed = blocks && blocks <= room ? blocks : 1;
+    uint64_t first = room ? residency(twin, build->function, shape) : 0;
+    bool is_crowded =
+        !twin->first_is_capped && first < room && first < blocks && cw_prefers_cap(twin, shape);
+    if (room && (first < needed || is_crowded)) {
+        build_second(twin);
+        struct cw_build *second = twin->builds[1];
+        if (is_ready(twin, second) && residency(twin, second->function, shape) >= needed)
+            return 1;
     }
-    return NO_BUILD;
+    return first >= needed ? 0 : NO_BUILD;
 }
 
 CUfunction cw_twin_function(struct cw_twin *twin, const struct cw_grid *shape)
 {
-    if (!twin->facts || !is_ready(twin, twin->builds[0]))
+    struct cw_build *first = twin->builds[0];
+    if (!twin->facts || !is_ready(twin, first))
         return NULL;
     uint64_t hash = cw_hash(shape, sizeof *shape) << 2, choice = twin->last_choice;
     if ((choice ^ hash) > NO_BUILD)
-        twin->last_choice = choice = hash | choose(twin, shape);
+        twin->last_choice = choice = hash | choose(twin, first, shape);
     struct cw_build *build =
         (choice & NO_BUILD) == NO_BUILD ? NULL : twin->builds[choice & NO_BUILD];
     return build && is_ready(twin, build) ? build->function : NULL;

@@ -169,7 +169,7 @@ static struct cw_run *start_run(struct cw_twin *twin, const struct cw_grid *shap
 struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape,
                           const struct cw_kernel_call *call, void **values, void **extra)
 {
-    struct cw_twin *twin = cw_twin_of(handle);
+    struct cw_twin *twin = cw_twin_of(handle, shape);
     if (!twin)
         return NULL;
     struct cw_run *run;

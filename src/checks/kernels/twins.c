@@ -73,7 +73,7 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     return true;
 }
 
-static void make(struct cw_twin *twin, struct cw_code *code)
+static void make(struct cw_twin *twin, struct cw_code *code, const struct cw_grid *shape)
 {
     twin->communicates = cw_library_communicates(code->library);
     if (cw_library_is_vendors(code->library)) {
@@ -84,12 +84,13 @@ static void make(struct cw_twin *twin, struct cw_code *code)
         twin->unchecked.why = CW_UNCHECKED_LEFT_OUT;
         return;
     }
-    const struct cw_ptx_twin *facts = cw_build_text(twin, code, 0);
+    twin->first_is_capped = cw_prefers_cap(twin, shape);
+    const struct cw_ptx_twin *facts = cw_build_text(twin, code, twin->first_is_capped);
     if (facts && describe_origins(twin, facts))
         twin->facts = facts;
 }
 
-static struct cw_twin *create(CUfunction handle, CUfunction function)
+static struct cw_twin *create(CUfunction handle, CUfunction function, const struct cw_grid *shape)
 {
     struct cw_twin *twin = calloc(1, sizeof *twin);
     if (!twin)
@@ -102,7 +103,7 @@ static struct cw_twin *create(CUfunction handle, CUfunction function)
         cw_driver.cuFuncGetModule(&twin->home, function) ? NULL : cw_code_of(twin->home);
     if (code && twin->context) {
         struct cw_saved_context saved = cw_context_enter(NULL);
-        make(twin, code);
+        make(twin, code, shape);
         cw_context_leave(saved);
     }
     cw_code_release(code);
@@ -114,7 +115,7 @@ static struct cw_twin *create(CUfunction handle, CUfunction function)
     return twin;
 }
 
-static struct cw_twin *find_or_create(CUfunction handle)
+static struct cw_twin *find_or_create(CUfunction handle, const struct cw_grid *shape)
 {
     uint64_t context = cw_current_context();
     struct cw_twin *twin = find(handle, context);
@@ -123,14 +124,14 @@ static struct cw_twin *find_or_create(CUfunction handle)
     CUfunction function = cw_function_behind(handle);
     if (!function)
         return NULL;
-    if (!(twin = find(function, context)) && (twin = create(handle, function)))
+    if (!(twin = find(function, context)) && (twin = create(handle, function, shape)))
         twin = remember(function, context, twin);
     return twin ? remember(handle, context, twin) : NULL;
 }
 
-struct cw_twin *cw_twin_of(CUfunction handle)
+struct cw_twin *cw_twin_of(CUfunction handle, const struct cw_grid *shape)
 {
-    struct cw_twin *twin = find_or_create(handle);
+    struct cw_twin *twin = find_or_create(handle, shape);
     if (twin && twin->facts && !twin->tried[0])
         cw_build_first(twin);
     return twin;
@@ -190,7 +191,7 @@ void cw_twins_retire_context(const struct cw_context *context)
 static CUresult preload(CUresult status, CUfunction function)
 {
     if (!status && cw_process.watching && !cw_thread.outer)
-        cw_twin_of(function);
+        cw_twin_of(function, NULL);
     return status;
 }
 

@@ -42,6 +42,7 @@ struct cw_twin {
     /* One has a cap on its registers. The second is made only for a launch that needs it. */
     _Atomic(struct cw_build *) builds[2];
     atomic_bool tried[2];
+    bool first_is_capped;
     _Atomic uint64_t last_choice; /* a hash of a launch's shape, and in two bits the build for it */
 
     struct cw_bounds *variables;
@@ -66,8 +67,8 @@ extern _Atomic(struct cw_twin *) cw_twins;
 
 void cw_twins_start(void);
 /* `handle` is a function or a kernel of the current context. NULL if the driver does not know it.
- */
-struct cw_twin *cw_twin_of(CUfunction handle);
+ * `shape` is that of the launch that it is wanted for, or NULL. */
+struct cw_twin *cw_twin_of(CUfunction handle, const struct cw_grid *shape);
 /* The function to launch in the original's place, or NULL. */
 CUfunction cw_twin_function(struct cw_twin *twin, const struct cw_grid *shape);
 /* The stack of the launch, with the site's place in the kernel on top. */
