@@ -94,6 +94,22 @@ SCENARIO(crash)
     *(volatile char *)nullptr = 0; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
+// The copy is over by luck, since nothing has waited for it.
+SCENARIO(source_of_a_finished_batch)
+{
+    Array<char> target(256, 0);
+    Stream stream;
+    void *to = target, *from = calloc(256, 1);
+    size_t bytes = 256, first = 0;
+    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
+    OK(cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream));
+    sleep(1);
+    if (!bug)
+        OK(cudaStreamSynchronize(stream));
+    free(from);
+    OK(cudaStreamSynchronize(stream));
+}
+
 SCENARIO(source_of_a_batch)
 {
     Array<char> target(256, 0);

@@ -48,6 +48,13 @@ def test_the_cpu_against_a_pending_copy(tmp_path, gpu, name):
 
 
 @everywhere
+def test_a_batch_that_happened_to_finish_is_a_warning(tmp_path, gpu):
+    name = "source_of_a_finished_batch"
+    result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=gpu, runtime="shared")
+    assert finding["severity"] == "warning" and "with no wait for the copy" in result.stderr
+
+
+@everywhere
 def test_the_rest_of_a_pinned_block_is_the_cpus(tmp_path, gpu):
     assert_clean(play(tmp_path, "buffers.cu", "the_other_half", "ok", gpu=gpu, runtime="shared"))
 

@@ -65,36 +65,41 @@ void cw_batch_after(struct cw_step *steps, size_t count)
     }
 }
 
-/* A source that the stream has got past is no mistake, however the program knew. */
+/* If the stream has got past the copy, the program may have known so in a way that is not seen. */
 void cw_batch_see_release(uint64_t first, uint64_t bytes, bool unmaps)
 {
     struct source found = {0};
+    bool pending = false;
     if (!source_count)
         return;
     cw_acquire(CW_LOCK_REGISTRATIONS);
     for (struct source *source = sources; source < sources + SOURCES_MAX; source++) {
         if (source->first >= first + bytes || first >= source->end)
             continue;
-        if (source->context->alive && !cw_mailbox_passed(source->context, source->mark))
+        if (source->context->alive && !pending) {
             found = *source;
+            pending = !cw_mailbox_passed(source->context, source->mark);
+        }
         source->end = 0;
     }
     cw_release(CW_LOCK_REGISTRATIONS);
     if (!found.end)
         return;
     cw_lock();
-    bool pending = !cw_process.model.lost_devices &&
-                   cw_model_is_unordered(&cw_process.model, found.moment, CW_NO_LANE);
+    bool unordered = !cw_process.model.lost_devices &&
+                     cw_model_is_unordered(&cw_process.model, found.moment, CW_NO_LANE);
     bool unseen = cw_order_may_be_unseen(&cw_process.model.order, found.moment, CW_NO_LANE);
     cw_unlock();
-    if (!pending)
+    if (!unordered || (unseen && !pending))
         return;
     struct cw_finding finding = {.call = found.call, .stack = found.stack, .range = found.range};
     CW_FOUND(&finding, source_released, found.end - found.first, found.stream, cw_stack_capture(),
-             unmaps);
+             unmaps, pending);
     finding.address = found.first;
     finding.item = found.item;
     if (unseen)
         cw_finding_doubt(&finding);
+    if (!pending)
+        finding.severity = CW_WARNING;
     cw_finding_report(&finding);
 }

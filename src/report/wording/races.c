@@ -192,8 +192,8 @@ CW_WORDING(source_changed)
 
 CW_WORDING(source_released)
 {
-    cw_headline(w, "the source of %s is %s before the stream gets to the copy", w->call,
-                m->unmapped ? "unmapped" : "freed");
+    cw_headline(w, "the source of %s is %s %s", w->call, m->unmapped ? "unmapped" : "freed",
+                m->pending ? "before the stream gets to the copy" : "with no wait for the copy");
     cw_detail(w, 0,
               "A batch reads even pageable memory in its stream's order: here %s, on %s. Wait for "
               "the stream first, or ask for cudaMemcpySrcAccessOrderDuringApiCall.",
