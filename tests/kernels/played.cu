@@ -27,6 +27,7 @@ st.global.u32 [%rd7], 1;
 ret;
 })";
 static const unsigned THREADS = 32;
+static bool finds_poison;
 
 static void extend(cw_reach &reach, uint64_t address)
 {
@@ -54,17 +55,17 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
                                                   [&](const cw_bounds &block) {
                                                       return holds(block, address);
                                                   });
-        if (!inside && !record->outside.end) {
+        int *word = (int *)view((void *)address);
+        bool is_poison = finds_poison && inside && *word == (int)CW_POISON;
+        if (is_poison || (!inside && !record->outside.end)) {
+            uint32_t miss = is_poison              ? CW_MISS_POISON
+                            : given->bounds->bytes ? CW_MISS_BOUNDS
+                                                   : CW_MISS_TABLE;
             uint32_t number = ++*(uint32_t *)view((void *)given->report_count);
             ((cw_miss_report *)view((void *)given->reports))[(number - 1) % CW_MISS_REPORTS] = {
-                number,   given->launch,
-                0,        (uint32_t)(given->bounds->bytes ? CW_MISS_BOUNDS : CW_MISS_TABLE),
-                {thread}, {},
-                4,        0,
-                address};
+                number, given->launch, 0, miss, {thread}, {}, 4, 0, address};
         }
         extend(inside ? record->inside : record->outside, address);
-        int *word = (int *)view((void *)address);
         if (!word)
             return cudaErrorIllegalAddress;
         *word = 1;
@@ -138,6 +139,19 @@ SCENARIO(held_up)
     OK(cudaDeviceSynchronize());
     poke(block, 0, 1, second);
     OK(cudaFreeHost((void *)flag));
+}
+
+// The program's own last word equals the pattern by chance, and the mistake leaves that one out.
+SCENARIO(unwritten)
+{
+    Array<int> block(THREADS);
+    std::vector<int> values(THREADS, 7);
+    values.back() = CW_POISON;
+    OK(cudaMemset(block, 0, 16));
+    OK(cudaMemcpy(block + 4, &values[4], 4 * (THREADS - 4 - bug), H2D));
+    finds_poison = true;
+    poke(block, 0, 1);
+    OK(cudaMemset(block, 0, 4 * THREADS)); // too late to excuse anything
 }
 
 SCENARIO(freed)

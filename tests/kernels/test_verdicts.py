@@ -23,6 +23,7 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 128 bytes"),
         ("offset_then_overrun", OVERFLOW, "error", "just past the end"),
         ("freed", "use-after-free", "error", "writes 4 bytes of a block that was freed"),
+        ("unwritten", "uninitialized-read", "error", "offset 124"),
         ("null", OVERFLOW, "error", "through a null pointer"),
         ("two_streams", RACE, "error", "The missing wait"),
         ("interleaved", RACE, "error", "offsets 0 to 251"),

@@ -4,6 +4,7 @@
 #include "checks/host/sources.h"
 #include "checks/host/unwritten.h"
 #include "checks/zones/chunks.h"
+#include "checks/zones/poison.h"
 #include "model/internal.h"
 
 static bool is_in_memory(const struct cw_resolved *side)
@@ -42,10 +43,21 @@ static bool starts_outside(const struct cw_resolved *side, const struct cw_chunk
     return true;
 }
 
+static bool is_on_host(const struct cw_resolved *side)
+{
+    enum cw_side_kind kind = cw_resolved_kind(side);
+    return kind == CW_SIDE_PAGEABLE || kind == CW_SIDE_PINNED;
+}
+
 static bool is_download(const struct cw_op *op, const struct cw_move *move)
 {
-    enum cw_side_kind to = cw_resolved_kind(&move->sides[0]);
-    return op->kind == CW_OP_COPY && (to == CW_SIDE_PAGEABLE || to == CW_SIDE_PINNED);
+    return op->kind == CW_OP_COPY && is_on_host(&move->sides[0]);
+}
+
+/* A copy within the device may carry unwritten bytes along. */
+static bool brings_new_bytes(const struct cw_op *op, const struct cw_move *move)
+{
+    return op->kind == CW_OP_FILL || is_on_host(&move->sides[1]);
 }
 
 struct review {
@@ -77,6 +89,8 @@ static void review_side(const struct cw_op *op, const struct cw_move *move, int 
         cw_chunk_excuse(chunk);
     if (refused || op->kind == CW_OP_USE)
         return;
+    if (side->writes && !review->captured && !op->in_graph && brings_new_bytes(op, move))
+        cw_poison_overwritten(chunk, &side->span);
     if (side->writes)
         cw_unwritten_write(chunk, &side->span);
     else if (!review->captured && !op->in_graph && !review->found && is_download(op, move))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "checks/zones/chunks.h"
+#include "checks/zones/poison.h"
 #include "process/host_memory.h"
 
 static struct cw_registry *const registry = &cw_process.model.registry;
@@ -265,7 +266,8 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
         if (access->action == CW_READS)
             cw_finding_doubt(finding);
         /* The pattern is also in what is around a tensor, and that is another finding. */
-        return report->address - finding->block.address < finding->block.bytes;
+        return report->address - finding->block.address < finding->block.bytes &&
+               cw_may_be_poison(report->address, inquiry->evidence->run->launch.number);
     } else if (in_array) {
         access->first -= CW_ARRAY_BASE;
         access->end -= CW_ARRAY_BASE;

@@ -61,6 +61,9 @@ struct cw_chunk {
     unsigned imports; /* how often it is open, if it is another process's */
 
     struct cw_written written;
+    /* How much of the block, from its start, uploads and fills have surely overwritten; and the
+     * number of launches before the last of those. */
+    uint64_t overwritten, overwritten_at;
     uint64_t born_at;      /* the number of launches before it */
     uint64_t freed_at;     /* and before its free */
     unsigned checks;       /* under way; the struct lasts until they end */

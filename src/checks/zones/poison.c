@@ -2,6 +2,23 @@
 
 #include "ptx/twin_abi.h"
 
+void cw_poison_overwritten(struct cw_chunk *chunk, const struct cw_span *span)
+{
+    uint64_t end = chunk->address + chunk->overwritten;
+    if (span->first > end || span->end <= end ||
+        span->end - span->first != span->extent.width * span->extent.height * span->extent.depth)
+        return;
+    chunk->overwritten = span->end - chunk->address;
+    chunk->overwritten_at = cw_launch_count;
+}
+
+bool cw_may_be_poison(uint64_t address, uint64_t launch)
+{
+    const struct cw_chunk *chunk = cw_chunk_holding(address);
+    return !chunk || address - chunk->address >= chunk->overwritten ||
+           launch <= chunk->overwritten_at;
+}
+
 /* A fill that came late would destroy the program's data, so a plain block's is waited for. That is
  * safe only while nothing on the device may be waiting for this thread. */
 void cw_poison(const struct cw_chunk *chunk, CUstream stream)
