@@ -92,15 +92,18 @@ static struct known_kernel *add(CUfunction handle)
 
 static __attribute__((noinline)) struct known_kernel *learn(CUfunction handle, unsigned now)
 {
-    struct cw_kernel *fresh = handle ? ask_driver(handle) : NULL;
+    struct cw_kernel *fresh = ask_driver(handle);
     if (!fresh)
         return NULL;
     cw_lock();
     struct known_kernel *entry = (struct known_kernel *)cw_map_get(&by_handle, (uint64_t)handle);
-    if (entry ? are_alike(entry->kernel, fresh) : !(entry = add(handle)))
-        free(fresh);
-    else
+    bool is_unchanged = entry && are_alike(entry->kernel, fresh);
+    if (!entry)
+        entry = add(handle);
+    if (entry && !is_unchanged)
         entry->kernel = fresh;
+    else
+        free(fresh);
     if (entry)
         entry->generation = now;
     cw_unlock();
@@ -109,8 +112,9 @@ static __attribute__((noinline)) struct known_kernel *learn(CUfunction handle, u
 
 static struct known_kernel *entry_of(CUfunction handle)
 {
-    struct known_kernel *entry =
-        handle ? (struct known_kernel *)cw_map_get(&by_handle, (uint64_t)handle) : NULL;
+    if (!handle)
+        return NULL;
+    struct known_kernel *entry = (struct known_kernel *)cw_map_get(&by_handle, (uint64_t)handle);
     unsigned now = generation;
     return entry && entry->generation == now ? entry : learn(handle, now);
 }

@@ -159,6 +159,12 @@ struct cw_launch_op {
     uint64_t first_number, last_number; /* of those calls in the table of launches */
 };
 
+/* The blocks of a grid, or the threads of a block. */
+static inline uint64_t cw_volume(const uint32_t size[3])
+{
+    return (uint64_t)size[0] * size[1] * size[2];
+}
+
 enum cw_ordering {
     CW_RECORD,       /* the event stands for the stream's work; with no stream, for all work */
     CW_AWAIT,        /* the stream, or with none every stream, waits for the event */

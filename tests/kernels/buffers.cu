@@ -94,38 +94,46 @@ SCENARIO(crash)
     *(volatile char *)nullptr = 0; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
+// One upload from the heap, whose source CUDA reads when the stream gets there.
+struct Batch {
+    size_t bytes = 256, first = 0;
+    Array<char> target{bytes, 0};
+    Stream stream;
+    void *to = target, *from = calloc(bytes, 1);
+    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
+    Batch()
+    {
+        OK(cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream));
+    }
+    void repeat()
+    {
+        cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, // at: source_of_a_batch
+                             stream);
+    }
+};
+
 // The copy is over by luck, since nothing has waited for it.
 SCENARIO(source_of_a_finished_batch)
 {
-    Array<char> target(256, 0);
-    Stream stream;
-    void *to = target, *from = calloc(256, 1);
-    size_t bytes = 256, first = 0;
-    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
-    OK(cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream));
+    Batch batch;
     sleep(1);
     if (!bug)
-        OK(cudaStreamSynchronize(stream));
-    free(from);
-    OK(cudaStreamSynchronize(stream));
+        OK(cudaStreamSynchronize(batch.stream));
+    free(batch.from);
+    OK(cudaStreamSynchronize(batch.stream));
 }
 
 SCENARIO(source_of_a_batch)
 {
-    Array<char> target(256, 0);
-    Stream stream;
-    void *to = target, *from = calloc(256, 1);
-    size_t bytes = 256, first = 0;
-    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
     // The driver sets itself up for batches at the first, and may wait for the stream then.
-    OK(cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream));
-    OK(cudaStreamSynchronize(stream));
-    Gate gate(stream);
-    cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream); // at: source_of_a_batch
+    Batch batch;
+    OK(cudaStreamSynchronize(batch.stream));
+    Gate gate(batch.stream);
+    batch.repeat();
     if (bug)
-        free(from);
+        free(batch.from);
     gate.is_open = true;
-    OK(cudaStreamSynchronize(stream));
+    OK(cudaStreamSynchronize(batch.stream));
     if (!bug)
-        free(from);
+        free(batch.from);
 }

@@ -72,10 +72,6 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
 
 static void after(struct cw_step *steps, size_t count)
 {
-    if (steps->op.kind == CW_OP_LAUNCH && count == 1 && !may_write_host(&steps->op)) {
-        cw_downloads_report(); /* all that the commonest call can leave to do */
-        return;
-    }
     cw_sources_end_call();
     cw_downloads_after();
     if (steps->op.kind == CW_OP_USE)

@@ -89,11 +89,12 @@ static void review_side(const struct cw_op *op, const struct cw_move *move, int 
         cw_chunk_excuse(chunk);
     if (refused || op->kind == CW_OP_USE)
         return;
-    if (side->writes && !review->captured && !op->in_graph && brings_new_bytes(op, move))
+    bool is_direct = !review->captured && !op->in_graph;
+    if (side->writes && is_direct && brings_new_bytes(op, move))
         cw_poison_overwritten(chunk, &side->span);
     if (side->writes)
         cw_unwritten_write(chunk, &side->span);
-    else if (!review->captured && !op->in_graph && !review->found && is_download(op, move))
+    else if (is_direct && !review->found && is_download(op, move))
         review->found = cw_unwritten_read(chunk, &side->span, &review->finding);
 }
 

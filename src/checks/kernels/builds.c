@@ -222,7 +222,7 @@ static uint64_t residency(const struct cw_twin *twin, CUfunction function,
                           const struct cw_grid *shape)
 {
     int each, processors;
-    uint64_t threads = (uint64_t)shape->block[0] * shape->block[1] * shape->block[2];
+    uint64_t threads = cw_volume(shape->block);
     if (threads > (uint64_t)attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ||
         cw_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, function, (int)threads,
                                                               shape->shared_bytes) ||
@@ -246,13 +246,13 @@ static void build_second(struct cw_twin *twin)
 bool cw_prefers_cap(const struct cw_twin *twin, const struct cw_grid *shape)
 {
     return driver_version() >= COLD_SPILLS_DRIVER &&
-           (!shape || 2 * cw_block_count(shape) > residency(twin, twin->original, shape));
+           (!shape || 2 * cw_volume(shape->grid) > residency(twin, twin->original, shape));
 }
 
 static unsigned choose(struct cw_twin *twin, const struct cw_build *build,
                        const struct cw_grid *shape)
 {
-    uint64_t blocks = cw_block_count(shape), room = residency(twin, twin->original, shape);
+    uint64_t blocks = cw_volume(shape->grid), room = residency(twin, twin->original, shape);
     /* Blocks that all run at once may be waiting for each other, so they must still do so. */
     uint64_t needed = blocks && blocks <= room ? blocks : 1;
     uint64_t first = room ? residency(twin, build->function, shape) : 0;

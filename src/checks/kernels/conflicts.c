@@ -146,7 +146,7 @@ void cw_conflicts_forget(const struct cw_slab *slab)
 static uint64_t sampling_factor(const struct cw_run *run)
 {
     uint64_t sampled = 2 * (uint64_t)run->sampled_blocks;
-    return (cw_block_count(&run->shape) + sampled - 1) / sampled;
+    return (cw_volume(run->shape.grid) + sampled - 1) / sampled;
 }
 
 static void add_sites(const struct cw_party *party, struct footprints *found)

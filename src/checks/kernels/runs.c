@@ -205,7 +205,7 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
     uint64_t channel = run->twin->context->workspace->channel_on_device;
     run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
     uint32_t accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES;
-    uint64_t blocks = cw_block_count(&run->shape), sampled = 2 * (uint64_t)run->sampled_blocks;
+    uint64_t blocks = cw_volume(run->shape.grid), sampled = 2 * (uint64_t)run->sampled_blocks;
     uint64_t between = blocks > sampled ? blocks - sampled : 0;
     *parameter = (struct cw_twin_parameter){
         .records = cw_slab_address(run->slab, run->position),

@@ -58,11 +58,6 @@ struct cw_grid {
     uint32_t grid[3], block[3], shared_bytes;
 };
 
-static inline uint64_t cw_block_count(const struct cw_grid *shape)
-{
-    return (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
-}
-
 extern _Atomic(struct cw_twin *) cw_twins;
 
 void cw_twins_start(void);

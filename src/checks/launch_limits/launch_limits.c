@@ -33,11 +33,6 @@ static CUfunction function_of(uint64_t handle)
     return function;
 }
 
-static uint64_t volume(const uint32_t *size)
-{
-    return (uint64_t)size[0] * size[1] * size[2];
-}
-
 static bool breaks(struct cw_mistake_refused_launch *found, enum cw_launch_limit which,
                    uint64_t amount, uint64_t limit)
 {
@@ -81,7 +76,7 @@ static uint64_t resident_blocks(CUfunction function, const struct cw_launch_op *
     uint64_t multiprocessors = device_limit(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     if (!launch->cooperative || multiprocessors == NO_LIMIT ||
         cw_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(
-            &each, function, (int)volume(launch->block), launch->shared_bytes))
+            &each, function, (int)cw_volume(launch->block), launch->shared_bytes))
         return NO_LIMIT;
     return (uint64_t)each * multiprocessors;
 }
@@ -90,7 +85,7 @@ static bool breaks_a_limit(struct cw_mistake_refused_launch *found,
                            const struct cw_launch_op *launch)
 {
     CUfunction function = function_of(launch->function);
-    uint64_t threads = volume(launch->block);
+    uint64_t threads = cw_volume(launch->block);
     found->registers = kernel_limit(function, CU_FUNC_ATTRIBUTE_NUM_REGS);
     found->static_shared_bytes = kernel_limit(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     found->device_shared_bytes =
@@ -106,7 +101,7 @@ static bool breaks_a_limit(struct cw_mistake_refused_launch *found,
            breaks(found, CW_LIMIT_SHARED_MEMORY, launch->shared_bytes,
                   kernel_limit(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) ||
            breaks_cluster(found, launch) ||
-           breaks(found, CW_LIMIT_RESIDENCY, volume(launch->grid),
+           breaks(found, CW_LIMIT_RESIDENCY, cw_volume(launch->grid),
                   resident_blocks(function, launch));
 }
 
@@ -123,8 +118,8 @@ static void refused(struct cw_step *steps, size_t count)
     finding.kernel = cw_kernel_of((CUfunction)launch->function)->symbol;
     memcpy(found->grid, launch->grid, sizeof found->grid);
     memcpy(found->block, launch->block, sizeof found->block);
-    if (!volume(launch->grid) || !volume(launch->block))
-        found->broken = volume(launch->grid) ? CW_LIMIT_NO_THREADS : CW_LIMIT_NO_BLOCKS;
+    if (!cw_volume(launch->grid) || !cw_volume(launch->block))
+        found->broken = cw_volume(launch->grid) ? CW_LIMIT_NO_THREADS : CW_LIMIT_NO_BLOCKS;
     else if (!breaks_a_limit(found, launch))
         found->broken = CW_LIMIT_UNKNOWN;
     cw_convict(steps, &finding);

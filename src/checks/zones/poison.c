@@ -4,9 +4,9 @@
 
 void cw_poison_overwritten(struct cw_chunk *chunk, const struct cw_span *span)
 {
-    uint64_t end = chunk->address + chunk->overwritten;
-    if (span->first > end || span->end <= end ||
-        span->end - span->first != span->extent.width * span->extent.height * span->extent.depth)
+    uint64_t end = chunk->address + chunk->overwritten, bytes;
+    if (span->first > end || span->end <= end || !cw_extent_bytes(span->extent, &bytes) ||
+        span->end - span->first != bytes)
         return;
     chunk->overwritten = span->end - chunk->address;
     chunk->overwritten_at = cw_launch_count;
