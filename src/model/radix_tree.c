@@ -11,7 +11,8 @@ enum {
 
 /* A node has at least two children. Its keys agree in every digit above the one at `shift`. */
 struct cw_radix_tree {
-    uint64_t sample; /* has those digits */
+    /* A key with those digits. Inverted, or the search for leaks would take it for a pointer. */
+    uint64_t inverted_sample;
     uint32_t shift;
     uint32_t used; /* a bit for each child */
     struct cw_radix_tree *children[WAYS];
@@ -29,7 +30,7 @@ static uint64_t *key_of(const struct cw_radix_tree *leaf)
 
 static uint64_t sample_of(const struct cw_radix_tree *tree)
 {
-    return is_leaf(tree) ? *key_of(tree) : tree->sample;
+    return is_leaf(tree) ? *key_of(tree) : ~tree->inverted_sample;
 }
 
 static unsigned digit(const struct cw_radix_tree *node, uint64_t value)
@@ -39,7 +40,7 @@ static unsigned digit(const struct cw_radix_tree *node, uint64_t value)
 
 static bool is_node_for(const struct cw_radix_tree *tree, uint64_t value)
 {
-    return tree && !is_leaf(tree) && (tree->sample ^ value) >> tree->shift < WAYS;
+    return tree && !is_leaf(tree) && (~tree->inverted_sample ^ value) >> tree->shift < WAYS;
 }
 
 static void set_child(struct cw_radix_tree *node, uint64_t value, struct cw_radix_tree *child)
@@ -66,7 +67,7 @@ bool cw_radix_insert(struct cw_radix_tree **tree, uint64_t *key)
         return false;
     uint64_t other = sample_of(*tree);
     unsigned highest_difference = 63 - (unsigned)__builtin_clzll(other ^ *key);
-    *node = (struct cw_radix_tree){.sample = *key,
+    *node = (struct cw_radix_tree){.inverted_sample = ~*key,
                                    .shift = highest_difference / DIGIT_BITS * DIGIT_BITS};
     set_child(node, other, *tree);
     set_child(node, *key, leaf);

@@ -63,6 +63,25 @@ SCENARIO(beside_a_library_handle)
         workspace = nullptr;
 }
 
+void *dangling[40][4];
+char *blocks[8];
+
+// cuwarden makes its own tables of the freed objects, whatever size they need.
+SCENARIO(beside_dangling_pointers)
+{
+    OK(cudaFree(device(100)));
+    for (size_t words = 1; words < 40; words++) {
+        for (void *&object : dangling[words])
+            object = calloc(words, sizeof object);
+        for (void *object : dangling[words])
+            free(object);
+    }
+    for (char *&block : blocks)
+        block = device(100);
+    if (bug)
+        memset(blocks, 0, sizeof blocks);
+}
+
 SCENARIO(by_cub)
 {
     auto *allocator = new cub::CachingDeviceAllocator;

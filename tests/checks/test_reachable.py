@@ -41,6 +41,12 @@ def test_kept_or_lost(tmp_path, gpu, runtime, name, form, expected):
     assert ("still reachable" in leak["message"]) == leak["reachable"]
 
 
+@pytest.mark.parametrize("form, reachable", [("ok", True), ("bug", False)])
+def test_cuwardens_own_tables_keep_no_block(tmp_path, form, reachable):
+    leak = only_finding(play(tmp_path, "beside_dangling_pointers", form), "leak")
+    assert (leak["reachable"], leak["blocks"]) == (reachable, 8)
+
+
 @pytest.mark.parametrize("form, status", [("ok", 0), ("bug", 1)])
 def test_the_same_under_strict(tmp_path, form, status):
     done = play(tmp_path, "through_heap_objects", form, "--strict")

@@ -35,6 +35,8 @@ struct cw_standin_region {
     struct cw_store store;
     struct cw_standin_heap *heap;
     struct cw_standin_block *only;
+    // The search for leaks knows a driver's object by a pointer into the driver, such as this.
+    const void *listed_in;
     struct cw_standin_block *slots[];
 };
 

@@ -94,6 +94,7 @@ static bool point(const struct cw_standin_region *range, struct cw_standin_regio
 
 bool cw_region_enter(struct cw_standin_region *region)
 {
+    region->listed_in = regions;
     if (point(region, region))
         return true;
     cw_region_leave(region);
