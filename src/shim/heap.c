@@ -47,7 +47,7 @@ static enum {
 enum {
     SMALLEST_UNDER_PYTHON = 1024
 };
-static size_t smallest_followed;
+static size_t smallest_followed; /* 0 unless the mode is FOLLOWING */
 /* Not by dlsym: wording its failure takes a lock that the first caller of malloc may hold. */
 __attribute__((weak, visibility("default"))) int Py_IsInitialized(void);
 
@@ -86,7 +86,7 @@ static void start(void)
     cw_heap_other_malloc = alone ? (void *)next.malloc : first;
     if (cw_heap_is_in_libc(cw_heap_other_malloc))
         cw_heap_other_malloc = NULL;
-    smallest_followed = Py_IsInitialized ? SMALLEST_UNDER_PYTHON : 0;
+    smallest_followed = Py_IsInitialized && !cw_heap_other_malloc ? SMALLEST_UNDER_PYTHON : 0;
     mode = cw_heap_other_malloc ? ASIDE : FOLLOWING;
     errno = saved_errno;
 }
@@ -107,11 +107,14 @@ static inline void *note(void *pointer, size_t bytes, void *caller)
 
 /* glibc keeps a block's size in the word before it, which is far cheaper to read than the shadow.
  */
+static inline bool is_too_small(const void *pointer)
+{
+    return smallest_followed && ((const size_t *)pointer)[-1] < smallest_followed;
+}
+
 static inline bool find(void *pointer, struct cw_shadow_block *block)
 {
-    return mode == FOLLOWING &&
-           (!smallest_followed || ((const size_t *)pointer)[-1] >= smallest_followed) &&
-           cw_shadow_at((uint64_t)pointer, block);
+    return mode == FOLLOWING && !is_too_small(pointer) && cw_shadow_at((uint64_t)pointer, block);
 }
 
 static bool made_room(void)
@@ -127,11 +130,18 @@ static inline void *allocate(size_t bytes, void *caller)
     return note(pointer, bytes, caller);
 }
 
-EXPORT void *malloc(size_t bytes)
+static __attribute__((noinline)) void *allocate_any(size_t bytes, void *caller)
 {
     if (!is_ready())
         return allocate_early(bytes);
-    return mode == ASIDE ? next.malloc(bytes) : allocate(bytes, CALLER);
+    return mode == ASIDE ? next.malloc(bytes) : allocate(bytes, caller);
+}
+
+/* Here and in `free`, a block that is not followed takes only a few instructions more. */
+EXPORT void *malloc(size_t bytes)
+{
+    void *pointer = bytes < smallest_followed ? next.malloc(bytes) : NULL;
+    return pointer ? pointer : allocate_any(bytes, CALLER);
 }
 
 EXPORT void *calloc(size_t count, size_t size)
@@ -161,15 +171,25 @@ static inline void release(struct cw_shadow_block *block, void *caller)
     cw_heap_hold(block, next.free);
 }
 
-EXPORT void free(void *pointer)
+static __attribute__((noinline)) void free_any(void *pointer, void *caller)
 {
     struct cw_shadow_block block;
-    if (!pointer || is_early(pointer) || !is_ready())
+    if (!is_ready())
         return;
     if (find(pointer, &block))
-        release(&block, CALLER);
+        release(&block, caller);
     else
         next.free(pointer);
+}
+
+EXPORT void free(void *pointer)
+{
+    if (!pointer || is_early(pointer))
+        return;
+    if (is_too_small(pointer))
+        next.free(pointer);
+    else
+        free_any(pointer, CALLER);
 }
 
 static void *move(const void *from, size_t old_bytes, size_t bytes, void *caller)

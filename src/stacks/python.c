@@ -82,12 +82,15 @@ static struct text text_of(const char *string)
     return text;
 }
 
-/* Since 3.12 every code object has a serial number. Before, it takes what its lines come from. */
-static uint64_t stamp_of(const char *code)
+/* Since 3.12 every code object that was compiled has one; otherwise this is 0. */
+static uint32_t serial_of(const char *code)
 {
-    uint64_t stamp = python.at.version ? (uint32_t)number_at(code, python.at.version) : 0;
-    if (stamp)
-        return stamp;
+    return python.at.version ? (uint32_t)number_at(code, python.at.version) : 0;
+}
+
+/* Of all that its lines come from. */
+static __attribute__((noinline)) uint64_t hash_of(const char *code)
+{
     struct text file = text_of(pointer_at(code, python.at.file));
     struct text name = text_of(pointer_at(code, python.at.name));
     const char *lines = pointer_at(code, python.at.lines);
@@ -128,7 +131,8 @@ static bool is_the_scripts(const char *frame, const char *code)
     if (python.at.owner && frame[python.at.owner] >= FIRST_INTERNAL_OWNER)
         return false;
     return code && pointer_at(code, OBJECT_TYPE) == python.code_type &&
-           pointer_at(code, python.at.file) != pointer_at(code, python.at.name);
+           (serial_of(code) ||
+            pointer_at(code, python.at.file) != pointer_at(code, python.at.name));
 }
 
 void cw_python_walk(struct cw_python_stack *stack, size_t most)
@@ -140,9 +144,11 @@ void cw_python_walk(struct cw_python_stack *stack, size_t most)
         code -= (uintptr_t)code & REFERENCE_TAGS;
         if (!is_the_scripts(frame, code))
             continue;
+        int64_t offset = offset_in(frame, code);
+        uint64_t stamp = serial_of(code) ? serial_of(code) * XXH_PRIME64_1 : hash_of(code);
         stack->frames[count].code = code;
-        stack->frames[count].offset = offset_in(frame, code);
-        stack->frames[count++].stamp = stamp_of(code);
+        stack->frames[count].offset = offset;
+        stack->digests[count++] = stamp + (uint64_t)code + (uint64_t)offset;
     }
     stack->count = count;
 }

@@ -16,8 +16,9 @@ struct cw_python_stack {
     struct {
         const char *code;
         int64_t offset; /* of the instruction */
-        uint64_t stamp; /* tells the code from any other that has had its address */
     } frames[CW_PYTHON_FRAMES_MAX];
+    /* For each frame, a word that also tells its code from any other that has had the address. */
+    uint64_t digests[CW_PYTHON_FRAMES_MAX];
 };
 
 /* Set once an interpreter of a known version has been found. */

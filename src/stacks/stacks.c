@@ -66,7 +66,8 @@ static struct known_stack *build(const struct cw_return *returns, size_t count, 
     const struct cw_module *own = cw_module_at((uint64_t)&by_hash);
     entry->stack.native = entry->frames;
     for (size_t i = 0; i < count; i++) {
-        struct cw_native_frame frame = {cw_module_at(returns[i].address - 1), returns[i].address};
+        uint64_t address = returns[i].address;
+        struct cw_native_frame frame = {cw_module_at(address - 1), address};
         if (frame.module != own)
             entry->frames[entry->stack.native_count++] = frame;
     }
@@ -184,16 +185,10 @@ uint32_t cw_stack_of_script(const struct cw_script_frame *frames, size_t count)
     return add_scripted(&no_frames, &none, frames, count);
 }
 
-static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_stack *python,
-                            uint32_t caller)
+static __attribute__((noinline)) uint32_t add_shortcut(uint64_t key, struct cw_addresses *frames,
+                                                       const struct cw_python_stack *python,
+                                                       uint32_t caller)
 {
-    /* With a seed, a long input would first have a secret made for it. */
-    uint64_t parts[] = {XXH3_64bits(python->frames, python->count * sizeof *python->frames),
-                        frames->hash, unloads, caller};
-    uint64_t key = XXH3_64bits(parts, sizeof parts) | 1;
-    uint64_t known = cw_map_get(&shortcuts, key);
-    if (known)
-        return (uint32_t)known - 1;
     const struct cw_stack *outer = cw_stack_get(caller);
     uint32_t id =
         add_scripted(frames, python, outer ? outer->script : NULL, outer ? outer->script_count : 0);
@@ -206,6 +201,18 @@ static uint32_t scripted_id(struct cw_addresses *frames, const struct cw_python_
     cw_map_put(&shortcuts, key, id + 1);
     cw_release(CW_LOCK_STACKS);
     return id;
+}
+
+static CW_NO_FRAME uint32_t scripted_id(struct cw_addresses *frames,
+                                        const struct cw_python_stack *python, uint32_t caller)
+{
+    /* With a seed, a long input would first have a secret made for it. */
+    uint64_t parts[] = {
+        python->count ? XXH3_64bits(python->digests, python->count * sizeof *python->digests) : 0,
+        frames->hash, unloads, caller};
+    uint64_t key = XXH3_64bits(parts, sizeof parts) | 1;
+    uint64_t known = cw_map_get(&shortcuts, key);
+    return known ? (uint32_t)known - 1 : add_shortcut(key, frames, python, caller);
 }
 
 static uint32_t caller_of_thread(void)

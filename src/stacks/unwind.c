@@ -15,9 +15,10 @@
 
 enum {
     KEPT_MAX = 1 << 17,
-    SPAN_MAX = 1 << 20, /* words; frames that lie further apart are on different stacks */
+    /* In words. Frames that lie further apart may be on different stacks. */
+    DISTANCE_MAX = (1 << (64 - CW_ADDRESS_BITS)) - 1,
     CACHE_LINE = 64,
-    PREFETCHED_LINES = 4
+    PREFETCHED_LINES = 5
 };
 
 /* A search tree, spread over a map. The root's key is made from the depth. Where the stack differs
@@ -49,18 +50,20 @@ search(const uint64_t *anchor, struct trail *trail)
         struct cw_addresses *frames = (struct cw_addresses *)cw_map_get(&nodes, trail->key);
         if (!frames)
             return NULL;
-        for (size_t line = 0; line < PREFETCHED_LINES; line++)
-            __builtin_prefetch((char *)&frames->returns[trail->matched] + line * CACHE_LINE);
+        for (size_t line = 1; line < PREFETCHED_LINES; line++)
+            __builtin_prefetch((char *)frames + line * CACHE_LINE);
         if (frames->generation != generation)
             return NULL;
         uint32_t matched = frames->inherited, count = frames->count;
+        const uint64_t *word = anchor;
+        for (uint32_t i = 0; i < matched; i++)
+            word += frames->returns[i].distance;
         while (matched < count &&
-               anchor[frames->returns[matched].place] == frames->returns[matched].address)
+               *(word += frames->returns[matched].distance) == frames->returns[matched].address)
             matched++;
         if (matched == count)
             return frames;
-        uint64_t word = anchor[frames->returns[matched].place];
-        *trail = (struct trail){mix(mix((uint64_t)frames, 0) + matched, word), frames, matched};
+        *trail = (struct trail){mix(mix((uint64_t)frames, 0) + matched, *word), frames, matched};
     }
 }
 
@@ -72,6 +75,7 @@ walk(const uint64_t *anchor, bool to_interpreter, struct cw_addresses *frames)
     unw_context_t context;
     unw_cursor_t cursor;
     unw_word_t address, top;
+    uint64_t previous = 0;
     bool plain = true;
     frames->hash = frames->count = 0;
     if (unw_getcontext(&context) || unw_init_local(&cursor, &context))
@@ -82,8 +86,10 @@ walk(const uint64_t *anchor, bool to_interpreter, struct cw_addresses *frames)
         uint64_t place = (top - (uint64_t)anchor) / sizeof *anchor - 1;
         if (!frames->count && top <= (uint64_t)anchor)
             continue;
-        plain = plain && place < SPAN_MAX && anchor[place] == address;
-        frames->returns[frames->count++] = (struct cw_return){address, place};
+        plain = plain && place - previous <= DISTANCE_MAX && anchor[place] == address &&
+                !(address >> CW_ADDRESS_BITS);
+        frames->returns[frames->count++] = (struct cw_return){address, place - previous};
+        previous = place;
         frames->hash = XXH3_64bits_withSeed(&address, sizeof address, frames->hash);
         if (to_interpreter && cw_is_python_module(cw_module_at(address - 1)))
             break;

@@ -9,7 +9,8 @@
 #include <stdint.h>
 
 enum {
-    CW_FRAMES_MAX = 64
+    CW_FRAMES_MAX = 64,
+    CW_ADDRESS_BITS = 47 /* Linux maps nothing higher unless it is asked to */
 };
 
 struct cw_addresses {
@@ -19,8 +20,9 @@ struct cw_addresses {
     uint32_t count;
     uint32_t inherited; /* the first frames, which a search has matched before it gets here */
     struct cw_return {
-        uint64_t address;
-        uint64_t place; /* of the word that holds it, in words above the anchor */
+        uint64_t address : CW_ADDRESS_BITS;
+        /* In words, from the one that holds the previous address, or from the anchor. */
+        uint64_t distance : 64 - CW_ADDRESS_BITS;
     } returns[];
 };
 
