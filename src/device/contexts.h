@@ -26,6 +26,7 @@ struct cw_context {
     size_t readback_count;
     CUstream stream;          /* cuwarden's own, which never waits for the program's work */
     CUstream releases;        /* one that does, to give back pool blocks */
+    CUevent behind_launch;    /* the one whose mark is postponed */
     _Atomic uint32_t painted; /* the mark behind the latest red zones */
 
     struct cw_held_chunks held;     /* those that can leave only after a wait for this context */

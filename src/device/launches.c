@@ -6,14 +6,6 @@
 uint64_t cw_launch_count;
 static struct cw_launch launches[CW_LAUNCHES_KEPT];
 
-/* Each lane's latest mark, and the opaque work that it is behind. */
-static struct {
-    const struct cw_context *context;
-    uint64_t tick;
-    uint32_t mark;
-    bool is_callback;
-} lane_marks[CW_LANES];
-
 struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct cw_op *op)
 {
     struct cw_launch *launch = &launches[++cw_launch_count % CW_LAUNCHES_KEPT];
@@ -58,40 +50,4 @@ bool cw_launch_has_run(uint64_t number)
     const struct cw_launch *launch = cw_launch_at(number);
     return cw_launch_is_finished(number) ||
            (launch->mark && cw_mailbox_passed(launch->context, launch->mark));
-}
-
-void cw_launches_mark(const struct cw_op *op)
-{
-    struct cw_context *context = cw_mailbox_open();
-    uint32_t mark = context ? cw_mailbox_mark(context, (CUstream)op->stream) : 0;
-    uint64_t number = 0;
-    cw_lock();
-    for (struct cw_launch *launch;
-         op->kind == CW_OP_LAUNCH && (launch = cw_launch_next(op, &number));) {
-        launch->mark = mark;
-        launch->context = context;
-    }
-    if (mark && op->lane != CW_NO_LANE) {
-        lane_marks[op->lane].context = context;
-        lane_marks[op->lane].tick = cw_process.model.order.lanes[op->lane].opaque;
-        lane_marks[op->lane].mark = mark;
-        lane_marks[op->lane].is_callback = op->kind == CW_OP_ORDER && op->order.what == CW_CALLBACK;
-    }
-    cw_unlock();
-}
-
-bool cw_devices_are_free(void)
-{
-    const struct cw_order *order = &cw_process.model.order;
-    bool are_free = true;
-    cw_lock();
-    for (int i = 0; are_free && i < order->lane_count; i++) {
-        bool is_marked = lane_marks[i].mark && order->lanes[i].opaque == lane_marks[i].tick;
-        /* The host's clock takes a callback for finished once it has started. */
-        are_free =
-            (is_marked && cw_mailbox_passed(lane_marks[i].context, lane_marks[i].mark)) ||
-            (order->lanes[i].opaque <= order->host[i] && !(is_marked && lane_marks[i].is_callback));
-    }
-    cw_unlock();
-    return are_free;
 }

@@ -43,11 +43,3 @@ struct cw_launch *cw_launch_next(const struct cw_op *op, uint64_t *number);
 bool cw_launch_is_finished(uint64_t number);
 /* Whether it has, or the launch's mark has arrived. */
 bool cw_launch_has_run(uint64_t number);
-
-/* These two take the lock themselves. */
-
-/* Puts a mark behind an op that CUDA has just taken: a launch, a callback, or a wait for something
- * outside. */
-void cw_launches_mark(const struct cw_op *op);
-/* Whether none of those can be holding a device up. */
-bool cw_devices_are_free(void);

@@ -44,6 +44,8 @@ static CUresult equip(struct cw_context *context)
         status = cw_driver.cuStreamCreate(&context->stream, CU_STREAM_NON_BLOCKING);
     if (!status)
         status = cw_driver.cuStreamCreate(&context->releases, CU_STREAM_NON_BLOCKING);
+    if (!status)
+        status = cw_driver.cuEventCreate(&context->behind_launch, CU_EVENT_DISABLE_TIMING);
     return status;
 }
 
@@ -79,23 +81,33 @@ uint32_t cw_ticket(void)
     return ticket ? ticket : ++last;
 }
 
+CUdeviceptr cw_mailbox_on_device(const struct cw_context *context, const _Atomic uint32_t *word)
+{
+    return context->mailbox_on_device + ((const char *)word - (const char *)context->mailbox);
+}
+
 bool cw_mailbox_post(struct cw_context *context, CUstream stream, _Atomic uint32_t *word,
                      uint32_t ticket)
 {
-    CUdeviceptr address = context->mailbox_on_device + ((char *)word - (char *)context->mailbox);
-    return !cw_driver.cuStreamWriteValue32_v2(stream, address, ticket, 0);
+    return !cw_driver.cuStreamWriteValue32_v2(stream, cw_mailbox_on_device(context, word), ticket,
+                                              0);
+}
+
+uint32_t cw_mailbox_reserve_mark(struct cw_context *context)
+{
+    uint32_t mark = cw_ticket();
+    atomic_store_explicit(cw_mailbox_word(context, mark), mark - 1, memory_order_release);
+    return mark;
 }
 
 uint32_t cw_mailbox_mark(struct cw_context *context, CUstream stream)
 {
-    uint32_t mark = cw_ticket();
-    _Atomic uint32_t *word = &context->mailbox->marks[mark % CW_MARKS];
-    atomic_store_explicit(word, mark - 1, memory_order_release);
-    return cw_mailbox_post(context, stream, word, mark) ? mark : 0;
+    uint32_t mark = cw_mailbox_reserve_mark(context);
+    return cw_mailbox_post(context, stream, cw_mailbox_word(context, mark), mark) ? mark : 0;
 }
 
 /* A mark whose word has gone to another counts as passed. */
 bool cw_mailbox_passed(const struct cw_context *context, uint32_t mark)
 {
-    return context->mailbox->marks[mark % CW_MARKS] != mark - 1;
+    return *cw_mailbox_word(context, mark) != mark - 1;
 }

@@ -43,3 +43,12 @@ bool cw_mailbox_post(struct cw_context *context, CUstream stream, _Atomic uint32
 /* The same with a word of its choice. Returns the ticket, which is called a mark, or 0. */
 uint32_t cw_mailbox_mark(struct cw_context *context, CUstream stream);
 bool cw_mailbox_passed(const struct cw_context *context, uint32_t mark);
+
+/* For a mark that something other than the stream is to write. */
+uint32_t cw_mailbox_reserve_mark(struct cw_context *context);
+CUdeviceptr cw_mailbox_on_device(const struct cw_context *context, const _Atomic uint32_t *word);
+
+static inline _Atomic uint32_t *cw_mailbox_word(const struct cw_context *context, uint32_t mark)
+{
+    return &context->mailbox->marks[mark % CW_MARKS];
+}

@@ -89,6 +89,9 @@ static CUevent take_attribute(struct cw_launch_op *launch, const CUlaunchAttribu
     case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
         launch->cooperative = value->cooperative;
         return NULL;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+        launch->starts_early = value->programmaticStreamSerializationAllowed;
+        return NULL;
     case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
         launch->cluster[0] = value->clusterDim.x;
         launch->cluster[1] = value->clusterDim.y;

@@ -150,6 +150,7 @@ struct cw_launch_op {
     uint64_t function; /* the handle that a single kernel was launched by, or 0 */
     uint32_t grid[3], block[3], cluster[3], shared_bytes;
     bool cooperative;
+    bool starts_early; /* it may start before the kernel ahead of it in its stream has ended */
     bool reaches_host; /* an argument points to memory that the CPU can use too */
     /* Listed only if a checker subscribes to launches. */
     struct cw_kernel_call *calls;

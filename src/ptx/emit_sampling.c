@@ -23,6 +23,17 @@ static void write_budget(const struct cw_writer *writer)
         "setp.lt.u32 %cw_p, %cw_index, %cw_size;\nselp.b32 %cw_budget, 0, %cw_budget, %cw_p;\n");
 }
 
+/* After write_budget, which leaves the block's index less `sample_blocks` in %cw_index. */
+static void write_mark(const struct cw_writer *writer)
+{
+    cw_load_parameter(writer, 32, "%cw_size", CW_AT(twin_parameter, sample_blocks));
+    cw_load_parameter(writer, 32, "%cw_word", CW_AT(twin_parameter, mark));
+    cw_load_parameter(writer, 64, "%cw_begin", CW_AT(twin_parameter, mark_word));
+    cw_print(writer, "neg.s32 %cw_size, %cw_size;\nsetp.ne.u32 %cw_p, %cw_word, 0;\n"
+                     "setp.eq.and.u32 %cw_p, %cw_index, %cw_size, %cw_p;\n"
+                     "@%cw_p st.volatile.global.u32 [%cw_begin], %cw_word;\n");
+}
+
 void cw_write_prologue(const struct cw_writer *writer)
 {
     const struct cw_function *function = writer->function;
@@ -39,6 +50,7 @@ void cw_write_prologue(const struct cw_writer *writer)
     cw_print(writer, ".reg .b64 %cw_context;\nmov.b64 %cw_context, cuwarden_parameter;\n"
                      "cvta.param.u64 %cw_context, %cw_context;\n");
     write_budget(writer);
+    write_mark(writer);
 }
 
 /* A warp's reductions on one word take turns, and the last block's are waited for. So its first and

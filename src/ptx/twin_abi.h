@@ -74,12 +74,16 @@ struct cw_twin_parameter {
     uint64_t reports;      /* CW_MISS_REPORTS of cw_miss_report */
     uint64_t report_count; /* a uint32_t in device memory */
     uint64_t table;        /* a cw_block_table, or 0 to take every address for valid */
-    uint32_t launch;       /* copied into reports */
+    /* Unless `mark` is 0, the first block writes it here as it starts. */
+    uint64_t mark_word;
+    uint32_t mark;
+    uint32_t launch; /* copied into reports */
     /* Sampled are the first and the last `sample_blocks` blocks, and in each warp of those the
      * first and the last thread that make an access. Each half of `sample_budget` is about how many
      * accesses to global memory a thread records: the low one in loops, the high one outside them.
      * A loop that is checked as a whole is recorded whole, for the price of two rounds. */
     uint32_t sample_blocks, sample_budget;
     uint32_t unsampled_blocks; /* those in between, which a twin would take long to count */
+    uint32_t unused;
     struct cw_bounds bounds[];
 };

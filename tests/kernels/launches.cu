@@ -175,3 +175,24 @@ SCENARIO(fault_among_others)
     twice<<<1, 1>>>(out, out, 1);
     cudaDeviceSynchronize();
 }
+
+// An atomic on local memory faults, and no check reports it first.
+__global__ void add_one(int *out, bool to_local)
+{
+    int own = 0, *target = to_local ? &own : out;
+    asm volatile("" : "+l"(target));
+    atomicAdd(target, rank() == 5000);
+    out[1] = own;
+}
+
+// After so many launches in one stream, each twin writes the mark of the one before it.
+SCENARIO(fault_after_many)
+{
+    Array<int> out(100, 0);
+    add_one<<<100, 128>>>(out, false);
+    for (int turn = 0; turn < 40; turn++)
+        twice<<<1, 1>>>(out, out, 1);
+    add_one<<<100, 128>>>(out, bug); // at: fault_after_many
+    twice<<<1, 1>>>(out, out, 1);
+    cudaDeviceSynchronize();
+}

@@ -27,7 +27,7 @@ st.global.u32 [%rd7], 1;
 ret;
 })";
 static const unsigned THREADS = 32;
-static bool finds_poison;
+static bool finds_poison, stops;
 
 static void extend(cw_reach &reach, uint64_t address)
 {
@@ -43,6 +43,10 @@ static bool holds(const cw_bounds &bounds, uint64_t address)
 static int play_twin(void **arguments, cuwarden_standin_view *view)
 {
     const auto *given = (const cw_twin_parameter *)arguments[3];
+    if (given->mark)
+        *(uint32_t *)view((void *)given->mark_word) = given->mark;
+    if (stops)
+        return cudaErrorIllegalInstruction;
     auto *record = (cw_site_record *)view((void *)given->records);
     const auto *table = given->table ? (const cw_block_table *)view((void *)given->table) : nullptr;
     for (unsigned thread = 0; thread < THREADS; thread++) {
@@ -169,6 +173,70 @@ SCENARIO(null)
     Array<int> block(32, 0);
     poke(bug ? nullptr : block.data, 0, 1);
     cudaDeviceSynchronize();
+}
+
+static void launch_without_ptx(bool faults, cudaStream_t stream = nullptr)
+{
+    static const cuwarden_standin_kernel closed = {
+        "closed", 1, {{0, 8}}, [](void **arguments, cuwarden_standin_view *) {
+            return argument<long>(arguments, 0) ? (int)cudaErrorIllegalAddress : 0;
+        }};
+    static CUfunction function;
+    CUmodule module;
+    if (!function) {
+        OK(cuwarden_standin_declare_kernel(&closed));
+        OK(cuModuleLoadData(&module, ".version 8.0\n.target sm_90\n.address_size 64\n"));
+        OK(cuModuleGetFunction(&function, module, "closed"));
+    }
+    long value = faults;
+    void *values[] = {&value};
+    OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, values, nullptr));
+}
+
+// After so many launches in one stream, a twin's mark is left to whatever follows it.
+static void poke_often(const int *block)
+{
+    for (int turn = 0; turn < 40; turn++)
+        poke(block, 0, 1);
+}
+
+SCENARIO(closed_fault_after_twins)
+{
+    Array<int> block(32, 0);
+    poke_often(block);
+    launch_without_ptx(bug);
+    cudaDeviceSynchronize();
+}
+
+SCENARIO(closed_fault_in_a_new_stream)
+{
+    Array<int> block(32, 0);
+    poke_often(block);
+    Stream other;
+    launch_without_ptx(bug, other);
+    cudaDeviceSynchronize();
+}
+
+SCENARIO(twin_stops_after_twins)
+{
+    Array<int> block(32, 0);
+    poke_often(block);
+    stops = bug;
+    poke(block, 0, 1); // at: twin_stops_after_twins
+    cudaDeviceSynchronize();
+}
+
+// Nothing waits for the twin, and yet new memory can be filled, since the device is seen to be
+// free.
+SCENARIO(unwritten_after_twins)
+{
+    Array<int> block(32, 0);
+    poke_often(block);
+    Array<int> fresh(THREADS);
+    if (!bug)
+        OK(cudaMemset(fresh, 0, 4 * THREADS));
+    finds_poison = true;
+    poke(fresh, 0, 1);
 }
 
 SCENARIO(two_streams)

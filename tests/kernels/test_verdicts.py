@@ -4,7 +4,7 @@ import json
 
 import pytest
 from harness import ROOT, execute
-from marks import fires, place, play
+from marks import fires, marked, place, play
 
 OVERFLOW, RACE = "kernel-overflow", "stream-race"
 ON_STAND_IN = {"gpu": False, "runtime": "shared"}
@@ -24,6 +24,7 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ("offset_then_overrun", OVERFLOW, "error", "just past the end"),
         ("freed", "use-after-free", "error", "writes 4 bytes of a block that was freed"),
         ("unwritten", "uninitialized-read", "error", "offset 124"),
+        ("unwritten_after_twins", "uninitialized-read", "error", "offset 0"),
         ("null", OVERFLOW, "error", "through a null pointer"),
         ("two_streams", RACE, "error", "The missing wait"),
         ("interleaved", RACE, "error", "offsets 0 to 251"),
@@ -62,3 +63,15 @@ def test_no_twin_is_loaded_while_the_device_is_held_up(tmp_path):
     result = play(tmp_path, "played.cu", "held_up", "ok", **ON_STAND_IN)
     assert (result.summary["kernels_checked"], result.summary["kernels_unchecked"]) == (1, 1)
     assert "only while no kernel runs" in result.stderr and result.status == 0
+
+
+@pytest.mark.parametrize("name", ["closed_fault_after_twins", "closed_fault_in_a_new_stream"])
+def test_a_fault_is_not_laid_on_the_twins_before_it(tmp_path, name):
+    _, finding = fires(tmp_path, "played.cu", name, OVERFLOW, **ON_STAND_IN)
+    assert finding["kernel"] == "closed"
+
+
+def test_a_twin_that_stops_with_no_report_is_told_from_those_before_it(tmp_path):
+    name = "twin_stops_after_twins"
+    _, finding = fires(tmp_path, "played.cu", name, "kernel-fault", **ON_STAND_IN)
+    assert marked(name) in [place(frame) for frame in finding["stack"] if "file" in frame]

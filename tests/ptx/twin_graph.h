@@ -34,7 +34,7 @@ struct TwinGraph {
     std::vector<Launch> launches;
     cw_miss_report *reports;
     cw_ptx_request request = {nullptr, 0, true, CUDA_VERSION};
-    cw_twin_parameter &shared = *new cw_twin_parameter{0, 0, 0, 0, 0, 1, 64 << 16 | 64};
+    cw_twin_parameter &shared = *new cw_twin_parameter{0, 0, 0, 0, 0, 0, 0, 1, 64 << 16 | 64};
 
     TwinGraph(const void *image, unsigned target, std::map<uint64_t, uint64_t> live) : blocks(live)
     {

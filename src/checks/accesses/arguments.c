@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "checks/zones/chunks.h"
+#include "device/marks.h"
 #include "process/checker.h"
 #include "process/findings.h"
 #include "process/host_memory.h"
@@ -203,15 +204,15 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
     }
 }
 
-/* After a fault, the marks show how far each stream had come. */
+/* The checker of kernels puts its own marks. */
 static void after(struct cw_step *steps, size_t count)
 {
     (void)count;
     const struct cw_op *op = &steps->op;
     const struct cw_options *options = &cw_process.options;
-    if (op->outcome == CW_ACCEPTED && op->launch.first_number &&
-        (options->guard_pages || options->check_each_launch || options->kernels))
-        cw_launches_mark(op);
+    if (op->outcome == CW_ACCEPTED && op->launch.first_number && !options->kernels &&
+        (options->guard_pages || options->check_each_launch))
+        cw_marks_put(op);
 }
 
 const struct cw_checker cw_arguments_checker = {

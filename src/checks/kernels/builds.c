@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "checks/kernels/workspace.h"
-#include "device/launches.h"
 #include "device/mailbox.h"
+#include "device/marks.h"
 #include "process/checker.h"
 #include "process/findings.h"
 #include "process/process.h"

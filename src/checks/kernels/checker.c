@@ -4,7 +4,12 @@
 #include "checks/kernels/misses.h"
 #include "checks/kernels/modules.h"
 #include "checks/kernels/races.h"
+#include "device/marks.h"
 #include "process/process.h"
+
+enum {
+    LAUNCHES_TO_SHOW_STREAMS = 16 /* a program that uses several has mostly begun to by then */
+};
 
 static struct cw_model *const model = &cw_process.model;
 static atomic_uint streams_created;
@@ -12,8 +17,6 @@ static atomic_bool default_stream_used;
 
 static bool has_several_streams(uint64_t stream)
 {
-    if (stream == CW_STREAM_LEGACY && !default_stream_used)
-        default_stream_used = true;
     return stream == CW_STREAM_PER_THREAD || streams_created + default_stream_used > 1;
 }
 
@@ -30,6 +33,7 @@ static void arm(struct cw_op *op)
         return;
     arming.with_table =
         cw_run_needs_table(run) && cw_slab_send_table(arming.slab, (CUstream)op->stream);
+    arming.mark = launch->starts_early ? 0 : cw_mark_due(op->stream);
     call->sees_freed = cw_run_arm(run, function, launch->values, launch->extra, &arming) &&
                        arming.with_table && !twin->facts->partial;
 }
@@ -57,24 +61,46 @@ static void judge(enum cw_which_misses which)
     cw_conflicts_judge();
 }
 
+static void before_launch(struct cw_op *op)
+{
+    /* A graph's node has a function, from which the driver cannot tell the library. */
+    if (op->captured && op->launch.function)
+        cw_function_behind((CUfunction)op->launch.function);
+    if (op->captured || op->excused)
+        return;
+    if (op->stream == CW_STREAM_LEGACY && !default_stream_used)
+        default_stream_used = true;
+    if (op->launch.graph) {
+        judge(CW_FINISHED_MISSES);
+        cw_graphs_before_launch(op->launch.graph, (CUstream)op->stream);
+    } else if (op->launch.calls) {
+        before_kernel(op);
+    }
+}
+
+/* NULL for a graph, whose runs are its own. */
+static struct cw_run *run_of(const struct cw_op *op)
+{
+    return op->kind == CW_OP_LAUNCH && !op->launch.graph && op->launch.calls ? op->launch.calls->run
+                                                                             : NULL;
+}
+
 static void before(struct cw_step *steps, size_t count)
 {
     (void)count;
     struct cw_op *op = &steps->op;
     if (op->kind == CW_OP_RESET)
         judge(CW_ALL_MISSES);
-    /* A graph's node has a function, from which the driver cannot tell the library. */
-    if (op->kind == CW_OP_LAUNCH && op->captured && op->launch.function)
-        cw_function_behind((CUfunction)op->launch.function);
-    if (op->kind != CW_OP_LAUNCH || op->captured || op->excused)
+    if (op->kind == CW_OP_LAUNCH)
+        before_launch(op);
+    /* A fault in this call's work must not look like one in the launch before it. */
+    const struct cw_run *run = run_of(op);
+    if (op->captured || (run && run->carried_mark) ||
+        !(op->kind == CW_OP_LAUNCH || cw_op_is_move(op)))
         return;
-    if (op->launch.graph) {
-        judge(CW_FINISHED_MISSES);
-        has_several_streams(op->stream);
-        cw_graphs_before_launch(op->launch.graph, (CUstream)op->stream);
-    } else if (op->launch.calls) {
-        before_kernel(op);
-    }
+    cw_marks_write_due(op->stream);
+    if (op->kind == CW_OP_LAUNCH)
+        cw_marks_poll();
 }
 
 static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
@@ -121,13 +147,12 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
         cw_races_see(op);
 }
 
-/* Kernels get their marks where they are listed. */
 static bool needs_mark(const struct cw_op *op)
 {
     if (op->outcome != CW_ACCEPTED || op->captured || op->lane == CW_NO_LANE)
         return false;
     if (op->kind != CW_OP_ORDER)
-        return op->kind == CW_OP_LAUNCH && op->launch.count && !op->launch.first_number;
+        return op->kind == CW_OP_LAUNCH && op->launch.count;
     if (op->order.what != CW_AWAIT)
         return op->order.work == CW_OPAQUE_WORK;
     cw_lock();
@@ -137,18 +162,28 @@ static bool needs_mark(const struct cw_op *op)
     return is_opaque;
 }
 
+/* With several streams, a fault in one needs the marks of all the others. */
+static void mark(const struct cw_op *op, const struct cw_run *run)
+{
+    if (run && run->function && op->launch.first_number > LAUNCHES_TO_SHOW_STREAMS &&
+        !has_several_streams(op->stream))
+        cw_marks_postpone(op, run->carried_mark);
+    else
+        cw_marks_put(op);
+}
+
 static void after(struct cw_step *steps, size_t count)
 {
     (void)count;
     const struct cw_op *op = &steps->op;
-    if (op->kind == CW_OP_LAUNCH && !op->launch.graph && op->launch.calls &&
-        op->launch.calls->run) {
+    struct cw_run *run = run_of(op);
+    if (needs_mark(op))
+        mark(op, run);
+    if (run) {
         cw_lock();
-        cw_run_release(op->launch.calls->run);
+        cw_run_release(run);
         cw_unlock();
     }
-    if (needs_mark(op))
-        cw_launches_mark(op);
     struct cw_context *ended =
         op->kind == CW_OP_RESET && op->outcome == CW_ACCEPTED ? cw_context_of(op->context) : NULL;
     if (ended) {
@@ -184,6 +219,8 @@ static bool took_twin(struct cw_run *run, CUresult status)
     const char *hint;
     bool taken = !status || cw_classify(status, &hint) == CW_CONTEXT_LOST;
     cw_run_disarm(run, taken);
+    if (!taken)
+        cw_marks_write_due(cw_thread.outer->op.stream);
     return taken;
 }
 

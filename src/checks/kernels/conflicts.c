@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "checks/kernels/verdicts.h"
+#include "device/marks.h"
 #include "model/hazards.h"
 #include "process/findings.h"
 #include "process/process.h"
@@ -296,6 +297,7 @@ void cw_conflicts_judge(void)
     if (!queued)
         return;
     struct cw_deferred *found = NULL;
+    cw_marks_poll();
     cw_acquire(CW_LOCK_VERDICTS);
     for (struct cw_conflict *conflict = take_ready(), *next; conflict; conflict = next) {
         next = conflict->next;

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "checks/kernels/verdicts.h"
+#include "device/marks.h"
 #include "process/findings.h"
 #include "process/process.h"
 
@@ -147,6 +148,7 @@ static void judge(bool all, const struct fault *fault)
 {
     if (!cw_process.options.kernels || !is_anything_new())
         return;
+    cw_marks_poll();
     cw_acquire(CW_LOCK_VERDICTS);
     for (const struct cw_context *context = cw_contexts; context; context = context->next) {
         if (context->workspace && context->workspace->open)

@@ -202,7 +202,9 @@ bool cw_run_needs_table(const struct cw_run *run)
 static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *parameter,
                            const struct cw_arming *arming)
 {
-    uint64_t channel = run->twin->context->workspace->channel_on_device;
+    const struct cw_context *context = run->twin->context;
+    uint64_t channel = context->workspace->channel_on_device;
+    run->carried_mark = arming->mark;
     run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
     uint32_t accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES;
     uint64_t blocks = cw_volume(run->shape.grid), sampled = 2 * (uint64_t)run->sampled_blocks;
@@ -212,6 +214,8 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
         .reports = channel + offsetof(struct cw_channel, reports),
         .report_count = channel + offsetof(struct cw_channel, report_count),
         .table = arming->with_table ? run->slab->table : 0,
+        .mark_word = cw_mailbox_on_device(context, cw_mailbox_word(context, arming->mark)),
+        .mark = arming->mark,
         .launch = run->id,
         .sample_blocks = run->sampled_blocks,
         .sample_budget = accesses << 16 | accesses,

@@ -36,6 +36,7 @@ struct cw_run {
     struct cw_slab *slab;
     uint64_t position;
     uint32_t sampled_blocks;
+    uint32_t carried_mark;
     void **values; /* for the launch, with the twin's parameter last */
 
     UT_hash_handle hh;
@@ -51,7 +52,8 @@ struct cw_arming {
     struct cw_slab *slab;
     uint64_t position;
     bool with_table;
-    bool densely; /* other streams may run at the same time, so its ranges are wanted */
+    bool densely;  /* other streams may run at the same time, so its ranges are wanted */
+    uint32_t mark; /* of the launch before it, for the twin to write; or 0 */
 };
 
 /* Whether its twin will look any address up. */

@@ -1,5 +1,6 @@
 #include "checks/zones/poison.h"
 
+#include "device/marks.h"
 #include "ptx/twin_abi.h"
 
 void cw_poison_overwritten(struct cw_chunk *chunk, const struct cw_span *span)
