@@ -9,7 +9,8 @@ static struct cw_access access_to(const struct cw_statement *statement, uint32_t
     const struct cw_statement *branch = statement->skipped_by;
     return (struct cw_access){.statement = statement,
                               .guard = branch ? branch->guard : statement->guard,
-                              .is_negated = branch ? !branch->is_negated : statement->is_negated,
+                              .is_negated = branch ? branch->is_negated == statement->runs_if_taken
+                                                   : statement->is_negated,
                               .address = cw_operand(statement, operand),
                               .action = action,
                               .space = space,

@@ -29,9 +29,6 @@ static void write_address(const struct cw_writer *writer, const struct cw_access
     const struct cw_token *base = access->address->base;
     if (cw_register(base))
         cw_print(writer, "mov.b64 %cw_base, %N;\n", base->name);
-    else if (base)
-        cw_print(writer, "ld.const.u64 %cw_base, [" CW_TWIN_VARIABLES "+%u];\n",
-                 access->extent * (unsigned)sizeof(struct cw_bounds));
     else
         cw_print(writer, "mov.b64 %cw_base, 0;\n");
 }

@@ -8,30 +8,34 @@ unsigned cw_budget_shift(const struct cw_writer *writer, const struct cw_stateme
     return writer->function == writer->program->kernel && !statement->is_in_loop ? 16 : 0;
 }
 
+/* Sets %cw_index. */
+static void write_block_number(const struct cw_writer *writer)
+{
+    cw_print(
+        writer,
+        "mov.u32 %cw_index, %ctaid.z;\nmov.u32 %cw_width, %nctaid.y;\nmov.u32 %cw_word, %ctaid.y;\n"
+        "mad.lo.u32 %cw_index, %cw_index, %cw_width, %cw_word;\nmov.u32 %cw_width, %nctaid.x;\n"
+        "mov.u32 %cw_word, %ctaid.x;\nmad.lo.u32 %cw_index, %cw_index, %cw_width, %cw_word;\n");
+}
+
+static void write_mark(const struct cw_writer *writer)
+{
+    cw_load_parameter(writer, 32, "%cw_word", CW_AT(twin_parameter, mark));
+    cw_load_parameter(writer, 64, "%cw_begin", CW_AT(twin_parameter, mark_word));
+    cw_print(writer,
+             "setp.ne.u32 %cw_p, %cw_word, 0;\nsetp.eq.and.u32 %cw_p, %cw_index, 0, %cw_p;\n"
+             "@%cw_p st.volatile.global.u32 [%cw_begin], %cw_word;\n");
+}
+
 /* With no branch, behind which every thread's first load would wait. */
 static void write_budget(const struct cw_writer *writer)
 {
     cw_load_parameter(writer, 32, "%cw_word", CW_AT(twin_parameter, sample_blocks));
     cw_load_parameter(writer, 32, "%cw_size", CW_AT(twin_parameter, unsampled_blocks));
     cw_load_parameter(writer, 32, "%cw_budget", CW_AT(twin_parameter, sample_budget));
-    cw_print(
-        writer,
-        "mov.u32 %cw_offset, %ctaid.x;\nsub.u32 %cw_offset, %cw_offset, %cw_word;\n"
-        "mov.u32 %cw_index, %ctaid.z;\nmov.u32 %cw_width, %nctaid.y;\nmov.u32 %cw_word, %ctaid.y;\n"
-        "mad.lo.u32 %cw_index, %cw_index, %cw_width, %cw_word;\nmov.u32 %cw_width, %nctaid.x;\n"
-        "mad.lo.u32 %cw_index, %cw_index, %cw_width, %cw_offset;\n"
-        "setp.lt.u32 %cw_p, %cw_index, %cw_size;\nselp.b32 %cw_budget, 0, %cw_budget, %cw_p;\n");
-}
-
-/* After write_budget, which leaves the block's index less `sample_blocks` in %cw_index. */
-static void write_mark(const struct cw_writer *writer)
-{
-    cw_load_parameter(writer, 32, "%cw_size", CW_AT(twin_parameter, sample_blocks));
-    cw_load_parameter(writer, 32, "%cw_word", CW_AT(twin_parameter, mark));
-    cw_load_parameter(writer, 64, "%cw_begin", CW_AT(twin_parameter, mark_word));
-    cw_print(writer, "neg.s32 %cw_size, %cw_size;\nsetp.ne.u32 %cw_p, %cw_word, 0;\n"
-                     "setp.eq.and.u32 %cw_p, %cw_index, %cw_size, %cw_p;\n"
-                     "@%cw_p st.volatile.global.u32 [%cw_begin], %cw_word;\n");
+    cw_print(writer,
+             "sub.u32 %cw_index, %cw_index, %cw_word;\nsetp.lt.u32 %cw_p, %cw_index, %cw_size;\n"
+             "selp.b32 %cw_budget, 0, %cw_budget, %cw_p;\n");
 }
 
 void cw_write_prologue(const struct cw_writer *writer)
@@ -49,8 +53,9 @@ void cw_write_prologue(const struct cw_writer *writer)
     }
     cw_print(writer, ".reg .b64 %cw_context;\nmov.b64 %cw_context, cuwarden_parameter;\n"
                      "cvta.param.u64 %cw_context, %cw_context;\n");
-    write_budget(writer);
+    write_block_number(writer);
     write_mark(writer);
+    write_budget(writer);
 }
 
 /* A warp's reductions on one word take turns, and the last block's are waited for. So its first and

@@ -1,11 +1,12 @@
 /* A function's basic blocks and loops, and which statement gives each register its value.
  *
- * A span is a run of blocks that a thread goes through from end to end, except that it may skip a
- * short one: what an `if` without an `else` compiles to. One check can serve a whole span. */
+ * A span is a run of blocks that a thread goes through from end to end, except that it may skip
+ * short ones: the arms of an `if`. One check can serve a whole span, and the assembler can then
+ * still turn those arms into predicated instructions. */
 #include "program.h"
 
 enum {
-    MAX_SKIPPED = 40 /* statements */
+    MAX_SKIPPED = 40 /* statements in an arm */
 };
 
 static void mark_blocks_and_loops(struct cw_arena *arena, struct cw_function *function)
@@ -47,21 +48,62 @@ static bool writes(const struct cw_statement *statement, const struct cw_name *n
     return false;
 }
 
-static void mark_if_skipping(struct cw_function *function, struct cw_statement *branch)
+/* NULL unless this branch alone leads there. */
+static struct cw_statement *own_target(struct cw_function *function,
+                                       const struct cw_statement *branch)
 {
     const struct cw_name *label = cw_base_name(cw_operand(branch, 0));
-    if (!label || label->kind != CW_NAME_LABEL || label->mention_count != 1)
+    return label && label->kind == CW_NAME_LABEL && label->mention_count == 1
+               ? &function->statements[label->index]
+               : NULL;
+}
+
+static bool is_jump(const struct cw_statement *statement)
+{
+    return cw_op_is(statement, "bra") && !statement->guard;
+}
+
+/* The label or the jump that ends an arm of this branch. NULL if the arm is not short and plain. */
+static struct cw_statement *end_of_arm(const struct cw_function *function,
+                                       const struct cw_statement *branch,
+                                       struct cw_statement *first)
+{
+    const struct cw_statement *end = function->statements + function->statement_count;
+    for (struct cw_statement *at = first; at < end && at - first < MAX_SKIPPED; at++) {
+        if (at->kind == CW_LABEL || is_jump(at))
+            return at;
+        if (at->guard || cw_op_is(at, "brx call ret exit trap brkpt") ||
+            writes(at, branch->guard->name))
+            break;
+    }
+    return NULL;
+}
+
+/* An `if` is `@p bra second; FIRST; second:`, or with an `else` it is
+ * `@p bra second; FIRST; bra join; second: SECOND; join:`. Either may begin with
+ * `@p bra first; bra second; first:` instead. */
+static void mark_if_skipping(struct cw_function *function, struct cw_statement *branch)
+{
+    struct cw_statement *first = branch + 1, *second = own_target(function, branch);
+    bool leads_to_first = second == first + 1 && is_jump(first);
+    if (leads_to_first) {
+        second = own_target(function, first);
+        first += 2;
+    }
+    struct cw_statement *end = end_of_arm(function, branch, first), *join = second;
+    if (!second || !end)
         return;
-    struct cw_statement *end = &function->statements[label->index];
-    if (end <= branch + 1 || end - branch > MAX_SKIPPED)
-        return;
-    for (const struct cw_statement *at = branch + 1; at < end; at++)
-        if (at->block != branch[1].block || at->guard || at->kind == CW_LABEL ||
-            cw_op_is(at, "bra brx call ret exit trap brkpt") || writes(at, branch->guard->name))
+    if (end != second) {
+        join = is_jump(end) && end + 1 == second ? own_target(function, end) : NULL;
+        if (!join || end_of_arm(function, branch, second + 1) != join)
             return;
-    for (struct cw_statement *at = branch + 1; at < end; at++)
+    }
+    for (struct cw_statement *at = branch + 1; at < join; at++) {
         at->skipped_by = branch;
-    branch[1].starts_span = end->starts_span = false;
+        at->runs_if_taken = (at < second) == leads_to_first;
+        at->starts_span = false;
+    }
+    join->starts_span = false;
 }
 
 static void note_writer(const struct cw_statement *statement, int32_t index, bool is_real)
@@ -86,7 +128,7 @@ static void link_writers(struct cw_function *function)
         if (statement->starts_span)
             span = index;
         /* What a block that may be skipped has written is known only at the label after it. */
-        if (statement->starts_block && !statement->starts_span && !statement->skipped_by)
+        if (statement->starts_block && !statement->starts_span)
             for (const struct cw_statement *at = statement - 1; at->skipped_by; at--)
                 note_writer(at, index, false);
         for (uint32_t i = 0; i < statement->token_count; i++) {

@@ -214,7 +214,9 @@ static void plan_function(struct planner *planner)
             bool stays = statement->skipped_by && !has_company(function, i);
             uint32_t block = first_place(function, statement->block, i);
             uint32_t places[] = {stays ? block : first_place(function, span, i),
-                                 stays || !statement->skipped_by ? block : statement->block - 1,
+                                 stays || !statement->skipped_by
+                                     ? block
+                                     : (uint32_t)(statement->skipped_by - function->statements),
                                  block};
             size_t tried = 0;
             while (tried < CW_COUNT(places) &&

@@ -19,7 +19,7 @@ struct cw_access {
     struct cw_function *function;
     const struct cw_statement *statement;
     const struct cw_operand *address, *skipped_if;
-    const struct cw_token *guard; /* of its instruction, or of the branch over it */
+    const struct cw_token *guard; /* of its instruction, or of the branch that decides on it */
     /* If a register gives its width, that is `size` * `size_scale` + `size_addend`, and `width` is
      * the most that it can be, or 0. */
     const struct cw_token *size;

@@ -44,9 +44,11 @@ static bool computes(const struct cw_statement *statement)
            !statement->guard && has_observed_result(statement);
 }
 
-static bool is_whole_word(const struct cw_access *access)
+/* A variable is never filled with the poison. */
+static bool may_be_poison(const struct cw_access *access)
 {
-    return cw_is_global(access) && (access->statement->bits == 32 || access->statement->bits == 64);
+    return cw_is_global(access) && access->limit != CW_LIMIT_VARIABLE &&
+           (access->statement->bits == 32 || access->statement->bits == 64);
 }
 
 static bool gives_constant(const struct cw_statement *statement)
@@ -64,7 +66,7 @@ static struct cw_statement *load_of(const struct cw_name *name)
     if (name->writer < 0)
         return NULL;
     struct cw_statement *load = &name->function->statements[name->writer];
-    if (!cw_op_is(load, "ld ldu") || !load->access_count || !is_whole_word(load->accesses) ||
+    if (!cw_op_is(load, "ld ldu") || !load->access_count || !may_be_poison(load->accesses) ||
         name->bits != load->bits)
         return NULL;
     if (name->write_count == 1)
@@ -139,7 +141,7 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
         if (statement->starts_block)
             block.count = 0;
         bool is_update = cw_op_is(statement, "atom red") && !cw_has(statement, ".exch .cas .async");
-        if (is_update && statement->access_count && is_whole_word(statement->accesses))
+        if (is_update && statement->access_count && may_be_poison(statement->accesses))
             statement->accesses->is_probed = function->tests_poison = true;
         bool is_computed = computes(statement) || is_update;
         for (uint32_t i = 1; is_computed && i < statement->operand_count; i++) {

@@ -114,7 +114,8 @@ struct cw_statement {
     bool is_negated;     /* its guard */
     bool is_float, starts_block, starts_span, is_in_loop;
     uint32_t block;                        /* its first statement */
-    const struct cw_statement *skipped_by; /* the branch over its block, within a span */
+    const struct cw_statement *skipped_by; /* the branch that decides on its block, within a span */
+    bool runs_if_taken;                    /* that branch leads to its block, and not over it */
     const struct cw_location *location;
 
     struct cw_access *accesses;

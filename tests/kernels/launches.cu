@@ -176,23 +176,21 @@ SCENARIO(fault_among_others)
     cudaDeviceSynchronize();
 }
 
-// An atomic on local memory faults, and no check reports it first.
-__global__ void add_one(int *out, bool to_local)
+// A warp's barrier whose mask leaves the thread out is illegal, and no check reports it first.
+__global__ void meet(int *out, bool wrongly)
 {
-    int own = 0, *target = to_local ? &own : out;
-    asm volatile("" : "+l"(target));
-    atomicAdd(target, rank() == 5000);
-    out[1] = own;
+    __syncwarp(wrongly && rank() == 5000 ? 1 : ~0U);
+    out[0] = 1;
 }
 
 // After so many launches in one stream, each twin writes the mark of the one before it.
 SCENARIO(fault_after_many)
 {
     Array<int> out(100, 0);
-    add_one<<<100, 128>>>(out, false);
+    meet<<<100, 128>>>(out, false);
     for (int turn = 0; turn < 40; turn++)
         twice<<<1, 1>>>(out, out, 1);
-    add_one<<<100, 128>>>(out, bug); // at: fault_after_many
+    meet<<<100, 128>>>(out, bug); // at: fault_after_many
     twice<<<1, 1>>>(out, out, 1);
     cudaDeviceSynchronize();
 }

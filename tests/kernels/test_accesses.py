@@ -121,11 +121,11 @@ def test_a_fault_without_ptx_names_its_one_kernel(tmp_path):
     assert finding["kernel"].startswith("set(") and "there is no PTX" in result.stderr
 
 
-@pytest.mark.parametrize("pattern", ["*", "-add_one"])
+@pytest.mark.parametrize("pattern", ["*", "-meet"])
 def test_a_fault_after_many_twins_names_its_one_launch(tmp_path, pattern):
     name = "fault_after_many"
     _, finding = fires(tmp_path, "launches.cu", name, FAULT, f"--kernel-filter={pattern}")
-    assert finding["kernel"].startswith("add_one(")
+    assert finding["kernel"].startswith("meet(")
     assert marked(name) in [place(frame) for frame in finding["stack"] if "file" in frame]
 
 

@@ -48,6 +48,28 @@ CASE(wild)
     RUN(wild, 4096, 256, 0, out, (long)bug << 40);
 }
 
+// Each arm's address is far outside its block for the threads that take the other one.
+KERNEL arms(const int *first, volatile int *second, int *out, int split)
+{
+    int value = 0;
+    if (ME < split)
+        value = first[ME]; // miss first_arm: bounds pointer
+    else
+        second[(int)ME - split] = 7; // miss second_arm: bounds pointer
+    out[ME] = value;
+}
+
+CASE(first_arm)
+{
+    int *first = numbers<int>(100), *second = numbers<int>(156), *out = numbers<int>(256);
+    RUN(arms, 1, 256, 0, first, second, out, 100 + bug);
+}
+CASE(second_arm)
+{
+    int *first = numbers<int>(100), *second = numbers<int>(156), *out = numbers<int>(256);
+    RUN(arms, 1, 256, 0, first, second, out, 100 - bug);
+}
+
 KERNEL neighbours(const int *in, int *out)
 {
     const int *at = in + ME;

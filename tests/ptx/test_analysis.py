@@ -167,10 +167,30 @@ def test_origins_pass_through_calls(twin_of):
         ("ld.global.u32 %r0, [%a]; @%p ret; st.u32 [%b], %r0;", 2),
         ("@%p bra X; st.u32 [%a], 0; X: @!%p bra Y; st.u32 [%b], 0; Y:", 1),
         ("mov.b64 %x, %a; @%p bra X; st.u32 [%a], 0; add.s64 %x, %a, 8; X: st.u32 [%x], 0;", 2),
+        ("@%p bra X; st.u32 [%a], 0; bra Y; X: st.u32 [%b], 0; Y:", 1),
+        ("@%p bra X; st.u32 [%a], 0; bra Y; X: @%q bra Y; st.u32 [%b], 0; Y:", 2),
+        # What the first arm computes is not there for the second.
+        ("@%p bra X; add.s64 %a, %a, 8; st.u32 [%a], 0; bra Y; X: st.u32 [%a], 0; Y:", 2),
     ],
 )
 def test_checks_share_a_branch(twin_of, body, branches):
     assert len(re.findall(r"bra \$cw_miss", twin_of(body)["text"])) == branches
+
+
+@pytest.mark.parametrize(
+    "body, conditions",
+    [
+        ("@%p bra X; A; X: @!%p bra Y; B; Y:", ["not", "mov"]),
+        ("@%p bra X; A; bra Y; X: B; Y:", ["not", "mov"]),
+        ("@!%p bra X; A; bra Y; X: B; Y:", ["mov", "not"]),
+        ("@%p bra W; bra X; W: A; bra Y; X: B; Y:", ["mov", "not"]),
+        ("@%p bra W; bra X; W: A; X: @!%p bra Y; bra Z; Y: B; Z:", ["mov", "not"]),
+    ],
+)
+def test_an_arm_is_checked_only_for_the_threads_that_take_it(twin_of, body, conditions):
+    text = twin_of(body.replace("A", "st.u32 [%a], 0").replace("B", "st.u32 [%b], 0"))["text"]
+    first_check = text.split("bra $cw_miss")[0]
+    assert re.findall(r"(\w+)\.pred %cw_active, \S+;", first_check) == conditions
 
 
 @pytest.mark.parametrize("other_use, products", [("", 2), ("st.f32 [%b], %f2;", 1)])

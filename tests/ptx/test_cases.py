@@ -55,7 +55,7 @@ def test_a_cubin_gives_the_lines_that_its_text_has_lost(ptx, twins, tmp_path):
 
 def test_the_facts_of_a_kernel(twins):
     twin = twins["tally"]
-    assert twin["parameters"] == [[0, 24], [24, 48 + 2 * 16]]
+    assert twin["parameters"] == [[0, 24], [24, 64 + 2 * 16]]
     actions = {(site["action"], *twin["pointers"][site["index"]]) for site in twin["sites"]}
     assert actions == {("read", 0, 8), ("atomic", 0, 16)}
     assert not twin["needs_table"] and twins["rows"]["needs_table"]
