@@ -47,17 +47,20 @@ int cw_run_translated(struct cw_entry *entry, cw_translation *translate)
     return cw_perform(entry, &step, 1);
 }
 
-inline __attribute__((always_inline)) int
-cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void *), bool inner)
+inline __attribute__((always_inline)) bool cw_custom_begin(struct cw_entry *entry, bool inner)
 {
     entry->binding = cw_shim_thread()->binding;
     entry->inner = inner;
-    if (inner && !cw_thread.locks)
-        return around(entry, entry->arguments);
+    if (inner)
+        return !cw_thread.locks;
     if (cw_is_reentered() || !cw_process_is_watched())
-        return cw_forward(entry);
-    cw_thread.inside = true;
-    int status = around(entry, entry->arguments);
-    cw_thread.inside = false;
+        return false;
+    return cw_thread.inside = true;
+}
+
+inline __attribute__((always_inline)) int cw_custom_end(bool inner, int status)
+{
+    if (!inner)
+        cw_thread.inside = false;
     return status;
 }

@@ -32,7 +32,9 @@ uint64_t cw_stream_of(const struct cw_entry *entry, const void *stream);
 /* What the macros below are made of. */
 void cw_name_step(struct cw_step *step, enum cw_call call, bool per_thread);
 int cw_run_translated(struct cw_entry *entry, cw_translation *translate);
-int cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void *), bool inner);
+/* False if the call is only to be forwarded. */
+bool cw_custom_begin(struct cw_entry *entry, bool inner);
+int cw_custom_end(bool inner, int status);
 
 /* clang-format off */
 #define CW_PICK(_1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, name, ...) name
@@ -87,11 +89,9 @@ int cw_run_custom(struct cw_entry *entry, int (*around)(struct cw_entry *, void 
 #define CW_CUSTOM(id, inner, ...) \
     struct arguments##id { CW_EACH(CW_DECLARE, CW_SEMICOLON, __VA_ARGS__); }; \
     static int body##id(struct cw_entry *, struct arguments##id *); \
-    static int around##id(struct cw_entry *entry, void *arguments) \
-    { \
-        return body##id(entry, arguments); \
-    } \
-    CW_WRAPPER(id, cw_run_custom(&entry, around##id, inner), __VA_ARGS__) \
+    CW_WRAPPER(id, cw_custom_begin(&entry, inner) \
+                   ? cw_custom_end(inner, body##id(&entry, &arguments)) \
+                   : cw_forward(&entry), __VA_ARGS__) \
     const struct cw_hook cw_hook##id = {(cw_function *)wrap##id, NULL}; \
     static int body##id(struct cw_entry *entry, CW_UNUSED struct arguments##id *a)
 

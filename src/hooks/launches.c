@@ -38,8 +38,8 @@ static int perform(const struct cw_entry *entry, struct cw_step *steps, size_t c
 }
 
 /* Most launches need no op: they are forwarded, and then counted. Returns true for those. */
-static inline bool forward_and_count(const struct cw_entry *entry, CUfunction kernel,
-                                     CUstream stream, int *answer)
+static inline __attribute__((always_inline)) bool
+forward_and_count(const struct cw_entry *entry, CUfunction kernel, CUstream stream, int *answer)
 {
     *answer = cw_is_subscribed(CW_OP_LAUNCH)
                   ? NOT_FORWARDED
@@ -62,11 +62,19 @@ static inline bool forward_and_count(const struct cw_entry *entry, CUfunction ke
                                     .launch.block = {a->block_x, a->block_y, a->block_z}, \
                                     .launch.shared_bytes = a->shared_bytes
 
+/* Apart from its hook, which then has one small frame between the program and the driver. */
+static __attribute__((noinline)) int perform_plain(const struct cw_entry *entry, int answer);
+
 CW_CUSTOM_HOOK(cuLaunchKernel, SHAPE_PARAMETERS, (void **, extra))
 {
     int answer;
-    if (forward_and_count(entry, a->kernel, a->stream, &answer))
-        return CUDA_SUCCESS;
+    return forward_and_count(entry, a->kernel, a->stream, &answer) ? CUDA_SUCCESS
+                                                                   : perform_plain(entry, answer);
+}
+
+static int perform_plain(const struct cw_entry *entry, int answer)
+{
+    const struct arguments_cuLaunchKernel *a = entry->arguments;
     struct cw_step step = {.op = {SHAPE}};
     return perform(entry, &step, 1, a->values, a->extra, answer);
 }

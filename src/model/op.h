@@ -85,6 +85,7 @@ struct cw_graph;
 struct cw_kernel;
 struct cw_op;
 struct cw_run;
+struct cw_twin;
 
 struct cw_alloc_op {
     struct cw_extent extent; /* of a pitched block or an array */
@@ -140,8 +141,11 @@ struct cw_kernel_call {
     const struct cw_kernel *kernel; /* NULL for a disabled node of a graph */
     struct cw_pointer *pointers;
     unsigned pointer_count;
-    struct cw_run *run; /* how its accesses are followed, under --kernels */
-    bool sees_freed;    /* a twin will report any use of a freed block, with the line */
+    /* Under --kernels. A graph's node has only the run. A launch has the twin, and a run if that
+     * has a checked form. */
+    struct cw_twin *twin;
+    struct cw_run *run;
+    bool sees_freed; /* a twin will report any use of a freed block, with the line */
 };
 
 /* `address` is the executable graph, if it is one that is launched. */

@@ -46,8 +46,10 @@ static void before_kernel(struct cw_op *op)
         shape.grid[i] = launch->grid[i];
         shape.block[i] = launch->block[i];
     }
-    struct cw_run *run = launch->calls->run = cw_run_new(
-        (CUfunction)launch->function, &shape, launch->calls, launch->values, launch->extra);
+    struct cw_kernel_call *call = launch->calls;
+    struct cw_twin *twin = call->twin = cw_twin_of((CUfunction)launch->function, &shape);
+    struct cw_run *run = call->run =
+        twin && twin->facts ? cw_run_new(twin, &shape, call, launch->values, launch->extra) : NULL;
     if (!run)
         return;
     run->launch.call = op->call;
@@ -105,7 +107,9 @@ static void before(struct cw_step *steps, size_t count)
 
 static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
 {
-    struct cw_run *run = launch->run;
+    const struct cw_kernel_call *call = op->launch.calls;
+    struct cw_run *run =
+        call->twin && !call->twin->facts ? cw_run_infer(call->twin, call) : launch->run;
     if (!run || run->twin->signals || op->launch.reaches_host)
         cw_races_see_signal();
     if (!run)

@@ -41,8 +41,9 @@ static struct cw_run *renew_run(struct cw_graph *graph, size_t index,
     if (!kernel)
         return old;
     struct cw_grid shape = shape_of(kernel);
-    call->run =
-        cw_run_new(CW_FUNCTION_OF(kernel), &shape, call, kernel->kernelParams, kernel->extra);
+    struct cw_twin *twin = cw_twin_of(CW_FUNCTION_OF(kernel), &shape);
+    if (twin)
+        call->run = cw_run_new(twin, &shape, call, kernel->kernelParams, kernel->extra);
     if (call->run) {
         call->run->in_graph = true;
         bound_by_alloc_nodes(graph, call->run);

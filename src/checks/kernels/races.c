@@ -117,6 +117,12 @@ static bool has_unordered_kernel(int lane)
     return false;
 }
 
+/* Only a twin leaves records, for which its run must be kept. */
+static struct cw_run *lasting(struct cw_run *run)
+{
+    return run->twin->facts ? run : NULL;
+}
+
 /* The live block that the origin is, or is a tensor in. */
 static const struct cw_block *block_of(const struct cw_origin_facts *origin)
 {
@@ -130,9 +136,10 @@ static __attribute__((noinline)) void find_for_origin(const struct cw_op *op, st
                                                       unsigned index)
 {
     const struct cw_origin_facts *origin = &run->origins[index];
-    struct cw_conflict conflict = {.second = cw_party_of(run, cw_use_of(run, index), &run->launch),
-                                   .block = origin->block,
-                                   .range = op->range};
+    struct cw_conflict conflict = {
+        .second = cw_party_of(lasting(run), cw_use_of(run, index), &run->launch),
+        .block = origin->block,
+        .range = op->range};
     conflict.second.moment = cw_order_latest(&model->order, op->lane);
     conflict.second.side.stream = op->stream;
     find_kernels(&conflict, origin->serial, op->lane);
@@ -175,7 +182,7 @@ void cw_races_see_launch(const struct cw_op *op, struct cw_run *run)
     struct cw_run *old = entry->run;
     *entry = (struct entry){number,
                             last_in_lane[op->lane],
-                            run->twin->facts ? cw_run_hold(run) : NULL,
+                            cw_run_hold(lasting(run)),
                             cw_order_latest(&model->order, op->lane),
                             op->stream,
                             model->last_serial,

@@ -154,39 +154,49 @@ static unsigned infer_pointers(struct cw_twin *twin, const struct cw_kernel_call
     return count;
 }
 
-static struct cw_run *start_run(struct cw_twin *twin, const struct cw_grid *shape, size_t origins)
+static void start_run(struct cw_run *run, struct cw_twin *twin)
 {
-    struct cw_run *run = malloc(sizeof *run + origins * sizeof *run->origins);
-    if (run)
-        *run = (struct cw_run){.references = 1,
-                               .twin = twin,
-                               .shape = *shape,
-                               .launch.kernel = twin->kernel,
-                               .last_serial = cw_process.model.last_serial};
-    return run;
+    *run = (struct cw_run){.references = 1,
+                           .twin = twin,
+                           .launch.kernel = twin->kernel,
+                           .last_serial = cw_process.model.last_serial};
 }
 
-struct cw_run *cw_run_new(CUfunction handle, const struct cw_grid *shape,
-                          const struct cw_kernel_call *call, void **values, void **extra)
+static void note_unseen_writes(const struct cw_twin *twin)
 {
-    struct cw_twin *twin = cw_twin_of(handle, shape);
-    if (!twin)
-        return NULL;
-    struct cw_run *run;
-    cw_lock();
-    if (twin->facts) {
-        run = start_run(twin, shape, twin->facts->pointer_count + twin->facts->variable_count);
-        if (run)
-            find_pointers(run, values, extra);
-    } else {
-        /* Only a few of the words that could be addresses are. */
-        static struct cw_origin_facts found[UNCHECKED_ORIGINS_MAX];
-        unsigned count = infer_pointers(twin, call, found);
-        if ((run = start_run(twin, shape, count)))
-            memcpy(run->origins, found, (run->origin_count = count) * sizeof *found);
-    }
     if (twin->communicates || (twin->facts && (twin->facts->needs_table || twin->facts->partial)))
         unseen_writes = cw_process.model.last_serial;
+}
+
+struct cw_run *cw_run_infer(struct cw_twin *twin, const struct cw_kernel_call *call)
+{
+    static union {
+        struct cw_run run;
+        char room[sizeof(struct cw_run) + UNCHECKED_ORIGINS_MAX * sizeof(struct cw_origin_facts)];
+    } latest;
+    start_run(&latest.run, twin);
+    latest.run.origin_count = infer_pointers(twin, call, latest.run.origins);
+    note_unseen_writes(twin);
+    return &latest.run;
+}
+
+struct cw_run *cw_run_new(struct cw_twin *twin, const struct cw_grid *shape,
+                          const struct cw_kernel_call *call, void **values, void **extra)
+{
+    const struct cw_ptx_twin *facts = twin->facts;
+    cw_lock();
+    const struct cw_run *inferred = facts ? NULL : cw_run_infer(twin, call);
+    size_t origins = facts ? facts->pointer_count + facts->variable_count : inferred->origin_count;
+    size_t size = sizeof(struct cw_run) + origins * sizeof(struct cw_origin_facts);
+    struct cw_run *run = malloc(size);
+    if (run && inferred) {
+        memcpy(run, inferred, size);
+    } else if (run) {
+        start_run(run, twin);
+        run->shape = *shape;
+        find_pointers(run, values, extra);
+        note_unseen_writes(twin);
+    }
     cw_unlock();
     return run;
 }
