@@ -19,6 +19,12 @@ struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct 
     return launch;
 }
 
+void cw_launch_taken(uint64_t number, struct cw_moment moment)
+{
+    atomic_store_explicit(&launches[number % CW_LAUNCHES_KEPT].moment, moment,
+                          memory_order_relaxed);
+}
+
 struct cw_launch *cw_launch_at(uint64_t number)
 {
     struct cw_launch *launch = &launches[number % CW_LAUNCHES_KEPT];
@@ -40,9 +46,10 @@ struct cw_launch *cw_launch_next(const struct cw_op *op, uint64_t *number)
 bool cw_launch_is_finished(uint64_t number)
 {
     const struct cw_launch *launch = cw_launch_at(number);
-    return !launch || launch->refused ||
-           (launch->moment.tick &&
-            cw_order_precedes(&cw_process.model.order, launch->moment, CW_NO_LANE));
+    if (!launch || launch->refused)
+        return true;
+    struct cw_moment moment = launch->moment;
+    return moment.tick && cw_order_precedes(&cw_process.model.order, moment, CW_NO_LANE);
 }
 
 bool cw_launch_has_run(uint64_t number)

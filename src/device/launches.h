@@ -19,7 +19,7 @@ struct cw_launch_ref {
 
 struct cw_launch {
     struct cw_launch_ref ref;
-    struct cw_moment moment; /* 0 until CUDA has taken it */
+    _Atomic struct cw_moment moment; /* 0 until CUDA has taken it */
     uint64_t given[CW_GIVEN_KEPT];
     uint64_t stale;       /* a pointer to a freed block, inside a struct */
     struct cw_run *run;   /* as its call had, and good only during that call */
@@ -35,6 +35,8 @@ struct cw_launch {
 extern uint64_t cw_launch_count;
 
 struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct cw_op *op);
+/* CUDA has just taken this thread's launch. This one needs no lock. */
+void cw_launch_taken(uint64_t number, struct cw_moment moment);
 /* NULL if later launches have pushed it out. */
 struct cw_launch *cw_launch_at(uint64_t number);
 /* The op's next launch after `*number`, which starts at 0. */

@@ -22,7 +22,7 @@ struct cw_checker {
     uint32_t (*start)(void);
 
     /* Around each call whose first op it subscribes to. The model has checked the steps before, and
-     * applied them after. */
+     * applied them after. For a kernel's launch, see `needs_follow_up`. */
     void (*before)(struct cw_step *steps, size_t count);
     void (*after)(struct cw_step *steps, size_t count);
     /* With the model's lock, for each op that it subscribes to, as soon as that is applied. */

@@ -1,6 +1,7 @@
 #include "process/launch_count.h"
 
 #include "device/kernels.h"
+#include "device/launches.h"
 #include "driver/queries.h"
 #include "process/pipeline.h"
 #include "process/process.h"
@@ -14,7 +15,7 @@ static uint64_t digest(uint64_t stream, uint64_t context)
     return stream ^ context ^ (uint64_t)cw_thread_id() << 42;
 }
 
-bool cw_count_launch(uint64_t function, uint64_t stream)
+static inline bool join_series(uint64_t stream)
 {
     uint64_t open = atomic_load_explicit(&series, memory_order_relaxed);
     if (!open || cw_any_capture() ||
@@ -23,8 +24,23 @@ bool cw_count_launch(uint64_t function, uint64_t stream)
     /* A series is one thread's, and a locked add would wait for the launch's writes to land. */
     atomic_store_explicit(&launches, atomic_load_explicit(&launches, memory_order_relaxed) + 1,
                           memory_order_relaxed);
-    cw_kernel_launched((CUfunction)function, cw_thread.series_moment);
     return true;
+}
+
+bool cw_count_launch(uint64_t function, uint64_t stream)
+{
+    bool joined = join_series(stream);
+    if (joined)
+        cw_kernel_launched((CUfunction)function, cw_thread.series_moment);
+    return joined;
+}
+
+bool cw_count_listed_launch(const struct cw_op *op)
+{
+    bool joined = join_series(op->stream);
+    if (joined)
+        cw_launch_taken(op->launch.first_number, cw_thread.series_moment);
+    return joined;
 }
 
 void cw_launch_series_begin(struct cw_stream_key stream, struct cw_moment moment)

@@ -76,6 +76,12 @@ void cw_lock(void)
     cw_launch_series_end();
 }
 
+void cw_lock_within_series(void)
+{
+    cw_acquire(CW_LOCK_MODEL);
+    cw_launch_series_count();
+}
+
 void cw_unlock(void)
 {
     cw_release(CW_LOCK_MODEL);

@@ -22,6 +22,8 @@ void cw_release(enum cw_lock_rank rank);
 /* The model's lock. */
 void cw_lock(void);
 void cw_unlock(void);
+/* The same lock, for work that leaves stream order alone. A series of launches stays open. */
+void cw_lock_within_series(void);
 
 /* Lets go of the locks that this thread really holds, wherever a signal interrupted it. */
 void cw_release_own_locks(void);

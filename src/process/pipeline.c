@@ -117,10 +117,10 @@ static void apply_first(struct cw_step *step)
     cw_unlock();
 }
 
-static bool can_begin_series(const struct cw_step *steps, size_t count)
+static bool can_be_in_series(const struct cw_step *steps, size_t count)
 {
     return steps->op.kind == CW_OP_LAUNCH && count == 1 && !cw_op_is_traced(&steps->op) &&
-           !steps->op.joins_all && !cw_is_subscribed(CW_OP_LAUNCH);
+           !steps->op.joins_all && !steps->needs_follow_up;
 }
 
 CW_NO_FRAME void cw_call_begin(struct cw_step *steps, size_t count)
@@ -254,7 +254,7 @@ static void apply_call(struct cw_step *steps, size_t count, int status, uint64_t
     struct cw_moment moment = {0};
     if (stream.handle && call->kind == CW_OP_LAUNCH)
         moment = cw_order_latest(&model->order, call->lane);
-    if (stream.handle && can_begin_series(steps, count))
+    if (stream.handle && can_be_in_series(steps, count))
         cw_launch_series_begin(stream, moment);
     end_applying(&aftermath);
 
@@ -308,7 +308,9 @@ static __attribute__((noinline)) void finish_call(struct cw_step *steps, size_t 
 
 CW_NO_FRAME void cw_call_end(struct cw_step *steps, size_t count, int status)
 {
-    if (cw_process.watching)
+    bool counted = !status && can_be_in_series(steps, count) && steps->op.launch.first_number &&
+                   cw_count_listed_launch(&steps->op);
+    if (cw_process.watching && !counted)
         finish_call(steps, count, status);
     cw_thread.inside = steps->state.was_inside;
     cw_thread.outer = NULL;
@@ -342,7 +344,8 @@ void cw_apply_part(const struct cw_op *part)
     apply_part(&step);
 }
 
-/* A tensor gets a moment in its stream only if launches get one each. */
+/* A tensor gets a moment in its stream only if launches are listed. The next launch then needs a
+ * later one. */
 void cw_apply_tensor(struct cw_step *step)
 {
     struct cw_op *op = &step->op;
@@ -353,8 +356,7 @@ void cw_apply_tensor(struct cw_step *step)
     bool ordered = !captured && cw_is_subscribed(CW_OP_LAUNCH);
     struct cw_stream_key stream = cw_stream_key(ordered ? op->stream : 0);
     op->range = cw_current_range();
-    cw_acquire(CW_LOCK_MODEL);
-    cw_launch_series_count();
+    (ordered ? cw_lock : cw_lock_within_series)();
     op->lane = cw_lane_of(stream);
     apply_part(step);
     cw_checkers_tensor(op);

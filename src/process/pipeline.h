@@ -20,6 +20,9 @@ struct cw_step {
     bool builds_node;  /* so it is checked at each launch, and now only if CUDA refuses it */
     bool in_context;   /* its block ends with the current context */
     bool must_fail;    /* the driver would have refused it, but for a checker's padding */
+    /* A checker's `before` sets this for a kernel's launch whose `applied` or `after` it needs. Any
+     * other that CUDA takes may be only counted. */
+    bool needs_follow_up;
 
     /* The pipeline's own. */
     struct {
@@ -59,7 +62,7 @@ int cw_lane_of(struct cw_stream_key stream);
 
 /* Applies an op that is no call of the program's own, such as the runtime finding a symbol. */
 void cw_apply_part(const struct cw_op *op);
-/* The same for a tensor that begins or ends. It leaves a series of counted launches open. */
+/* The same for a tensor that begins or ends. */
 void cw_apply_tensor(struct cw_step *step);
 
 /* Whether any checker wants such ops. If not, a hook may leave out what only checkers read. */

@@ -113,14 +113,17 @@ void cw_write_miss(const struct cw_writer *writer, const struct cw_check *check)
 {
     cw_print(writer, "$cw_miss%u:\n", check->at);
     cw_write_frequency(writer, CW_SELDOM);
+    bool tests_again = check->has_cache || is_tested_roughly(check);
+    /* A kernel lasts as long as its slowest thread, so one that is only sampled has a short way. */
+    if (tests_again)
+        cw_print(writer, "@!%cw_miss bra $cw_sample%u;\n", check->at);
     write_refills(writer, check);
-    if (check->has_cache || is_tested_roughly(check)) {
+    if (tests_again) {
         write_tests(writer, check, false);
         cw_print(writer, "@!%cw_p bra $cw_back%u;\n", check->at);
     }
-    /* A kernel lasts as long as its slowest thread, so one that is only sampled has a short way. */
     if (check->has_global) {
-        cw_print(writer, "@%cw_miss bra $cw_examine%u;\n", check->at);
+        cw_print(writer, "@%cw_miss bra $cw_examine%u;\n$cw_sample%u:\n", check->at, check->at);
         cw_write_samples(writer, check, "1");
         cw_print(writer, "bra $cw_back%u;\n$cw_examine%u:\n", check->at, check->at);
     }

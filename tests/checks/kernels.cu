@@ -273,6 +273,18 @@ SCENARIO(faults_through_stale_struct)
     cudaFree(block);
 }
 
+// The launches of each loop are one series. Those that were waited for cannot be the faulty one.
+SCENARIO(faults_after_a_series)
+{
+    char *block = device(4096);
+    for (int turn = 0; turn < 100; turn++)
+        fill<<<1, 1>>>(block, 0, 16);
+    OK(cudaDeviceSynchronize());
+    for (int turn = 0; turn < 100; turn++)
+        peek<<<1, 1>>>(bug && turn == 99 ? nullptr : block, 0);
+    cudaFree(block);
+}
+
 SCENARIO(faults_unnoticed)
 {
     char *block = device(4096);

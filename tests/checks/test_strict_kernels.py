@@ -62,6 +62,13 @@ def test_each_launch_call(tmp_path, gpu):
 
 
 @everywhere
+def test_launches_in_a_series_are_counted_and_known_to_end(tmp_path, gpu):
+    name = "faults_after_a_series"
+    assert play(tmp_path, SOURCE, name, "ok", gpu=gpu).summary["kernels"] == 200
+    assert only_finding(play(tmp_path, SOURCE, name, "bug", gpu=gpu), OVERFLOW)["kernel"] == "peek"
+
+
+@everywhere
 def test_suspects_and_the_one_kernel(tmp_path, gpu):
     text = fires(tmp_path, SOURCE, "one_of_several", OVERFLOW, gpu=gpu)
     assert all(f"kernel {name}, launched" in text for name in ("peek", "fill", "fill_boxed"))

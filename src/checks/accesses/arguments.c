@@ -165,7 +165,7 @@ static void list_launch(struct cw_op *op, const struct cw_kernel_call *call)
     struct stale stale;
     stale.pointer.address = 0;
     stale.certain = false;
-    cw_lock();
+    cw_lock_within_series();
     struct cw_launch *launch = cw_launch_add(call, op);
     struct cw_launch_ref ref = launch->ref;
     for (unsigned i = 0; i < call->pointer_count && !op->excused; i++)
@@ -181,10 +181,18 @@ static void list_launch(struct cw_op *op, const struct cw_kernel_call *call)
         report(&ref, op->range, &stale);
 }
 
+/* The checker of kernels puts its own. */
+static bool puts_marks(void)
+{
+    const struct cw_options *options = &cw_process.options;
+    return (options->guard_pages || options->check_each_launch) && !options->kernels;
+}
+
 static void before(struct cw_step *steps, size_t count)
 {
     (void)count;
     struct cw_op *op = &steps->op;
+    steps->needs_follow_up |= puts_marks();
     for (size_t i = 0; i < op->launch.call_count && !op->captured; i++) {
         if (op->launch.calls[i].kernel)
             list_launch(op, &op->launch.calls[i]);
@@ -198,20 +206,17 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
     uint64_t number = 0;
     for (struct cw_launch *launch; (launch = cw_launch_next(op, &number));) {
         if (op->outcome == CW_ACCEPTED)
-            launch->moment = cw_order_latest(&cw_process.model.order, op->lane);
+            cw_launch_taken(number, cw_order_latest(&cw_process.model.order, op->lane));
         else
             launch->refused = op->outcome != CW_CONTEXT_LOST;
     }
 }
 
-/* The checker of kernels puts its own marks. */
 static void after(struct cw_step *steps, size_t count)
 {
     (void)count;
     const struct cw_op *op = &steps->op;
-    const struct cw_options *options = &cw_process.options;
-    if (op->outcome == CW_ACCEPTED && op->launch.first_number && !options->kernels &&
-        (options->guard_pages || options->check_each_launch))
+    if (op->outcome == CW_ACCEPTED && op->launch.first_number && puts_marks())
         cw_marks_put(op);
 }
 

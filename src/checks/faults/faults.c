@@ -38,10 +38,10 @@ static void add_candidate(struct inquiry *inquiry, const struct cw_launch *launc
         candidates->more = true;
 }
 
-static bool may_be_on(const struct cw_launch *launch, uint64_t devices)
+static bool may_be_on(struct cw_moment moment, uint64_t devices)
 {
-    return !launch->moment.tick ||
-           devices & cw_device_bits(cw_process.model.order.lanes[launch->moment.lane].facts.device);
+    return !moment.tick ||
+           devices & cw_device_bits(cw_process.model.order.lanes[moment.lane].facts.device);
 }
 
 static void gather(struct inquiry *inquiry, uint64_t devices)
@@ -52,15 +52,16 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
         cw_launch_count < CW_LAUNCHES_KEPT ? 1 : cw_launch_count - CW_LAUNCHES_KEPT + 1;
     for (uint64_t number = first; number <= cw_launch_count; number++) {
         const struct cw_launch *launch = cw_launch_at(number);
-        if (cw_launch_has_run(number) || !may_be_on(launch, devices))
+        struct cw_moment moment = launch->moment;
+        if (cw_launch_has_run(number) || !may_be_on(moment, devices))
             continue;
-        if (!launch->moment.tick) {
+        if (!moment.tick) {
             /* The launch that was told of the fault, which is its own only if it blocked. */
             if (!inquiry->found.candidates.count)
                 add_candidate(inquiry, launch);
             continue;
         }
-        uint32_t *stop = &stopped_at[launch->moment.lane];
+        uint32_t *stop = &stopped_at[moment.lane];
         if (!*stop)
             *stop = launch->mark;
         if (*stop == launch->mark)

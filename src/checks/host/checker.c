@@ -28,6 +28,7 @@ static bool may_write_host(const struct cw_op *op)
 static void before(struct cw_step *steps, size_t count)
 {
     const struct cw_op *call = &steps->op;
+    steps->needs_follow_up |= may_write_host(call);
     cw_downloads_before(call);
     if (cw_op_waits(call) || call->kind == CW_OP_FREE)
         cw_sources_compare(0, UINT64_MAX);

@@ -91,6 +91,7 @@ static void before(struct cw_step *steps, size_t count)
 {
     (void)count;
     struct cw_op *op = &steps->op;
+    steps->needs_follow_up = true;
     if (op->kind == CW_OP_RESET)
         judge(CW_ALL_MISSES);
     if (op->kind == CW_OP_LAUNCH)

@@ -83,6 +83,7 @@ static void before(struct cw_step *steps, size_t count)
     (void)count;
     const struct cw_op *op = &steps->op;
     struct cw_context *ending = op->kind == CW_OP_RESET ? cw_mailbox_of(op->context) : NULL;
+    steps->needs_follow_up |= cw_process.options.check_each_launch;
     if (op->kind == CW_OP_LAUNCH && !op->captured)
         cw_zones_await_paint();
     if (ending) {
