@@ -30,10 +30,10 @@ struct cw_access {
     enum cw_space space;
     enum cw_limit limit;
     struct cw_origin origin;
-    uint32_t extent;               /* the number of its pointer or variable, or its array's bytes */
-    bool is_negated;               /* its guard */
-    bool has_gaps;                 /* so its range says nothing of races */
-    bool is_probed, keeps_address; /* for the search for poison */
+    uint32_t extent; /* the number of its pointer or variable, or its array's bytes */
+    bool is_negated; /* its guard */
+    bool has_gaps;   /* so its range says nothing of races */
+    bool is_probed, keeps_address, takes_int32; /* for the search for poison */
 
     struct cw_group *group;
     int32_t offset; /* from its group's base */

@@ -51,6 +51,12 @@ static bool may_be_poison(const struct cw_access *access)
            (access->statement->bits == 32 || access->statement->bits == 64);
 }
 
+static bool takes_int32(const struct cw_statement *use, const struct cw_access *access)
+{
+    /* The float among the types of these two may be the result's. */
+    return access->statement->bits == 32 && (!use->is_float || cw_op_is(use, "cvt set"));
+}
+
 static bool gives_constant(const struct cw_statement *statement)
 {
     const struct cw_name *source = cw_plain_register(cw_operand(statement, 1));
@@ -120,6 +126,7 @@ static void test_word(struct cw_program *program, struct block *block, struct cw
         *test = (struct cw_poison_test){.access = access, .next = use->poison_tests};
         use->poison_tests = test;
         access->keeps_address = access->function->tests_poison = true;
+        access->takes_int32 = takes_int32(use, access);
     }
     for (uint32_t i = 0; i < test->word_count; i++)
         if (test->words[i] == word)
@@ -141,8 +148,10 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
         if (statement->starts_block)
             block.count = 0;
         bool is_update = cw_op_is(statement, "atom red") && !cw_has(statement, ".exch .cas .async");
-        if (is_update && statement->access_count && may_be_poison(statement->accesses))
+        if (is_update && statement->access_count && may_be_poison(statement->accesses)) {
             statement->accesses->is_probed = function->tests_poison = true;
+            statement->accesses->takes_int32 = takes_int32(statement, statement->accesses);
+        }
         bool is_computed = computes(statement) || is_update;
         for (uint32_t i = 1; is_computed && i < statement->operand_count; i++) {
             const struct cw_name *input = cw_plain_register(&statement->operands[i]);

@@ -52,6 +52,7 @@ struct cw_ptx_site {
     uint32_t index;
     uint32_t width;    /* 0 if only the running kernel knows */
     bool synchronizes; /* volatile, acquire, release or relaxed: it may be a flag */
+    bool takes_int32;  /* it is tested for the poison, and computes with 32-bit integers */
     const char *array;
     const char *assertion;             /* the text of the condition, if it is known */
     const struct cw_ptx_frame *frames; /* innermost first, then what it was inlined into */

@@ -1,6 +1,8 @@
 // Mistakes inside kernels. Each correct form also checks what the kernel computed.
 #include "kit.h"
 
+#include "../../src/ptx/twin_abi.h"
+
 #include <cassert>
 #include <cuda_pipeline.h>
 
@@ -261,6 +263,38 @@ SCENARIO(reads_unwritten)
     OK(cudaMemset(in, 0, (bug ? 128 : 256) * sizeof(int)));
     twice<<<1, 256>>>(in, out, 256);
     EXPECT(out.at(0) == 0);
+}
+
+__global__ void make_keys(unsigned *keys, int unwritten)
+{
+    if (rank() != unwritten)
+        keys[rank()] = rank() == 5000 ? CW_POISON : rank() * 0x9e3779b9;
+}
+
+__global__ void bump_keys(unsigned *keys)
+{
+    atomicAdd(keys + rank(), 1); // at: a_key_equals_the_pattern
+}
+
+// One key equals the pattern by chance. With the one that the mistake leaves out, there are two.
+SCENARIO(a_key_equals_the_pattern)
+{
+    Array<unsigned> keys(64 * 256);
+    make_keys<<<64, 256>>>(keys, bug ? 7000 : -1);
+    bump_keys<<<64, 256>>>(keys);
+}
+
+__global__ void count_once(unsigned *counter)
+{
+    atomicAdd(counter, 1); // at: one_counter_in_a_new_block
+}
+
+SCENARIO(one_counter_in_a_new_block)
+{
+    Array<unsigned> workspace(64 * 256);
+    if (!bug)
+        OK(cudaMemset(workspace + 5000, 0, sizeof(unsigned)));
+    count_once<<<1, 1>>>(workspace + 5000);
 }
 
 SCENARIO(accumulates)

@@ -193,6 +193,21 @@ def test_an_arm_is_checked_only_for_the_threads_that_take_it(twin_of, body, cond
     assert re.findall(r"(\w+)\.pred %cw_active, \S+;", first_check) == conditions
 
 
+@pytest.mark.parametrize(
+    "use, takes_int32",
+    [
+        ("ld.global.b32 %r0, [%a]; add.s32 %r1, %r0, 1; st.b32 [%b], %r1;", True),
+        ("ld.global.b32 %r0, [%a]; cvt.rn.f32.s32 %r1, %r0; st.b32 [%b], %r1;", True),
+        ("ld.global.b32 %r0, [%a]; add.f32 %r1, %r0, %r0; st.b32 [%b], %r1;", False),
+        ("ld.global.b64 %x, [%a]; add.s64 %y, %x, 1; st.b64 [%b], %y;", False),
+        ("red.global.add.u32 [%a], 1;", True),
+        ("red.global.add.f32 [%a], %f0;", False),
+    ],
+)
+def test_which_words_could_equal_the_poison_by_chance(twin_of, use, takes_int32):
+    assert twin_of(use, flags=["-p"])["sites"][0]["takes_int32"] == takes_int32
+
+
 @pytest.mark.parametrize("other_use, products", [("", 2), ("st.f32 [%b], %f2;", 1)])
 def test_a_product_is_repeated_only_if_it_was_fused(twin_of, other_use, products):
     gather = "ld.u32 %r0, [%a]; mad.wide.u32 %x, %r0, 4, %b; ld.f32 %f3, [%x];"

@@ -34,10 +34,19 @@ static struct cw_block *block_at(uint64_t address, bool *stray)
     return is_live ? piece : block;
 }
 
+static bool is_fresh(const struct cw_block *block)
+{
+    return block->serial > unseen_writes &&
+           !(block->flags & (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST)) &&
+           (block->kind == CW_MEMORY_TENSOR || block->kind == CW_MEMORY_POOL ||
+            block->kind == CW_MEMORY_DEVICE);
+}
+
 static void set_block(struct cw_origin_facts *origin, struct cw_block *block)
 {
     origin->block = cw_facts_of(block);
     origin->serial = block ? block->serial : 0;
+    origin->untouched = block && is_fresh(block);
     origin->rounding = block ? block->rounding : 0;
     if (block)
         block->flags |= CW_BLOCK_USED;
@@ -112,14 +121,6 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
                                      .bounded = true};
         run->origin_count++;
     }
-}
-
-static bool is_fresh(const struct cw_block *block)
-{
-    return block->serial > unseen_writes &&
-           !(block->flags & (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST)) &&
-           (block->kind == CW_MEMORY_TENSOR || block->kind == CW_MEMORY_POOL ||
-            block->kind == CW_MEMORY_DEVICE);
 }
 
 /* Of a kernel without PTX only the arguments are known. One that is the first to get a new block

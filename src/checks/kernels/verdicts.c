@@ -6,6 +6,13 @@
 #include "checks/zones/poison.h"
 #include "process/host_memory.h"
 
+enum {
+    /* A random word equals the poison once in 2^32, so one of this many bytes about once in a
+     * million launches. */
+    FEW_BYTES = 16 << 10,
+    EDGE_BYTES = 64
+};
+
 static struct cw_registry *const registry = &cw_process.model.registry;
 
 struct inquiry {
@@ -13,7 +20,8 @@ struct inquiry {
     const struct cw_ptx_site *site;
     const struct cw_origin_facts *origin; /* NULL if it is unknown */
     struct cw_kernel_access access;
-    bool hits_own; /* the same line was seen inside the origin's block, too */
+    bool hits_own;    /* the same line was seen inside the origin's block, too */
+    bool has_several; /* it has missed at more than one address */
 };
 
 static bool are_same_text(const char *a, const char *b)
@@ -71,6 +79,7 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
         if (record->outside.end)
             inquiry.hits_own |= record->inside.end != 0;
     }
+    inquiry.has_several = outside.end && outside.end - ~outside.inverted_begin > report->width;
     if (outside.end && report->miss <= CW_MISS_TABLE) {
         inquiry.access.first = ~outside.inverted_begin;
         inquiry.access.end = outside.end;
@@ -246,6 +255,18 @@ static void locate(const struct inquiry *inquiry, struct cw_finding *finding)
     finding->block.freed = false;
 }
 
+/* As a float the poison is a NaN that no arithmetic gives. But among millions of keys, hashes or
+ * packed weights, one equals it now and then. */
+static bool may_be_chance(const struct inquiry *inquiry, const struct cw_finding *finding)
+{
+    const struct cw_origin_facts *origin = inquiry->origin;
+    uint64_t offset = finding->address - finding->block.address, bytes = finding->block.bytes;
+    bool is_unwritten = origin && origin->untouched && !inquiry->evidence->run->in_graph &&
+                        !(origin->actions & 1U << CW_WRITES);
+    return inquiry->site->takes_int32 && !inquiry->has_several && bytes > FEW_BYTES &&
+           offset >= EDGE_BYTES && bytes - offset > EDGE_BYTES && !is_unwritten;
+}
+
 static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
 {
     const struct cw_miss_report *report = inquiry->evidence->report;
@@ -267,6 +288,7 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
             cw_finding_doubt(finding);
         /* The pattern is also in what is around a tensor, and that is another finding. */
         return report->address - finding->block.address < finding->block.bytes &&
+               !may_be_chance(inquiry, finding) &&
                cw_may_be_poison(report->address, inquiry->evidence->run->launch.number);
     } else if (in_array) {
         access->first -= CW_ARRAY_BASE;
