@@ -161,6 +161,11 @@ void cw_write_instruction(const struct cw_writer *writer, const struct cw_statem
             continue;
         cw_print(writer, "ld.const.u64 %cw_variable%u, [" CW_TWIN_VARIABLES "+%u];\n", i,
                  operand->base->name->index * (unsigned)sizeof(struct cw_bounds));
+        /* This changes nothing, but the assembler learns from it. */
+        if (writer->program->request->has_aligned_variables &&
+            operand->base->name->declaration->bytes >= CW_VECTOR_BYTES)
+            cw_print(writer, "and.b64 %cw_variable%u, %cw_variable%u, %d;\n", i, i,
+                     -CW_VECTOR_BYTES);
         if (operand->value)
             fprintf(writer->out, "add.s64 %%cw_variable%u, %%cw_variable%u, %lld;\n", i, i,
                     (long long)operand->value);

@@ -94,6 +94,12 @@ struct cw_ptx_request {
     uint32_t max_registers; /* 0 leaves it to the compiler */
     bool finds_poison;
     unsigned driver_version; /* as 13000, to keep the PTX version within what it takes; or 0 */
+    /* Each variable of CW_VECTOR_BYTES or more is aligned to that, so its loads can be merged. */
+    bool has_aligned_variables;
+};
+
+enum {
+    CW_VECTOR_BYTES = 16
 };
 
 /* A fatbin, the wrapper that nvcc puts around one, a cubin, or PTX text with its NUL. */

@@ -147,6 +147,25 @@ SCENARIO(kernels_that_wait_for_each_other)
     EXPECT(seen.at(0));
 }
 
+// One of the two tables follows a lone word, and is not aligned for loads of four at once.
+__constant__ int first_table[8] = {1, 2, 3, 4, 5, 6, 7, 8}, lone_word = 9,
+                 second_table[8] = {10, 20, 30, 40, 50, 60, 70, 80}, last_word = 90;
+
+template <bool first> __global__ void sum_table(int *out)
+{
+    *out = first ? lone_word : last_word;
+    for (int i = 0; i < 8; i++)
+        *out += (i + 1) * (first ? first_table[i] : second_table[i]);
+}
+
+SCENARIO(constant_tables)
+{
+    Array<int> out(2, 0);
+    sum_table<true><<<1, 1>>>(out);
+    sum_table<false><<<1, 1>>>(out + 1);
+    EXPECT(out.at(0) == 213 && out.at(1) == 2130);
+}
+
 SCENARIO(sort_and_scan)
 {
     thrust::device_vector<int> values(100003);

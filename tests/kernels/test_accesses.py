@@ -141,6 +141,7 @@ def test_a_fault_after_many_twins_names_its_one_launch(tmp_path, pattern):
         "heap_of_the_device",
         "pool_blocks_in_flight",
         "a_grid_that_fills_the_device",
+        "constant_tables",
         "sort_and_scan",
     ],
 )

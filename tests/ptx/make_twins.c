@@ -1,4 +1,4 @@
-/* Usage: make_twins [-p] [-d DRIVER] [-r REGISTERS] TARGET FOLDER IMAGE... < kernels
+/* Usage: make_twins [-p] [-a] [-d DRIVER] [-r REGISTERS] TARGET FOLDER IMAGE... < kernels
  * Writes the twin of the Nth kernel to FOLDER/N.ptx, and prints its facts as a line of JSON. */
 #include <glib.h>
 #include <jansson.h>
@@ -70,9 +70,11 @@ static struct cw_ptx_module *open_files(char **paths, int count, unsigned target
 int main(int argc, char **argv)
 {
     struct cw_ptx_request request = {.driver_version = 13000};
-    for (int option; (option = getopt(argc, argv, "pd:r:")) != -1;)
+    for (int option; (option = getopt(argc, argv, "pad:r:")) != -1;)
         if (option == 'p')
             request.finds_poison = true;
+        else if (option == 'a')
+            request.has_aligned_variables = true;
         else if (option == 'd')
             request.driver_version = (unsigned)strtoul(optarg, NULL, 10);
         else

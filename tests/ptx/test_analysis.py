@@ -208,6 +208,12 @@ def test_which_words_could_equal_the_poison_by_chance(twin_of, use, takes_int32)
     assert twin_of(use, flags=["-p"])["sites"][0]["takes_int32"] == takes_int32
 
 
+@pytest.mark.parametrize("flags, size, told", [(["-a"], 16, 1), (["-a"], 12, 0), ([], 16, 0)])
+def test_only_a_variable_that_is_known_to_be_aligned_is_said_to_be(twin_of, flags, size, told):
+    twin = twin_of("ld.const.u32 %r0, [v+4];", f".const .align 4 .b8 v[{size}];", flags)
+    assert len(re.findall(r"and.b64 %cw_variable.*-16", twin["text"])) == told
+
+
 @pytest.mark.parametrize("other_use, products", [("", 2), ("st.f32 [%b], %f2;", 1)])
 def test_a_product_is_repeated_only_if_it_was_fused(twin_of, other_use, products):
     gather = "ld.u32 %r0, [%a]; mad.wide.u32 %x, %r0, 4, %b; ld.f32 %f3, [%x];"

@@ -66,7 +66,8 @@ const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *co
                                                     [CW_PTX_PARAMETERS] = CW_UNCHECKED_PARAMETERS};
     struct cw_ptx_failure failure;
     struct cw_ptx_request request = {twin->kernel->symbol, capped ? register_cap(twin) : 0,
-                                     .finds_poison = true, .driver_version = driver_version()};
+                                     .finds_poison = true, .driver_version = driver_version(),
+                                     .has_aligned_variables = twin->has_aligned_variables};
     unsigned target = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_PTX_VERSION);
     const struct cw_ptx_twin *facts = cw_code_make_twin(code, target, &request, &failure);
     if (!facts)

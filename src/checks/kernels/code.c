@@ -154,3 +154,8 @@ const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned targe
     cw_release(CW_LOCK_PTX);
     return making.twin;
 }
+
+void cw_code_free_twin(const struct cw_ptx_twin *twin)
+{
+    ptx->free_twin((struct cw_ptx_twin *)twin);
+}

@@ -30,6 +30,7 @@ void cw_code_release(struct cw_code *code);
 const struct cw_ptx_twin *cw_code_make_twin(struct cw_code *code, unsigned target,
                                             const struct cw_ptx_request *request,
                                             struct cw_ptx_failure *failure);
+void cw_code_free_twin(const struct cw_ptx_twin *twin);
 
 /* One of NVIDIA's own, whose kernels are not the program's to fix. */
 bool cw_library_is_vendors(const char *library);

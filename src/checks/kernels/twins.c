@@ -73,6 +73,19 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     return true;
 }
 
+/* False if it has none that are large enough for this to matter. */
+static bool are_aligned(const struct cw_bounds *variables, const struct cw_ptx_twin *facts)
+{
+    bool any = false;
+    for (uint32_t i = 0; i < facts->variable_count; i++) {
+        bool is_large = facts->variables[i].bytes >= CW_VECTOR_BYTES;
+        if (is_large && variables[i].begin % CW_VECTOR_BYTES)
+            return false;
+        any |= is_large;
+    }
+    return any;
+}
+
 static void make(struct cw_twin *twin, struct cw_code *code, const struct cw_grid *shape)
 {
     twin->communicates = cw_library_communicates(code->library);
@@ -86,8 +99,14 @@ static void make(struct cw_twin *twin, struct cw_code *code, const struct cw_gri
     }
     twin->first_is_capped = cw_prefers_cap(twin, shape);
     const struct cw_ptx_twin *facts = cw_build_text(twin, code, twin->first_is_capped);
-    if (facts && describe_origins(twin, facts))
-        twin->facts = facts;
+    if (!facts || !describe_origins(twin, facts))
+        return;
+    /* Only the first text tells which variables to ask the driver about. */
+    if ((twin->has_aligned_variables = are_aligned(twin->variables, facts))) {
+        cw_code_free_twin(facts);
+        facts = cw_build_text(twin, code, twin->first_is_capped);
+    }
+    twin->facts = facts;
 }
 
 static struct cw_twin *create(CUfunction handle, CUfunction function, const struct cw_grid *shape)

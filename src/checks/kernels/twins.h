@@ -46,6 +46,7 @@ struct cw_twin {
     _Atomic uint64_t last_choice; /* a hash of a launch's shape, and in two bits the build for it */
 
     struct cw_bounds *variables;
+    bool has_aligned_variables;
     /* For each pointer and then each variable. */
     uint8_t *actions; /* a bit for each cw_action of its sites */
     uint64_t *biases; /* how far from the pointer the block was that it last reached, and rightly */
