@@ -118,9 +118,7 @@ void cw_marks_write_due(uint64_t stream)
     cw_unlock();
 }
 
-/* If the event has been recorded again meanwhile, that was behind a later launch of the same
- * stream.
- */
+/* The event may have moved meanwhile, but only behind a later launch of the same stream. */
 void cw_marks_poll(void)
 {
     if (!has_postponed)

@@ -82,13 +82,13 @@ static struct text text_of(const char *string)
     return text;
 }
 
-/* Since 3.12 every code object that was compiled has one; otherwise this is 0. */
+/* Since 3.12 every code object that was compiled has a serial number; otherwise this is 0. */
 static uint32_t serial_of(const char *code)
 {
     return python.at.version ? (uint32_t)number_at(code, python.at.version) : 0;
 }
 
-/* Of all that its lines come from. */
+/* For code with no serial number: a hash of all that its lines come from. */
 static __attribute__((noinline)) uint64_t hash_of(const char *code)
 {
     struct text file = text_of(pointer_at(code, python.at.file));
