@@ -56,6 +56,7 @@ static int enqueue(const struct cw_entry *entry, CUstream stream, cw_function **
 
 #define CALLBACK_PARAMETERS (CUstream, stream), (cw_function *, function), (void *, data)
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the wrapper frees its data when CUDA calls it. */
 CW_CUSTOM_HOOK_LOOSE(cuLaunchHostFunc, CALLBACK_PARAMETERS)
 {
     return enqueue(entry, a->stream, &a->function, &a->data, (cw_function *)run_host_function);
@@ -70,3 +71,4 @@ CW_CUSTOM_HOOK_LOOSE(cuStreamAddCallback, CALLBACK_PARAMETERS, (unsigned, flags)
 {
     return enqueue(entry, a->stream, &a->function, &a->data, (cw_function *)run_stream_callback);
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
