@@ -228,7 +228,7 @@ SCENARIO(many_threads)
         threads.emplace_back([id] {
             Stream stream;
             for (int pass = 0; pass < 150; pass++) {
-                size_t bytes = 100 + 37 * pass + id;
+                size_t bytes = 6000 - 37 * pass + id; // rising ones could earn `growth`
                 std::vector<char> result(bytes);
                 char *block = nullptr;
                 OK(pass % 2 ? cudaMalloc(&block, bytes) : cudaMallocAsync(&block, bytes, stream));
