@@ -11,6 +11,7 @@
 
 CW_PAGES_FIND_NEXT(sigaction)
 CW_PAGES_FIND_NEXT(signal)
+CW_PAGES_FIND_NEXT(__sysv_signal)
 
 enum state {
     OPEN,
@@ -32,6 +33,15 @@ static atomic_bool installed;
 
 static void on_fault(int number, siginfo_t *details, void *context);
 
+/* A handler that the program has set past the hooks is left alone. It may call this one in its
+ * turn, so this one must not call it. */
+static bool is_in_front(void)
+{
+    struct sigaction current;
+    return installed && !next_sigaction()(SIGSEGV, NULL, &current) &&
+           current.sa_sigaction == on_fault;
+}
+
 /* The program's flags and mask, so that the kernel does for its handler what it would have. Its
  * alternate stack may be too small to take a call stack on. */
 static int install(void)
@@ -51,7 +61,7 @@ static bool give_back(struct protection *protection)
         return false;
     mprotect((void *)protection->first, protection->end - protection->first,
              PROT_READ | PROT_WRITE);
-    if (!--protected_count && programs_action.sa_flags & SA_ONSTACK)
+    if (!--protected_count && programs_action.sa_flags & SA_ONSTACK && is_in_front())
         install();
     protection->state = OPEN;
     return true;
@@ -137,11 +147,20 @@ static void on_fault(int number, siginfo_t *details, void *context)
     }
 }
 
+/* A fault ends the program if its thread blocks the signal. Other threads' masks cannot be asked
+ * for, but the thread that began a download is the likeliest to touch it. */
+static bool can_take_fault(void)
+{
+    sigset_t blocked;
+    if (pthread_sigmask(SIG_BLOCK, NULL, &blocked) || sigismember(&blocked, SIGSEGV))
+        return false;
+    return installed ? is_in_front() : !next_sigaction()(SIGSEGV, NULL, &programs_action);
+}
+
 static bool protect(unsigned slot, uint64_t first, uint64_t end, cw_touch_listener *new_listener)
 {
     struct protection *protection = &protections[slot];
-    if (protection->state != OPEN ||
-        (!installed && next_sigaction()(SIGSEGV, NULL, &programs_action)))
+    if (protection->state != OPEN || !can_take_fault())
         return false;
     listener = new_listener;
     protection->state = CHANGING;
@@ -167,7 +186,7 @@ const struct cw_pages cuwarden_pages = {protect, release};
 
 CW_PAGES_EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    if (number != SIGSEGV || !installed)
+    if (number != SIGSEGV || !is_in_front())
         return next_sigaction()(number, action, old);
     struct sigaction before = programs_action;
     if (action)
@@ -177,14 +196,23 @@ CW_PAGES_EXPORT int sigaction(int number, const struct sigaction *action, struct
     return action ? install() : 0;
 }
 
-/* The C library's own goes past the hook above. */
+/* The C library's own forms of `signal` go past the hook above. */
+static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler,
+                                int flags)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+    if (number != SIGSEGV || !is_in_front())
+        return next(number, handler);
+    return sigaction(number, &action, &old) ? SIG_ERR : old.sa_handler;
+}
+
 CW_PAGES_EXPORT sighandler_t signal(int number, sighandler_t handler)
 {
-    struct sigaction old;
-    if (number != SIGSEGV || !installed)
-        return next_signal()(number, handler);
-    return sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART},
-                     &old)
-               ? SIG_ERR
-               : old.sa_handler;
+    return set_handler(next_signal(), number, handler, SA_RESTART);
+}
+
+/* What `signal` is compiled to in standard C. */
+CW_PAGES_EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(next___sysv_signal(), number, handler, (int)(SA_RESETHAND | SA_NODEFER));
 }

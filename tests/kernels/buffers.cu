@@ -1,10 +1,15 @@
 // The CPU against copies that are still pending. These run on the stand-in too.
 #include "kit.h"
 
+#include <aio.h>
 #include <atomic>
 #include <csetjmp>
 #include <csignal>
+#include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 // Holds its stream up until it is opened, or for some seconds.
@@ -62,6 +67,63 @@ SCENARIO(written_to_a_file)
     EXPECT(written == download.bytes && !fclose(file));
 }
 
+// A system call that is given a page of the download, and somewhere to send it.
+struct Sending : Download {
+    iovec page = {target, 4096};
+    int ends[2];
+    explicit Sending(bool waits) : Download(waits)
+    {
+        OK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+    }
+};
+
+SCENARIO(written_with_flags)
+{
+    Sending it(!bug);
+    EXPECT(pwritev2(it.ends[0], &it.page, 1, -1, 0) == 4096); // at: written_with_flags
+}
+
+SCENARIO(sent_in_a_batch)
+{
+    Sending it(!bug);
+    mmsghdr messages[2] = {};
+    messages[1].msg_hdr.msg_iov = &it.page;
+    messages[1].msg_hdr.msg_iovlen = 1;
+    EXPECT(sendmmsg(it.ends[0], messages, 2, 0) == 2); // at: sent_in_a_batch
+}
+
+SCENARIO(written_by_number)
+{
+    Sending it(!bug);
+    EXPECT(syscall(SYS_write, it.ends[0], it.target, 4096) == 4096); // at: written_by_number
+}
+
+SCENARIO(gathered_by_number)
+{
+    Sending it(!bug);
+    EXPECT(syscall(SYS_writev, it.ends[0], &it.page, 1) == 4096); // at: gathered_by_number
+}
+
+SCENARIO(written_in_the_background)
+{
+    Download download(!bug);
+    aiocb request = {fileno(tmpfile())}, *requests[] = {&request};
+    request.aio_buf = download.target;
+    request.aio_nbytes = download.bytes;
+    OK(aio_write(&request)); // at: written_in_the_background
+    OK(aio_suspend(requests, 1, nullptr));
+    EXPECT(aio_return(&request) == (ssize_t)download.bytes);
+}
+
+// As a server does, which leaves its signals to one thread.
+SCENARIO(signals_blocked)
+{
+    sigset_t all;
+    sigfillset(&all);
+    OK(pthread_sigmask(SIG_BLOCK, &all, nullptr));
+    read_too_early(bug);
+}
+
 SCENARIO(the_other_half)
 {
     Download download(false);
@@ -70,22 +132,54 @@ SCENARIO(the_other_half)
 
 static sigjmp_buf recovery;
 
-SCENARIO(own_handler)
+static void recover(int)
 {
-    Download download(false);
-    struct sigaction action = {}, seen;
-    action.sa_handler = [](int) { siglongjmp(recovery, 1); };
-    OK(sigaction(SIGSEGV, &action, &seen));
-    EXPECT(seen.sa_handler == SIG_DFL);
+    siglongjmp(recovery, 1);
+}
+
+static void fault_and_recover()
+{
     auto *forbidden =
         (volatile char *)mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (!sigsetjmp(recovery, 1))
         EXPECT(*forbidden && false);
+}
+
+SCENARIO(own_handler)
+{
+    Download download(false);
+    struct sigaction action = {}, seen;
+    action.sa_handler = recover;
+    OK(sigaction(SIGSEGV, &action, &seen));
+    EXPECT(seen.sa_handler == SIG_DFL);
+    fault_and_recover();
     if (!bug)
         download.finish();
     (void)*(volatile char *)download.target; // at: own_handler
     OK(sigaction(SIGSEGV, nullptr, &seen));
     EXPECT(seen.sa_handler == action.sa_handler);
+}
+
+// This is what `signal` becomes in C that is compiled with -std=c11.
+SCENARIO(handler_of_standard_c)
+{
+    Download download(!bug);
+    EXPECT(__sysv_signal(SIGSEGV, recover) == SIG_DFL);
+    (void)*(volatile char *)download.target; // at: handler_of_standard_c
+    fault_and_recover();
+    EXPECT(signal(SIGSEGV, SIG_DFL) == SIG_DFL); // such a handler serves once
+}
+
+// A library that was loaded with RTLD_DEEPBIND calls the C library itself.
+SCENARIO(handler_past_the_hooks)
+{
+    auto *own_signal = (decltype(&signal))dlsym(dlopen("libc.so.6", RTLD_LAZY), "signal");
+    Download first(true);
+    own_signal(SIGSEGV, recover);
+    sleep(1); // for the share of time that protecting pages may take
+    Download second(true);
+    fault_and_recover();
+    EXPECT(signal(SIGSEGV, SIG_DFL) == recover);
 }
 
 SCENARIO(crash)

@@ -40,7 +40,19 @@ def test_correct_programs(tmp_path, name):
 
 @everywhere
 @pytest.mark.parametrize(
-    "name", ["read_too_early", "written_to_a_file", "own_handler", "source_of_a_batch"]
+    "name",
+    [
+        "read_too_early",
+        "written_to_a_file",
+        "written_with_flags",
+        "sent_in_a_batch",
+        "written_by_number",
+        "gathered_by_number",
+        "written_in_the_background",
+        "own_handler",
+        "handler_of_standard_c",
+        "source_of_a_batch",
+    ],
 )
 def test_the_cpu_against_a_pending_copy(tmp_path, gpu, name):
     result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=gpu, runtime="shared")
@@ -57,6 +69,17 @@ def test_a_batch_that_happened_to_finish_is_a_warning(tmp_path, gpu):
 @everywhere
 def test_the_rest_of_a_pinned_block_is_the_cpus(tmp_path, gpu):
     assert_clean(play(tmp_path, "buffers.cu", "the_other_half", "ok", gpu=gpu, runtime="shared"))
+
+
+@everywhere
+def test_a_handler_that_is_installed_past_the_hooks_stays(tmp_path, gpu):
+    name = "handler_past_the_hooks"
+    assert_clean(play(tmp_path, "buffers.cu", name, "ok", gpu=gpu, runtime="shared"))
+
+
+@everywhere
+def test_a_thread_that_blocks_its_signals_survives_its_race(tmp_path, gpu):
+    assert_clean(play(tmp_path, "buffers.cu", "signals_blocked", "bug", gpu=gpu, runtime="shared"))
 
 
 def test_a_crash_is_still_a_crash(tmp_path):
