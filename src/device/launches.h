@@ -26,6 +26,8 @@ struct cw_launch {
     unsigned given_count; /* may be more than `given` keeps */
     bool reported;        /* a finding about it would explain a fault */
     bool refused;
+    uint16_t overtakers; /* so many later launches, its graph's or other threads', may be ahead of
+                            its mark */
     uint32_t thread;
     uint32_t mark;                    /* behind it in its stream, or 0 */
     const struct cw_context *context; /* whose mailbox has that mark */

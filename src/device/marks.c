@@ -29,6 +29,7 @@ static void note(const struct cw_op *op, const struct cw_context *context, uint3
          op->kind == CW_OP_LAUNCH && (launch = cw_launch_next(op, &number));) {
         launch->mark = mark;
         launch->context = context;
+        launch->overtakers = (uint16_t)(cw_launch_count - number);
     }
     if (mark && op->lane != CW_NO_LANE) {
         lane_marks[op->lane].context = context;
@@ -90,7 +91,7 @@ void cw_marks_postpone(const struct cw_op *op, uint32_t carried)
 
 static struct postponed due_in(uint64_t stream)
 {
-    if (!has_postponed)
+    if (!has_postponed || stream == CW_STREAM_NONE)
         return (struct postponed){0};
     struct cw_stream_key key = cw_stream_key(stream);
     cw_lock();

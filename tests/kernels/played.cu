@@ -5,6 +5,8 @@
 #include "../../src/ptx/twin_abi.h"
 
 #include <algorithm>
+#include <atomic>
+#include <thread>
 
 static const char text[] = R"(.version 8.0
 .target sm_90
@@ -175,11 +177,12 @@ SCENARIO(null)
     cudaDeviceSynchronize();
 }
 
-static void launch_without_ptx(bool faults, cudaStream_t stream = nullptr)
+// It faults if its argument is 1.
+static void launch_without_ptx(long value, cudaStream_t stream = nullptr)
 {
     static const cuwarden_standin_kernel closed = {
         "closed", 1, {{0, 8}}, [](void **arguments, cuwarden_standin_view *) {
-            return argument<long>(arguments, 0) ? (int)cudaErrorIllegalAddress : 0;
+            return argument<long>(arguments, 0) == 1 ? (int)cudaErrorIllegalAddress : 0;
         }};
     static CUfunction function;
     CUmodule module;
@@ -188,16 +191,49 @@ static void launch_without_ptx(bool faults, cudaStream_t stream = nullptr)
         OK(cuModuleLoadData(&module, ".version 8.0\n.target sm_90\n.address_size 64\n"));
         OK(cuModuleGetFunction(&function, module, "closed"));
     }
-    long value = faults;
     void *values[] = {&value};
     OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, values, nullptr));
 }
 
 // After so many launches in one stream, a twin's mark is left to whatever follows it.
-static void poke_often(const int *block)
+static void poke_often(const int *block, cudaStream_t stream = nullptr)
 {
     for (int turn = 0; turn < 40; turn++)
-        poke(block, 0, 1);
+        poke(block, 0, 1, stream);
+}
+
+// A write to the default stream would ruin the capture of a stream that is ordered with it.
+template <class Call> static void call_during_a_capture(Call call)
+{
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    OK(cudaDeviceSynchronize());
+    OK(cudaStreamCreate(&stream));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+    OK(call());
+    OK(cudaStreamEndCapture(stream, &graph));
+    OK(cudaGraphDestroy(graph));
+    OK(cudaStreamDestroy(stream));
+}
+
+SCENARIO(empty_fill_during_a_capture)
+{
+    Array<int> block(32, 0);
+    poke_often(block);
+    call_during_a_capture([&] { return cudaMemset(block, 0, 0); });
+}
+
+SCENARIO(advice_during_a_capture)
+{
+    Array<int> block(32, 0);
+    void *managed;
+    OK(cudaMallocManaged(&managed, 4096));
+    poke_often(block, Stream());
+    call_during_a_capture([&] {
+        return cudaMemAdvise(managed, 4096, cudaMemAdviseSetReadMostly,
+                             {cudaMemLocationTypeDevice});
+    });
+    OK(cudaFree(managed));
 }
 
 SCENARIO(closed_fault_after_twins)
@@ -287,5 +323,86 @@ SCENARIO(in_a_graph)
         poke(block, bug ? 0 : 32, 1, second);
         order(second, first);
     });
+    graph.run(first);
+}
+
+// The pool itself orders an address's next block behind the free. These are too large to be held
+// back.
+SCENARIO(address_from_another_stream)
+{
+    Stream streams[2];
+    int *blocks[2];
+    for (int i = 0; i < 2; i++) {
+        OK(cudaMallocAsync(&blocks[i], 300 * MiB, streams[i]));
+        poke(blocks[i], 0, 1, streams[i]);
+        OK(cudaFreeAsync(blocks[i], streams[i]));
+    }
+    OK(blocks[0] != blocks[1]);
+}
+
+SCENARIO(graph_waits_for_an_event)
+{
+    Array<int> block(32, 0);
+    Stream first, second;
+    cudaEvent_t event;
+    OK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+    Graph graph(second, [&] {
+        if (!bug)
+            OK(cudaStreamWaitEvent(second, event, cudaEventWaitExternal));
+        poke(block, 0, 1, second);
+    });
+    poke(block, 0, 1, first);
+    OK(cudaEventRecord(event, first));
+    graph.run(second);
+    OK(cudaEventDestroy(event));
+}
+
+// So many that later graphs get the memory in which earlier ones left their records.
+SCENARIO(destroyed_graphs)
+{
+    const int count = 40;
+    Array<int> block(count * THREADS, 0);
+    Stream streams[2];
+    for (int i = 0; i < count; i++) {
+        Graph graph(streams[i % 2],
+                    [&] { poke(block, bug && i == 1 ? 0 : i * THREADS, 1, streams[i % 2]); });
+        OK(cudaGraphLaunch(graph.exec, streams[i % 2]));
+    }
+}
+
+// The host is far ahead of the device, so no launch has run when the next one is made.
+SCENARIO(graph_in_a_loop)
+{
+    static std::atomic<bool> all_launched;
+    Array<int> block(64, 0);
+    Stream first, second;
+    Graph graph(first, [&] { poke(block, 0, 1, first); });
+    OK(cudaLaunchHostFunc(
+        first,
+        [](void *) {
+            while (!all_launched)
+                std::this_thread::yield();
+        },
+        nullptr));
+    for (int turn = 0; turn < 20; turn++) {
+        OK(cudaGraphLaunch(graph.exec, first));
+        poke(block, bug ? 0 : 32, 1, second);
+    }
+    all_launched = true;
+}
+
+// A graph's inputs are often filled only after it has been made.
+SCENARIO(readers_of_a_later_upload)
+{
+    Array<int> input(32);
+    Stream first, second;
+    launch_without_ptx(0);
+    Graph graph(first, [&] {
+        order(first, second);
+        launch_without_ptx((long)input.data, first);
+        launch_without_ptx((long)input.data, second);
+        order(second, first);
+    });
+    OK(cudaMemsetAsync(input, 0, 128, first));
     graph.run(first);
 }

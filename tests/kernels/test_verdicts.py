@@ -1,10 +1,11 @@
 """What the host makes of a twin's reports and records, on the stand-in."""
 
+import itertools
 import json
 
 import pytest
 from harness import ROOT, execute
-from marks import fires, marked, place, play
+from marks import assert_clean, fires, marked, place, play
 
 OVERFLOW, RACE = "kernel-overflow", "stream-race"
 ON_STAND_IN = {"gpu": False, "runtime": "shared"}
@@ -31,6 +32,9 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ("against_a_fill", RACE, "error", "that cudaMemsetAsync may still be writing"),
         ("against_a_free", "stream-order", "error", "cudaFreeAsync frees memory that kernel poke"),
         ("in_a_graph", RACE, "error", "no path between the two nodes"),
+        ("graph_waits_for_an_event", RACE, "error", "The missing wait"),
+        ("destroyed_graphs", RACE, "error", "offsets 0 to 127"),
+        ("graph_in_a_loop", RACE, "error", "offsets 0 to 127"),
     ],
 )
 def test_mistake_and_twin(tmp_path, name, rule, severity, text):
@@ -39,6 +43,19 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
     sites = [side["site"] for side in finding.get("sides", [finding])]
     assert ("poke.cu", 7) in map(place, sites)
     assert result.summary["kernels_checked"] and not result.summary["kernels_unchecked"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "empty_fill_during_a_capture",
+        "advice_during_a_capture",
+        "address_from_another_stream",
+        "readers_of_a_later_upload",
+    ],
+)
+def test_correct_programs(tmp_path, name):
+    assert_clean(play(tmp_path, "played.cu", name, "ok", **ON_STAND_IN))
 
 
 @pytest.mark.parametrize(
@@ -75,3 +92,14 @@ def test_a_twin_that_stops_with_no_report_is_told_from_those_before_it(tmp_path)
     name = "twin_stops_after_twins"
     _, finding = fires(tmp_path, "played.cu", name, "kernel-fault", **ON_STAND_IN)
     assert marked(name) in [place(frame) for frame in finding["stack"] if "file" in frame]
+
+
+def test_a_fault_is_not_laid_on_another_threads_kernel(tmp_path):
+    for call in itertools.count(1):
+        options = {"env": {"INTERRUPT_AT": call}, **ON_STAND_IN}
+        result = play(tmp_path, "two_threads.cu", "overtaken", "bug", **options)
+        if "not interrupted" in result.stdout:
+            break
+        assert result.rules == [OVERFLOW] and "guilty" in result.stderr, result.stderr
+        assert result.findings[0].get("kernel") != "innocent", result.stderr
+    assert call > 2

@@ -46,8 +46,9 @@ static bool may_be_on(struct cw_moment moment, uint64_t devices)
 
 static void gather(struct inquiry *inquiry, uint64_t devices)
 {
-    /* In each lane, the first mark that the device did not reach. What lies behind it never ran. */
-    uint32_t stopped_at[CW_LANES] = {0};
+    /* In each lane, the first launch whose mark the device did not reach. What lies behind that
+     * mark never ran. */
+    const struct cw_launch *stopped_at[CW_LANES] = {0};
     uint64_t first =
         cw_launch_count < CW_LAUNCHES_KEPT ? 1 : cw_launch_count - CW_LAUNCHES_KEPT + 1;
     for (uint64_t number = first; number <= cw_launch_count; number++) {
@@ -56,15 +57,16 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
         if (cw_launch_has_run(number) || !may_be_on(moment, devices))
             continue;
         if (!moment.tick) {
-            /* The launch that was told of the fault, which is its own only if it blocked. */
-            if (!inquiry->found.candidates.count)
+            /* The launch that was told of the fault, which is its own only if it blocked; or one
+             * that another thread is still making. */
+            if (!inquiry->found.candidates.count || launch->thread != cw_thread_id())
                 add_candidate(inquiry, launch);
             continue;
         }
-        uint32_t *stop = &stopped_at[moment.lane];
-        if (!*stop)
-            *stop = launch->mark;
-        if (*stop == launch->mark)
+        const struct cw_launch *stop = stopped_at[moment.lane];
+        if (!stop && launch->mark)
+            stopped_at[moment.lane] = launch;
+        if (!stop || number <= stop->ref.number + stop->overtakers)
             add_candidate(inquiry, launch);
     }
     struct cw_mistake_fault_in_launch *found = &inquiry->found;

@@ -96,10 +96,11 @@ static void before(struct cw_step *steps, size_t count)
         judge(CW_ALL_MISSES);
     if (op->kind == CW_OP_LAUNCH)
         before_launch(op);
-    /* A fault in this call's work must not look like one in the launch before it. */
+    /* A fault in this call's work must not look like one in the launch before it. But a capture
+     * that bears an empty copy in the default stream would not bear a write there. */
     const struct cw_run *run = run_of(op);
     if (op->captured || (run && run->carried_mark) ||
-        !(op->kind == CW_OP_LAUNCH || cw_op_is_move(op)))
+        !(op->kind == CW_OP_LAUNCH || (cw_op_is_move(op) && !cw_any_capture())))
         return;
     cw_marks_write_due(op->stream);
     if (op->kind == CW_OP_LAUNCH)
@@ -110,7 +111,7 @@ static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
 {
     const struct cw_kernel_call *call = op->launch.calls;
     struct cw_run *run =
-        call->twin && !call->twin->facts ? cw_run_infer(call->twin, call) : launch->run;
+        call->twin && !call->twin->facts ? cw_run_infer(call->twin, call, false) : launch->run;
     if (!run || run->twin->signals || op->launch.reaches_host)
         cw_races_see_signal();
     if (!run)
@@ -128,6 +129,8 @@ static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
 static void take_launches(const struct cw_op *op)
 {
     uint64_t number = 0, checked = model->totals.kernels_checked, listed = 0;
+    if (op->launch.graph)
+        cw_graph_races_await(op->launch.graph, op->lane);
     for (const struct cw_launch *launch; (launch = cw_launch_next(op, &number)); listed++)
         take_launch(op, launch);
     model->totals.kernels_unchecked += listed - (model->totals.kernels_checked - checked);
@@ -167,11 +170,12 @@ static bool needs_mark(const struct cw_op *op)
     return is_opaque;
 }
 
-/* With several streams, a fault in one needs the marks of all the others. */
+/* With several streams, a fault in one needs the marks of all the others. With several contexts,
+ * one could end while another thread asks its event. */
 static void mark(const struct cw_op *op, const struct cw_run *run)
 {
     if (run && run->function && op->launch.first_number > LAUNCHES_TO_SHOW_STREAMS &&
-        !has_several_streams(op->stream))
+        !has_several_streams(op->stream) && !cw_contexts->next)
         cw_marks_postpone(op, run->carried_mark);
     else
         cw_marks_put(op);

@@ -110,6 +110,7 @@ void cw_conflict_add(const struct cw_conflict *conflict)
         return;
     ++*turn;
     *copy = *conflict;
+    copy->turns = turn;
     cw_run_hold(first->run);
     cw_run_hold(second->run);
     DL_APPEND(queue, copy);
@@ -137,6 +138,7 @@ void cw_conflicts_forget(const struct cw_slab *slab)
         const struct cw_run *first = conflict->first.run, *second = conflict->second.run;
         if (!conflict->in_graph &&
             ((first && first->slab == slab) || (second && second->slab == slab))) {
+            --*conflict->turns;
             take_off(conflict);
             release(conflict);
         }

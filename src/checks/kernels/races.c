@@ -48,14 +48,18 @@ static bool add(struct cw_conflict *conflict, const struct cw_party *first)
     return may;
 }
 
-/* `serial` is that of the second party's block or tensor. */
-static void find_kernels(struct cw_conflict *conflict, uint64_t serial, int lane)
+/* `serial` is that of the second party's block or tensor, and `block` is CUDA's, or NULL. A launch
+ * from before that block used an earlier one at its address, and CUDA orders the two. */
+static void find_kernels(struct cw_conflict *conflict, uint64_t serial,
+                         const struct cw_block *block, int lane)
 {
     const struct cw_span *span = &conflict->second.span;
     int found = 0;
     for (int other = 0; other < model->order.lane_count; other++) {
         const struct entry *entry = unordered_entry(last_in_lane[other], lane);
         for (int seen = 0; entry && seen < LAUNCHES_LOOKED_AT && found < CONFLICTS_MAX; seen++) {
+            if (block && block->serial > entry->last_serial)
+                break;
             for (uint64_t i = entry->first_use; i < entry->end_use; i++) {
                 const struct cw_use *use = &uses[i % USES_KEPT];
                 if (use->first >= span->end || span->first >= use->first + use->bytes)
@@ -142,8 +146,8 @@ static __attribute__((noinline)) void find_for_origin(const struct cw_op *op, st
         .range = op->range};
     conflict.second.moment = cw_order_latest(&model->order, op->lane);
     conflict.second.side.stream = op->stream;
-    find_kernels(&conflict, origin->serial, op->lane);
     const struct cw_block *block = block_of(origin);
+    find_kernels(&conflict, origin->serial, block, op->lane);
     if (!block)
         return;
     const struct cw_block *tensor =
@@ -210,7 +214,7 @@ static void find_for_call(const struct cw_op *op, const struct cw_block *block, 
         .block = cw_facts_of(block),
         .range = op->range};
     conflict.block.freed = false;
-    find_kernels(&conflict, block->serial, op->lane);
+    find_kernels(&conflict, block->serial, cw_block_around(block->address), op->lane);
 }
 
 static void see_move(struct cw_op *op)

@@ -124,9 +124,10 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
 }
 
 /* Of a kernel without PTX only the arguments are known. One that is the first to get a new block
- * must be there to be written, and is taken to be so in every launch. */
+ * must be there to be written, and is taken to be so in every launch. A graph's node teaches
+ * nothing, since its blocks can be filled before it runs. */
 static unsigned infer_pointers(struct cw_twin *twin, const struct cw_kernel_call *call,
-                               struct cw_origin_facts *origins)
+                               bool is_node, struct cw_origin_facts *origins)
 {
     unsigned count = 0;
     for (const struct cw_pointer *pointer = call->pointers;
@@ -140,7 +141,7 @@ static unsigned infer_pointers(struct cw_twin *twin, const struct cw_kernel_call
         if (!block || stray)
             continue;
         bool is_start = pointer->address == block->address;
-        if (is_start && is_fresh(block))
+        if (is_start && !is_node && is_fresh(block))
             *traits |= CW_WORD_WRITTEN;
         block->flags |= CW_BLOCK_USED;
         if (twin->communicates || *traits & CW_WORD_STRAY || (pointer->deep && !is_start) ||
@@ -169,14 +170,14 @@ static void note_unseen_writes(const struct cw_twin *twin)
         unseen_writes = cw_process.model.last_serial;
 }
 
-struct cw_run *cw_run_infer(struct cw_twin *twin, const struct cw_kernel_call *call)
+struct cw_run *cw_run_infer(struct cw_twin *twin, const struct cw_kernel_call *call, bool is_node)
 {
     static union {
         struct cw_run run;
         char room[sizeof(struct cw_run) + UNCHECKED_ORIGINS_MAX * sizeof(struct cw_origin_facts)];
     } latest;
     start_run(&latest.run, twin);
-    latest.run.origin_count = infer_pointers(twin, call, latest.run.origins);
+    latest.run.origin_count = infer_pointers(twin, call, is_node, latest.run.origins);
     note_unseen_writes(twin);
     return &latest.run;
 }
@@ -186,7 +187,7 @@ struct cw_run *cw_run_new(struct cw_twin *twin, const struct cw_grid *shape,
 {
     const struct cw_ptx_twin *facts = twin->facts;
     cw_lock();
-    const struct cw_run *inferred = facts ? NULL : cw_run_infer(twin, call);
+    const struct cw_run *inferred = facts ? NULL : cw_run_infer(twin, call, true);
     size_t origins = facts ? facts->pointer_count + facts->variable_count : inferred->origin_count;
     size_t size = sizeof(struct cw_run) + origins * sizeof(struct cw_origin_facts);
     struct cw_run *run = malloc(size);

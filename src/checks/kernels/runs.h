@@ -45,12 +45,12 @@ struct cw_run {
     struct cw_origin_facts origins[];
 };
 
-/* With one reference. NULL if memory ran out. */
+/* For a kernel that has a twin, or a graph's node. With one reference; NULL if memory ran out. */
 struct cw_run *cw_run_new(struct cw_twin *twin, const struct cw_grid *shape,
                           const struct cw_kernel_call *call, void **values, void **extra);
 /* For a kernel that has no checked form, with the lock held. It is good only until that is
  * released, and cannot be held. */
-struct cw_run *cw_run_infer(struct cw_twin *twin, const struct cw_kernel_call *call);
+struct cw_run *cw_run_infer(struct cw_twin *twin, const struct cw_kernel_call *call, bool is_node);
 
 struct cw_arming {
     struct cw_slab *slab;

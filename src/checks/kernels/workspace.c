@@ -15,6 +15,7 @@ enum {
     TABLE_BLOCKS = TABLE_BYTES / sizeof(struct cw_bounds) - 1,
     LANE_RECORDS = 31 << 10, /* 2 MiB, with the table */
     ZEROED_AT_ONCE = 1 << 10,
+    SPARE_SLABS_KEPT = 8,
     GRAPH_RECORDS_MIN = 1 << 10,
     /* The hardware may have queued cuwarden's stream behind a kernel that waits for the host. */
     PATIENCE_NS = 500000000,
@@ -125,27 +126,46 @@ struct cw_slab *cw_slab_for_launch(struct cw_context *context, uint64_t stream, 
     return zero(slab, first, fresh, (CUstream)stream) ? slab : NULL;
 }
 
+/* Until the host has waited for a graph, later work may race with it, which only its records show.
+ * So a few are left to wait. */
+static struct cw_slab *spare_slab(const struct cw_workspace *workspace, uint64_t capacity)
+{
+    struct cw_slab *oldest = NULL;
+    unsigned count = 0;
+    for (struct cw_slab *slab = workspace->slabs; slab; slab = slab->next) {
+        if (!slab->spare || slab->capacity != capacity || !cw_launch_has_run(slab->last_launch))
+            continue;
+        if (cw_launch_is_finished(slab->last_launch))
+            return slab;
+        count++;
+        oldest = oldest && oldest->last_launch < slab->last_launch ? oldest : slab;
+    }
+    return count > SPARE_SLABS_KEPT ? oldest : NULL;
+}
+
 struct cw_slab *cw_slab_for_graph(struct cw_context *context, uint64_t count)
 {
     uint64_t capacity = GRAPH_RECORDS_MIN;
     while (capacity < 2 * count) /* the rest is for nodes that get other kernels */
         capacity *= 2;
     cw_lock();
-    struct cw_slab *slab = context->workspace->slabs;
-    while (slab &&
-           !(slab->spare && slab->capacity == capacity && cw_launch_has_run(slab->last_launch)))
-        slab = slab->next;
-    if (slab) {
+    struct cw_slab *slab = spare_slab(context->workspace, capacity);
+    if (slab)
         slab->spare = false;
-        slab->taken = 0;
-    }
     cw_unlock();
-    return slab ? slab : add_slab(context, capacity);
+    if (!slab && !(slab = add_slab(context, capacity)))
+        return NULL;
+    cw_lock();
+    slab->taken = slab->zeroed;
+    slab->zeroed += capacity;
+    cw_unlock();
+    return slab;
 }
 
 bool cw_slab_clear(struct cw_slab *slab, CUstream stream)
 {
-    return zero(slab, 0, slab->taken, stream);
+    uint64_t first = slab->zeroed - slab->capacity;
+    return zero(slab, first, slab->taken - first, stream);
 }
 
 void cw_table_outdated(void)

@@ -15,7 +15,8 @@ struct cw_slab {
     struct cw_context *context; /* NULL once that has ended */
     uint64_t table, records;    /* addresses */
     uint64_t capacity;          /* in records */
-    /* Positions count records since the start, and go round the capacity. */
+    /* Positions count records since the start, and go round the capacity. Each graph that gets
+     * the slab has one whole round, up to `zeroed`. */
     uint64_t taken, zeroed;
     uint64_t table_version;
     uint64_t last_launch; /* of a graph's slab */
