@@ -27,6 +27,22 @@ static uint32_t width_of(const struct cw_statement *statement)
     return statement->bits / 8 * lanes;
 }
 
+/* A compiler may join loads into a wider one that ends outside its array. It then says which bytes
+ * count. */
+static uint32_t used_width(const struct cw_function *function, const struct cw_statement *load,
+                           uint32_t width)
+{
+    static const char prefix[] = "\"used_bytes_mask ";
+    if (load == function->statements || load[-1].kind != CW_DIRECTIVE || !cw_op_is(load, "ld"))
+        return width;
+    const struct cw_token *text = &load[-1].tokens[1];
+    if (text->length <= strlen(prefix) || memcmp(text->text, prefix, strlen(prefix)) != 0)
+        return width;
+    uint32_t mask = (uint32_t)strtoul(text->text + strlen(prefix), NULL, 0);
+    uint32_t used = mask ? 32 - (uint32_t)__builtin_clz(mask) : width;
+    return used < width ? used : width;
+}
+
 /* An unusable size leaves the access with neither a width nor a register. */
 static void set_size(struct cw_access *access, const struct cw_operand *size)
 {
@@ -206,6 +222,7 @@ void cw_find_accesses(struct cw_program *program)
             uint32_t count = has_address(statement) ? list_accesses(program, statement, found) : 0;
             for (struct cw_access *access = found; access < found + count; access++) {
                 access->function = function;
+                access->width = used_width(function, statement, access->width);
                 if (access->address->kind != CW_OPERAND_ADDRESS ||
                     !(access->width || access->size) || !cw_choose_limit(program, access))
                     continue;

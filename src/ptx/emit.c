@@ -137,7 +137,7 @@ static void write_statement(const struct cw_writer *writer, const struct cw_stat
         for (uint32_t i = 0; i < statement->token_count; i++)
             cw_print(writer, "%V ", &statement->tokens[i], NULL);
         fputs(";\n", writer->out);
-    } else if (statement->name->kind != CW_NAME_REGISTER) {
+    } else if (statement->name->kind != CW_NAME_REGISTER && !statement->name->number_in_module) {
         write_declaration(writer, statement->name);
         fputs(";\n", writer->out);
     }
@@ -204,6 +204,23 @@ void cw_write_frequency(const struct cw_writer *writer, enum cw_frequency freque
         cw_print(writer, ".pragma \"frequency %u\";\n", frequency);
 }
 
+static void write_arrays(const struct cw_writer *writer)
+{
+    for (const struct cw_name *name = writer->program->symbols; name; name = name->hh.next) {
+        if (name->kind != CW_NAME_ARRAY && name->kind != CW_NAME_COPY)
+            continue;
+        fputs(cw_is_dynamic_shared(name) ? ".extern " : "", writer->out);
+        write_declaration(writer, name);
+        fputs(";\n", writer->out);
+    }
+    CW_EACH_FUNCTION (function, writer->program)
+        CW_EACH_STATEMENT (statement, function)
+            if (statement->kind == CW_DECLARATION && statement->name->number_in_module) {
+                write_declaration(writer, statement->name);
+                fputs(";\n", writer->out);
+            }
+}
+
 void cw_write_twin(FILE *out, const struct cw_program *program, uint32_t parameter_bytes)
 {
     struct cw_writer writer = {.out = out, .program = program};
@@ -212,13 +229,7 @@ void cw_write_twin(FILE *out, const struct cw_program *program, uint32_t paramet
         program->check_count <=
             (program->has_collectives ? MAX_INLINED_WITH_COLLECTIVES : MAX_INLINED_CHECKS);
     write_preamble(&writer, parameter_bytes);
-    for (const struct cw_name *name = program->symbols; name; name = name->hh.next) {
-        if (name->kind != CW_NAME_ARRAY && name->kind != CW_NAME_COPY)
-            continue;
-        fputs(cw_is_dynamic_shared(name) ? ".extern " : "", out);
-        write_declaration(&writer, name);
-        fputs(";\n", out);
-    }
+    write_arrays(&writer);
     if (program->variable_count)
         cw_print(&writer, ".visible .const .align 16 .b8 " CW_TWIN_VARIABLES "[%u];\n",
                  program->variable_count * (unsigned)sizeof(struct cw_bounds));

@@ -12,6 +12,10 @@ static void write_name(const struct cw_writer *writer, const struct cw_name *nam
         fputs(CW_TWIN_NAME, writer->out);
         return;
     }
+    if (name->number_in_module) {
+        fprintf(writer->out, "$cw_array%u", name->number_in_module);
+        return;
+    }
     bool is_private = symbol && symbol->is_defined && !symbol->is_linked &&
                       writer->program->module->unit_count > 1;
     if (is_private || name->scope) {

@@ -168,6 +168,7 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
         .origin = origins[access->limit],
         .index = cw_is_global(access) ? access->extent : 0,
         .width = access->size ? 0 : access->width,
+        .alignment = access->alignment,
         .takes_int32 = access->takes_int32,
         .synchronizes = cw_has(access->statement, ".volatile .acquire .release .acq_rel .relaxed")};
     if (access->limit == CW_LIMIT_ARRAY &&

@@ -70,6 +70,22 @@ static bool cannot_miss(const struct cw_access *access)
            (offset + start) % access->alignment == 0;
 }
 
+/* Whether the access's function can name its array. A function's shared arrays move to the module
+ * for that, and all together, so that they keep their order. */
+static bool can_name_array(struct cw_program *program, const struct cw_access *access)
+{
+    const struct cw_name *array = access->origin.name;
+    if (array->symbol || array->number_in_module || array->function == access->function)
+        return true;
+    if (array->declaration->space != CW_SPACE_SHARED)
+        return false;
+    CW_EACH_STATEMENT (statement, array->function)
+        if (statement->kind == CW_DECLARATION &&
+            statement->name->declaration->space == CW_SPACE_SHARED)
+            statement->name->number_in_module = ++program->moved_array_count;
+    return true;
+}
+
 bool cw_choose_limit(struct cw_program *program, struct cw_access *access)
 {
     const struct cw_name *base = cw_base_name(access->address);
@@ -93,7 +109,7 @@ bool cw_choose_limit(struct cw_program *program, struct cw_access *access)
     /* A cluster's address that no `mapa` has made is in the block's own memory. */
     enum cw_space space = access->space == CW_SPACE_CLUSTER ? CW_SPACE_SHARED : access->space;
     if (is_array && (!space || space == origin.name->declaration->space) &&
-        (origin.name->symbol || origin.name->function == access->function)) {
+        can_name_array(program, access)) {
         if (cw_is_dynamic_shared(origin.name)) {
             access->limit = CW_LIMIT_DYNAMIC_SHARED;
             return true;

@@ -54,6 +54,8 @@ static struct cw_origin join(struct cw_origin a, struct cw_origin b)
         return a.kind ? a : b;
     if (cw_same_origin(a, b))
         return a.kind < b.kind ? a : b;
+    if (is_array(a) && is_array(b) && a.name == b.name) /* two arrays of one frame */
+        return (struct cw_origin){.kind = a.kind, .name = a.name};
     if (a.kind == b.kind && !is_named(a))
         return a;
     if (a.kind == CW_ORIGIN_DISTANCE || b.kind == CW_ORIGIN_DISTANCE)
@@ -85,6 +87,9 @@ static struct cw_origin difference(struct cw_origin a, struct cw_origin b)
         return integer;
     if (b.kind >= CW_ORIGIN_ARGUMENT)
         return as(CW_ORIGIN_DISTANCE, b);
+    /* A pointer into the array may have been through memory, and then this is a length. */
+    if (is_array(a) && b.kind == CW_ORIGIN_OPAQUE)
+        return as(CW_ORIGIN_DISTANCE, a);
     if (b.kind == CW_ORIGIN_INTEGER || a.kind >= CW_ORIGIN_ARGUMENT)
         return a;
     return a.kind == CW_ORIGIN_INTEGER ? integer : as(CW_ORIGIN_OPAQUE, a);
@@ -112,7 +117,7 @@ static bool widen(struct cw_name *name, struct cw_origin origin)
     if (!origin.name && origin.kind != CW_ORIGIN_INTEGER)
         origin.name = name;
     name->origin = join(old, origin);
-    return name->origin.kind != old.kind;
+    return name->origin.kind != old.kind || name->origin.offset != old.offset;
 }
 
 /* Follows `mov %rd1, parameter` and the addition of constants. */

@@ -47,6 +47,7 @@ struct cw_name {
     struct cw_function *function; /* that declares it, or that it names */
     uint32_t scope;               /* 0 is the function's outermost */
     uint32_t index;               /* among arguments, variables or copies; a label's statement */
+    uint32_t number_in_module;    /* from 1, of a function's array that the twin declares there */
     uint32_t bits;                /* of a scalar register */
     uint32_t write_count, mention_count;
     int32_t writer; /* the last statement that writes it */
@@ -160,7 +161,7 @@ struct cw_program {
     const struct cw_ptx_request *request;
     struct cw_function *kernel, *last_function; /* a list that starts with the kernel */
     struct cw_name *symbols;                    /* of the module, that are used */
-    uint32_t statement_count, variable_count, copy_count;
+    uint32_t statement_count, variable_count, copy_count, moved_array_count;
     struct cw_access **sites;
     struct cw_origin *pointers;
     uint32_t site_count, pointer_count;

@@ -6,9 +6,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <string>
 #include <thread>
 
-static const char text[] = R"(.version 8.0
+static std::string text = R"(.version 8.0
 .target sm_90
 .address_size 64
 .file 1 "poke.cu"
@@ -74,7 +75,8 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
         extend(inside ? record->inside : record->outside, address);
         if (!word)
             return cudaErrorIllegalAddress;
-        *word = 1;
+        if (inside || text.find("st.global") != text.npos)
+            *word = 1;
     }
     return 0;
 }
@@ -91,7 +93,7 @@ static void poke(const int *base, long first, long step, cudaStream_t stream = n
                     play_twin};
         CUmodule module;
         OK(cuwarden_standin_declare_kernel(&own) || cuwarden_standin_declare_kernel(&twin));
-        OK(cuModuleLoadData(&module, text));
+        OK(cuModuleLoadData(&module, text.c_str()));
         OK(cuModuleGetFunction(&function, module, "poke"));
     }
     void *values[] = {&base, &first, &step};
@@ -102,6 +104,29 @@ SCENARIO(overrun)
 {
     Array<int> block(32, 0);
     poke(block, bug ? 3 : 0, 1);
+}
+
+// Call it before the first launch.
+static void replace_the_store(const char *instructions)
+{
+    size_t start = text.find("st.global");
+    text.replace(start, text.find(';', start) - start, instructions);
+}
+
+// An atomic on a block's last two bytes is one on the word that holds them.
+SCENARIO(narrow_atomic)
+{
+    Array<short> block(63, 0);
+    replace_the_store("atom.global.cas.b32 %r1, [%rd7], 0, 1");
+    poke((int *)block.data, bug, 1);
+}
+
+SCENARIO(load_for_a_narrow_atomic)
+{
+    Array<short> block(63, 0);
+    replace_the_store(bug ? "ld.global.u32 %r1, [%rd7]"
+                          : "ld.global.u32 %r1, [%rd7]; atom.global.cas.b32 %r1, [%rd7], %r1, 1");
+    poke((int *)block.data, 0, 1);
 }
 
 SCENARIO(biased)

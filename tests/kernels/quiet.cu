@@ -2,6 +2,7 @@
 #include "kit.h"
 
 #include <cooperative_groups.h>
+#include <cuda/atomic>
 #include <thrust/device_vector.h>
 #include <thrust/scan.h>
 #include <thrust/sequence.h>
@@ -173,4 +174,68 @@ SCENARIO(sort_and_scan)
     thrust::sort(values.begin(), values.end());
     thrust::inclusive_scan(values.begin(), values.begin() + 1000, values.begin());
     EXPECT(values[999] == 500500 && values[100002] == 100003);
+}
+
+// The compiler reads the seven weights as eight.
+__global__ void weigh(float *out)
+{
+    extern __shared__ float weights[];
+    if (threadIdx.x < 7)
+        weights[threadIdx.x] = 1;
+    __syncthreads();
+    float sum = 0;
+    for (int i = 0; i < 7; i++)
+        sum += weights[i] * (float)(i + 1);
+    out[rank()] = sum;
+}
+
+SCENARIO(widened_loads)
+{
+    Array<float> out(32);
+    weigh<<<1, 32, 7 * sizeof(float)>>>(out);
+    EXPECT(out.at(31) == 28);
+}
+
+__global__ void count_narrowly(char *counts)
+{
+    __shared__ short total;
+    if (!threadIdx.x)
+        total = 0;
+    __syncthreads();
+    cuda::atomic_ref<short, cuda::thread_scope_block>(total).fetch_add(1);
+    __syncthreads();
+    cuda::atomic_ref<char, cuda::thread_scope_device>(counts[rank()]).fetch_add((char)total);
+}
+
+SCENARIO(narrow_atomics)
+{
+    Array<char> counts(7, 0);
+    count_narrowly<<<1, 7>>>(counts);
+    EXPECT(counts.at(6) == 7);
+}
+
+__device__ __noinline__ void put_digits(unsigned value, char **at)
+{
+    do
+        *--*at = (char)('0' + value % 10);
+    while (value /= 10);
+}
+
+__global__ void spell(char **rows, unsigned value)
+{
+    char digits[12], *at = digits + sizeof digits;
+    put_digits(value, &at);
+    char *row = rows[rank()];
+    long length = digits + sizeof digits - at;
+    for (long i = 0; i < length; i++)
+        row[i] = at[i];
+    row[length] = 0;
+}
+
+SCENARIO(length_within_a_local_array)
+{
+    Array<char> row(5, 'x');
+    Array<char *> rows(std::vector<char *>{row.data});
+    spell<<<1, 1>>>(rows, 2468);
+    EXPECT(row.at(3) == '8' && row.at(4) == 0);
 }

@@ -143,6 +143,9 @@ def test_a_fault_after_many_twins_names_its_one_launch(tmp_path, pattern):
         "a_grid_that_fills_the_device",
         "constant_tables",
         "sort_and_scan",
+        "widened_loads",
+        "narrow_atomics",
+        "length_within_a_local_array",
     ],
 )
 def test_correct_programs_are_checked_and_quiet(tmp_path, name):

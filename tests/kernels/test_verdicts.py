@@ -20,6 +20,8 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
             "error",
             "3 accesses at this line were outside it, at offsets 128 to 139",
         ),
+        ("narrow_atomic", OVERFLOW, "error", "at offsets 124 to 131"),
+        ("load_for_a_narrow_atomic", OVERFLOW, "error", "reads 4 bytes"),
         ("biased", OVERFLOW, "error", "just before the start"),
         ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 128 bytes"),
         ("offset_then_overrun", OVERFLOW, "error", "just past the end"),

@@ -106,6 +106,47 @@ def test_a_local_array_ends_where_the_next_begins(twin_of, offset, checked):
     assert origins(twin_of(f"{arrays} st.local.u32 [%x+{offset}], 0;")) == ["local"] * checked
 
 
+@pytest.mark.parametrize("other, expected", [("%y", ["local"]), ("%a", [])])
+def test_either_of_two_local_arrays_is_held_to_the_frame(twin_of, other, expected):
+    arrays = "mov.u64 %SPL, frame; add.u64 %x, %SPL, 0; add.u64 %y, %SPL, 64;"
+    swaps = f"mov.b64 %z, %x; L: st.local.u32 [%z+4], 0; mov.b64 %z, {other};"
+    twin = twin_of(arrays + swaps + "@%p bra L;")
+    assert origins(twin) == expected
+    assert re.findall(r"mov.u32 %cw_size, (\d+);", twin["text"]) == ["96"] * len(expected)
+    assemble(twin["text"])
+
+
+@pytest.mark.parametrize("array", ["cvta.shared.u64 %x, s;", "cvta.local.u64 %x, frame;"])
+def test_a_length_within_an_array_is_no_address_in_it(twin_of, array):
+    length = array + "ld.global.v2.u64 {%y, %z}, [%a]; sub.s64 %x, %x, %y;"
+    assert origins(twin_of(length + "add.s64 %z, %z, %x; st.u8 [%z], 0;")) == ["a", "unknown"]
+
+
+def test_a_kernels_shared_array_is_known_in_the_functions_that_it_calls(twin_of):
+    function = """.func f(.param .b64 p) {
+        .reg .b64 %d; .reg .b32 s; ld.param.u64 %d, [p]; atom.add.u32 s, [%d], 1; ret; }"""
+    call = "cvta.shared.u64 %x, s; add.s64 %y, %x, %n; st.shared.u32 [t], 0;"
+    twin = twin_of(call + "{ .param .b64 q; st.param.b64 [q], %y; call f, (q); }", function)
+    assert origins(twin) == ["s"] and "512 bytes smem" in assemble(twin["text"])
+
+
+@pytest.mark.parametrize(
+    "pragma, width",
+    [
+        ('.pragma "used_bytes_mask 4095";', 12),
+        ('.pragma "used_bytes_mask 0x3ff0";\n.loc 1 5 0\n', 14),
+        ('.pragma "used_bytes_mask 0xfffff";', 16),
+        ('.pragma "used_bytes_mask 0";', 16),
+        ('.pragma "used_bytes_mask 0xfff"; mov.u32 %r0, 0;', 16),
+        ('.pragma "nounroll";', 16),
+    ],
+)
+def test_a_load_that_the_compiler_widened_ends_with_its_last_used_byte(twin_of, pragma, width):
+    twin = twin_of(pragma + "ld.shared.v4.f32 {%f0, %f1, %f2, %f3}, [dynamic+16];")
+    assert [(site["width"], site["alignment"]) for site in twin["sites"]] == [(width, 16)]
+    assemble(twin["text"])
+
+
 @pytest.mark.parametrize(
     "instruction, sites",
     [

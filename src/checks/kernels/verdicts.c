@@ -10,7 +10,8 @@ enum {
     /* A random word equals the poison once in 2^32, so one of this many bytes about once in a
      * million launches. */
     FEW_BYTES = 16 << 10,
-    EDGE_BYTES = 64
+    EDGE_BYTES = 64,
+    WORD_BYTES = 4
 };
 
 static struct cw_registry *const registry = &cw_process.model.registry;
@@ -267,6 +268,50 @@ static bool may_be_chance(const struct inquiry *inquiry, const struct cw_finding
            offset >= EDGE_BYTES && bytes - offset > EDGE_BYTES && !is_unwritten;
 }
 
+/* A word that is read may be about to be swapped. */
+static bool may_update_a_word(const struct inquiry *inquiry)
+{
+    const struct cw_ptx_twin *facts = inquiry->evidence->run->twin->facts;
+    const struct cw_ptx_site *own = inquiry->site;
+    if (own->action == CW_PTX_WRITE || own->width != WORD_BYTES)
+        return false;
+    for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
+         site++) {
+        if (site->action == CW_PTX_ATOMIC && site->width == WORD_BYTES &&
+            (site->origin == CW_FROM_UNKNOWN ||
+             (site->origin == own->origin && site->index == own->index &&
+              are_same_text(site->array, own->array))))
+            return true;
+    }
+    return false;
+}
+
+static bool word_is_partly_inside(const struct inquiry *inquiry, uint64_t word)
+{
+    const struct cw_miss_report *report = inquiry->evidence->report;
+    struct cw_block_facts object = {.address = CW_ARRAY_BASE, .bytes = report->array_bytes};
+    if (inquiry->site->origin < CW_FROM_SHARED) {
+        object = report->miss == CW_MISS_BOUNDS && inquiry->origin
+                     ? inquiry->origin->block
+                     : cw_facts_of(cw_block_around(word));
+        if (word % WORD_BYTES)
+            return false;
+    }
+    uint64_t end = object.address + object.bytes;
+    return word < end && word + WORD_BYTES > object.address &&
+           (word < object.address || word + WORD_BYTES > end);
+}
+
+/* CUDA has no atomics for single bytes, and few for pairs. So libcu++, PyTorch and others update
+ * the word around them, and leave its other bytes as they are. */
+static bool is_narrow_atomic(const struct inquiry *inquiry)
+{
+    const struct cw_kernel_access *access = &inquiry->access;
+    return word_is_partly_inside(inquiry, inquiry->evidence->report->address) &&
+           word_is_partly_inside(inquiry, access->first) &&
+           word_is_partly_inside(inquiry, access->end - WORD_BYTES) && may_update_a_word(inquiry);
+}
+
 static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
 {
     const struct cw_miss_report *report = inquiry->evidence->report;
@@ -278,7 +323,7 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
                  site->action == CW_PTX_TRAP);
     } else if (report->miss == CW_MISS_ALIGNMENT) {
         CW_FOUND(finding, kernel_misaligned, *access,
-                 report->address % cw_at_least_one(report->width));
+                 report->address % cw_at_least_one(site->alignment));
         if (!in_array)
             locate(inquiry, finding);
     } else if (report->miss == CW_MISS_POISON) {
@@ -290,6 +335,8 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
         return report->address - finding->block.address < finding->block.bytes &&
                !may_be_chance(inquiry, finding) &&
                cw_may_be_poison(report->address, inquiry->evidence->run->launch.number);
+    } else if (is_narrow_atomic(inquiry)) {
+        return false;
     } else if (in_array) {
         access->first -= CW_ARRAY_BASE;
         access->end -= CW_ARRAY_BASE;
