@@ -5,6 +5,7 @@ import argparse
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -20,11 +21,14 @@ class Bench:
         subprocess.run([*build, "-o", self.program], check=True)
 
     def once(self, workload: str, watched: bool = True, flags: str = "") -> float:
+        return self.output([self.program, *workload.split()], watched, flags)
+
+    def output(self, command: list[str], watched: bool = True, flags: str = "") -> float:
         standin = {"LD_LIBRARY_PATH": str(self.cuwarden.parent / "cuwarden-standin")}
         with tempfile.TemporaryDirectory(dir=self.scratch) as trace:
             run = [str(self.cuwarden), "run", "--no-gpu", *flags.split(), "-o", trace, "--"]
             done = subprocess.run(
-                run * watched + [self.program, *workload.split()],
+                run * watched + command,
                 env={**os.environ, **standin},
                 capture_output=True,
                 text=True,
@@ -111,13 +115,23 @@ def measure_tensors(bench: Bench, steps: int) -> None:
     print(f"| {title} | {short:,.0f}, then {long:,.0f} |")
 
 
+def measure_python(bench: Bench, python: str) -> None:
+    command = [python, f"{HERE}/python_stacks.py"]
+    added = statistics.median(
+        bench.output(command) - bench.output(command, flags="--no-python")
+        for _ in range(bench.repeats)
+    )
+    print(f"| ns that Python frames add to a call, {python} | {added:,.0f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cuwarden", type=Path, help="the command in a build folder")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--calls", type=int, default=100_000_000, help="for the long run")
     parser.add_argument("--steps", type=int, default=1_000_000, help="for the long run of tensors")
-    parser.add_argument("--only", choices=["calls", "sites", "tensors"])
+    parser.add_argument("--python", nargs="+", default=[sys.executable], help="for Python's frames")
+    parser.add_argument("--only", choices=["calls", "sites", "tensors", "python"])
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -129,6 +143,9 @@ def main() -> None:
             measure_sites(bench)
         if options.only in (None, "tensors"):
             measure_tensors(bench, options.steps)
+        if options.only in (None, "python"):
+            for python in options.python:
+                measure_python(bench, python)
 
 
 if __name__ == "__main__":
