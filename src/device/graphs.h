@@ -27,11 +27,13 @@ struct cw_graph {
     /* Those that touch memory or events, in an order that they could run in. */
     struct cw_node *nodes;
     size_t node_count, node_capacity;
-    /* Two lists side by side, kept only if a checker subscribes to launches. */
+    /* Two lists side by side, kept only if a checker wanted launches when the graph was made. */
+    bool lists_kernels;
     struct cw_kernel_node *kernel_nodes;
     struct cw_kernel_call *calls;
     size_t call_count, call_capacity;
-    uint64_t kernels; /* with the nodes that could do as much as one */
+    uint64_t kernels;     /* with the nodes that could do as much as one */
+    uint64_t last_serial; /* of the blocks, when it was made or last changed */
     bool incomplete, calls_host;
     bool on_device;                 /* kernels can launch it, unseen */
     struct cw_graph_checks *checks; /* of its kernels' accesses */
@@ -39,7 +41,8 @@ struct cw_graph {
 };
 
 /* What CUDA has just put into an executable graph: all of `source`, or the child graph `source` at
- * the node `root`, or `kernel` at the kernel node with this `index`. */
+ * the node `root`, or `kernel` at the kernel node with this `index`. With neither `source` nor
+ * `kernel`, it is the parameters of one of its `nodes`. */
 struct cw_graph_change {
     CUgraph source;
     CUgraphNode root;

@@ -15,7 +15,7 @@ static int instantiate(const struct cw_entry *entry, const CUgraphExec *out, CUg
     int status = cw_perform(entry, &step, 1);
     if (status)
         return status;
-    struct cw_graph graph = cw_graph_read(source, NULL);
+    struct cw_graph graph = cw_graph_read(source, NULL, cw_is_subscribed(CW_OP_LAUNCH));
     graph.on_device = flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
     cw_graph_add(*out, &graph, source);
     return status;

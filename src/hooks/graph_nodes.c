@@ -237,7 +237,7 @@ static void read_node(struct cw_graph *graph, CUgraphNode node, CUgraphNode root
         break;
     default: /* a kernel, or something that could do as much as one */
         graph->kernels++;
-        if (type == CU_GRAPH_NODE_TYPE_KERNEL && cw_is_subscribed(CW_OP_LAUNCH))
+        if (type == CU_GRAPH_NODE_TYPE_KERNEL && graph->lists_kernels)
             graph->incomplete |= !append_kernel(graph, node, root);
         graph->calls_host |= type == CU_GRAPH_NODE_TYPE_HOST;
     }
@@ -262,9 +262,9 @@ static void read_nodes(struct cw_graph *graph, CUgraph source, CUgraphNode root)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-struct cw_graph cw_graph_read(CUgraph source, CUgraphNode root)
+struct cw_graph cw_graph_read(CUgraph source, CUgraphNode root, bool lists_kernels)
 {
-    struct cw_graph graph = {0};
+    struct cw_graph graph = {.lists_kernels = lists_kernels};
     read_nodes(&graph, source, root);
     if (graph.incomplete)
         cw_note(false,

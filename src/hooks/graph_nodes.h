@@ -6,7 +6,7 @@
 #include "hooks/hook.h"
 
 /* `root` is NULL unless `source` is a child graph. */
-struct cw_graph cw_graph_read(CUgraph source, CUgraphNode root);
+struct cw_graph cw_graph_read(CUgraph source, CUgraphNode root, bool lists_kernels);
 
 void cw_node_copies(struct cw_step *step, const CUDA_MEMCPY3D *copy);
 void cw_node_fills(struct cw_step *step, const CUDA_MEMSET_NODE_PARAMS *fill);

@@ -27,7 +27,7 @@ static void replace_kernels(struct cw_graph *graph, struct cw_graph *fresh, CUgr
 /* Later updates still name the nodes of the graph that the executable one was made from. */
 static void replace_nodes(struct cw_graph *graph, CUgraph source, CUgraphNode root)
 {
-    struct cw_graph fresh = cw_graph_read(source, root);
+    struct cw_graph fresh = cw_graph_read(source, root, graph->lists_kernels);
     size_t next = 0;
     for (struct cw_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         if (root && node->root != root)
@@ -106,6 +106,7 @@ static int set_node(const struct cw_entry *entry, CUgraphExec handle, CUgraphNod
         node->step = *step;
         node->pinned = false;
         cw_graph_pin(graph);
+        cw_graph_changed(graph, &(struct cw_graph_change){0});
     }
     return status;
 }
@@ -155,8 +156,7 @@ static int set_kernel(const struct cw_entry *entry, CUgraphExec handle, CUgraphN
                       const CUDA_KERNEL_NODE_PARAMS *kernel)
 {
     int status = cw_forward(entry);
-    struct cw_graph *graph =
-        status || !cw_is_subscribed(CW_OP_LAUNCH) ? NULL : cw_graph_find(handle);
+    struct cw_graph *graph = status ? NULL : cw_graph_find(handle);
     size_t index;
     if (!kernel || !find_kernel(graph, node, &index))
         return status;

@@ -63,19 +63,21 @@ void cw_rise_note(struct cw_rise *rise, struct cw_tally high, struct cw_progress
 /* A rise is a new high in bytes. If the site has held nothing since the last, it must be one in
  * blocks too, so that one buffer tried at ever larger sizes is none. For tensors only their number
  * counts, since longer inputs and a KV cache make larger ones; and a list that was emptied starts
- * afresh. */
+ * afresh, even if a few are carried over, as an RNN's last state is. */
 void cw_site_gained(struct cw_site *site, uint64_t bytes, struct cw_progress progress)
 {
     struct cw_tally *live = &site->holding.live;
     struct cw_rise *rise = &site->rise;
-    rise->emptied |= !live->count;
+    bool tensors = cw_memory_is_tensor(site->holding.kind);
+    rise->emptied |= live->count <= (tensors ? rise->high.count / 8 : 0);
     cw_tally_add(live, bytes);
     site->made++;
+    site->last_step = progress.steps;
     if (site->cache) {
         cw_tally_add(&site->cache->holding.live, bytes);
         site->cache->made++;
     }
-    bool more = live->count > rise->high.count, tensors = cw_memory_is_tensor(site->holding.kind);
+    bool more = live->count > rise->high.count;
     if (tensors && more && rise->emptied)
         *rise = (struct cw_rise){0};
     if (tensors ? more : live->bytes > rise->high.bytes && (more || !rise->emptied))

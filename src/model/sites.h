@@ -19,7 +19,8 @@ struct cw_rise {
 /* What every tensor needs comes first, in few cache lines. */
 struct cw_site {
     struct cw_holding holding;
-    uint64_t made; /* blocks so far */
+    uint64_t made;      /* blocks so far */
+    uint64_t last_step; /* at which it made one */
     /* The sum that it counts towards, if its blocks are a cache's segments. */
     struct cw_site *cache;
     /* For tensors, parts of the stack: the program's own innermost line, and the frames up to its

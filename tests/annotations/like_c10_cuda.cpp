@@ -109,7 +109,8 @@ static std::map<void *, c10::DataPtr> &tensors()
 
 extern "C" void *make_tensor(size_t bytes, bool pinned)
 try {
-    OK(cudaFree(nullptr));
+    static const cudaError_t started = cudaFree(nullptr);
+    OK(started);
     c10::Allocator *allocator = pinned ? at::host_allocator : cache::allocator;
     c10::DataPtr tensor = allocator->allocate(bytes);
     void *address = tensor.data;
@@ -132,19 +133,48 @@ extern "C" void use_cublas()
     at::cuda::getCurrentCUDABlasHandle();
 }
 
+// The argument is a pointer, or a struct that begins with these two.
+static void launch_with(unsigned argument_bytes, void *first, void *second)
+{
+    static std::map<unsigned, CUfunction> kernels;
+    CUfunction &function = kernels[argument_bytes];
+    if (!function) {
+        CUmodule module;
+        const char *name = argument_bytes == 8 ? "plain" : argument_bytes == 16 ? "range" : "padded";
+        cuwarden_standin_kernel kernel = {name, 1, {{0, argument_bytes}}};
+        cuwarden_standin_declare_kernel(&kernel);
+        REQUIRE(!cuModuleLoadData(&module, "any"));
+        REQUIRE(!cuModuleGetFunction(&function, module, kernel.name));
+    }
+    void *words[4] = {first, second}, *arguments[] = {words};
+    REQUIRE(!cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, current, arguments, nullptr));
+}
+
 // With `padded`, the argument is a struct that has more in it than the pointer.
 extern "C" void launch(void *address, bool padded)
 {
-    static CUfunction kernels[2];
-    if (!kernels[padded]) {
-        CUmodule module;
-        cuwarden_standin_kernel kernel = {padded ? "padded" : "plain", 1, {{0, padded ? 32U : 8U}}};
-        cuwarden_standin_declare_kernel(&kernel);
-        REQUIRE(!cuModuleLoadData(&module, "any"));
-        REQUIRE(!cuModuleGetFunction(&kernels[padded], module, kernel.name));
-    }
-    void *words[4] = {address}, *arguments[] = {words};
-    REQUIRE(!cuLaunchKernel(kernels[padded], 1, 1, 1, 1, 1, 1, 0, current, arguments, nullptr));
+    launch_with(padded ? 32 : 8, address, nullptr);
+}
+
+extern "C" void launch_on_range(char *begin, size_t bytes)
+{
+    launch_with(16, begin, begin + bytes);
+}
+
+extern "C" void fault()
+{
+    static const cuwarden_standin_kernel kernel = {
+        "faulty", 0, {}, [](void **, cuwarden_standin_view *) { return (int)cudaErrorIllegalAddress; }};
+    CUmodule module;
+    CUfunction function;
+    cuwarden_standin_declare_kernel(&kernel);
+    REQUIRE(!cuModuleLoadData(&module, "any") && !cuModuleGetFunction(&function, module, "faulty"));
+    REQUIRE(!cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, current, nullptr, nullptr));
+}
+
+extern "C" void fill(void *address)
+{
+    OK(cudaMemsetAsync(address, 0, 16, current));
 }
 
 extern "C" void download(void *address, size_t bytes)
@@ -174,15 +204,30 @@ extern "C" void begin_capture()
     cache::capturing = true;
 }
 
-extern "C" void *end_capture()
+static cudaGraph_t latest;
+
+// Updates `exec`, or makes one if that is null.
+extern "C" void *end_capture(cudaGraphExec_t exec)
 {
-    cudaGraph_t graph;
-    cudaGraphExec_t exec;
+    cudaGraphExecUpdateResultInfo result;
     cache::capturing = false;
-    OK(cudaStreamEndCapture(current, &graph));
-    OK(cudaGraphInstantiate(&exec, graph));
-    OK(cudaGraphDestroy(graph));
+    if (latest)
+        OK(cudaGraphDestroy(latest));
+    OK(cudaStreamEndCapture(current, &latest));
+    OK(exec ? cudaGraphExecUpdate(exec, latest, &result) : cudaGraphInstantiate(&exec, latest));
     return exec;
+}
+
+// For a graph of one kernel.
+extern "C" void set_argument(cudaGraphExec_t exec, void *address)
+{
+    CUgraphNode node;
+    CUDA_KERNEL_NODE_PARAMS kernel;
+    size_t count = 1;
+    REQUIRE(!cuGraphGetNodes(latest, &node, &count) && !cuGraphKernelNodeGetParams(node, &kernel));
+    void *arguments[] = {&address};
+    kernel.kernelParams = arguments;
+    REQUIRE(!cuGraphExecKernelNodeSetParams(exec, node, &kernel));
 }
 
 extern "C" void replay(cudaGraphExec_t exec)

@@ -116,6 +116,7 @@ def test_tensors_have_a_budget(job):
         ("long_evaluation", "output"),
         ("terminated", "output"),
         ("killed_in_inference", "call"),
+        ("in_replicas", "output"),
     ],
 )
 def test_one_leak_is_one_finding_at_its_line(job, name, line):
@@ -126,7 +127,17 @@ def test_one_leak_is_one_finding_at_its_line(job, name, line):
 
 
 @pytest.mark.parametrize(
-    "name", ["sorted_lengths", "kv_cache", "deep_model", "killed_in_first_call", "unrolled"]
+    "name",
+    [
+        "sorted_lengths",
+        "kv_cache",
+        "deep_model",
+        "killed_in_first_call",
+        "unrolled",
+        "cast_weights",
+        "collected_predictions",
+        "longer_sequences",
+    ],
 )
 def test_what_only_looks_like_growth_is_quiet(job, name):
     assert job(name).findings == []
@@ -155,6 +166,24 @@ def test_out_of_memory_names_live_tensors(job, name):
     assert job(name, env=small_device).findings == []
 
 
+def test_a_lost_context_is_no_lack_of_memory(job):
+    assert job("refused_after_a_fault").rules == ["kernel-fault"]
+
+
+def test_another_threads_tensors_are_no_sure_recovery(job):
+    small_device = {"CUWARDEN_STANDIN_MEMORY": 110 * MIB}
+    (finding,) = job("full_beside_a_loader", bug=True, env=small_device).findings
+    assert (finding["rule"], finding["severity"]) == ("api-failure", "warning")
+    assert mark(finding) == "request"
+    assert job("full_beside_a_loader", env=small_device).findings == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--strict"]])
+@pytest.mark.parametrize("name", ["updated_at_one_address", "range_up_to_a_dead_neighbour"])
+def test_what_only_looks_like_a_stale_replay_is_quiet(job, name, flags):
+    assert job(name, *flags).findings == []
+
+
 @pytest.mark.parametrize("flags", [[], ["--strict"]])
 @pytest.mark.parametrize(
     "name, rule, severity",
@@ -164,6 +193,8 @@ def test_out_of_memory_names_live_tensors(job, name):
         ("stale_copy", "use-after-free", "error"),
         ("stale_pinned_copy", "use-after-free", "error"),
         ("stale_replay", "use-after-free", "error"),
+        ("stale_after_a_new_argument", "use-after-free", "error"),
+        ("stale_after_an_update", "use-after-free", "error"),
         ("stale_struct", "use-after-free", "warning"),
     ],
 )

@@ -40,8 +40,8 @@ static struct held_tensor *tensors;
 static struct tied_graph *graphs;
 static uint64_t deaths = 1;
 
-/* The graph that the thread has just made. Its nodes are read only after that call, so it is tied
- * at the thread's next launch or tensor. */
+/* The graph that the thread has just made or changed. Its nodes are read only after that call, and
+ * more changes may follow, so it is tied at the thread's next launch or tensor. */
 static _Thread_local uint64_t untied;
 
 static struct cw_block *tensor_at(uint64_t address)
@@ -67,7 +67,7 @@ static struct held_tensor *hold(const struct cw_block *block)
 /* While a graph is being tied. */
 struct tying {
     struct tied_graph *graph;
-    uint64_t serial;    /* the graph's own */
+    uint64_t serial;    /* the last of a block, when the graph was made or changed */
     uint64_t just_died; /* the address of a tensor that was still live when the graph was made */
 };
 
@@ -104,7 +104,7 @@ static bool is_certain(const struct cw_kernel_call *call, const struct cw_pointe
     }
     for (unsigned i = 0; pointer->in_struct && i < call->kernel->count; i++) {
         if (call->kernel->parameters[i].index == pointer->argument)
-            return call->kernel->parameters[i].size == pointer_bytes;
+            return !may_be_end && call->kernel->parameters[i].size == pointer_bytes;
     }
     return !may_be_end;
 }
@@ -150,7 +150,7 @@ static void tie_graph(uint64_t handle, uint64_t just_died)
     if (graph) {
         graph->handle = handle;
         HASH_ADD(hh, graphs, handle, sizeof handle, graph);
-        tie_nodes(&(struct tying){graph, exec->serial, just_died}, nodes);
+        tie_nodes(&(struct tying){graph, nodes->last_serial, just_died}, nodes);
     }
     cw_unlock();
 }
@@ -188,7 +188,7 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
     deaths++;
 }
 
-/* The program may have updated or disabled the node since. */
+/* The program may have disabled the node since. */
 static bool is_still_used(const struct tie *tie, const struct cw_step *steps, size_t count)
 {
     const struct cw_launch_op *launch = &steps->op.launch;
@@ -263,6 +263,18 @@ static void after(struct cw_step *steps, size_t count)
     cw_thread.lists_kernels = true;
 }
 
+static void graph_changed(struct cw_graph *graph, const struct cw_graph_change *change)
+{
+    if (change->is_first)
+        return;
+    if (untied && untied != (uint64_t)graph->handle)
+        tie_graph(untied, 0);
+    cw_lock();
+    untie((uint64_t)graph->handle);
+    cw_unlock();
+    untied = (uint64_t)graph->handle;
+}
+
 static void see_tensor(const struct cw_op *op)
 {
     if (untied)
@@ -275,5 +287,9 @@ static uint32_t start(void)
                                       : 0;
 }
 
-const struct cw_checker cw_replays_checker = {
-    .start = start, .before = before, .applied = applied, .after = after, .tensor = see_tensor};
+const struct cw_checker cw_replays_checker = {.start = start,
+                                              .before = before,
+                                              .applied = applied,
+                                              .after = after,
+                                              .graph_changed = graph_changed,
+                                              .tensor = see_tensor};

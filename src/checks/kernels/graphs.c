@@ -215,7 +215,7 @@ void cw_graphs_changed(struct cw_graph *graph, const struct cw_graph_change *cha
     struct cw_saved_context saved = cw_context_enter(NULL);
     if (change->kernel)
         change_node(graph, change, densely);
-    else
+    else if (change->source)
         change_all(graph, change, densely);
     cw_context_leave(saved);
 }

@@ -7,6 +7,7 @@ enum {
     TENSOR_BYTES_MIN = 512,
     PILE_BYTES_MIN = 1 << 20,
     GRAPH_SITES_MIN = 3,
+    GRAPH_SHARE = 8,
     MODEL_CALLS_MIN = 16,
     LAYERS_MAX = 256
 };
@@ -18,7 +19,7 @@ struct pile {
     unsigned sites;
     enum cw_piling grade;
     struct cw_tally kept;
-    bool repeats, told;
+    bool repeats, is_graph, told;
 };
 
 static void add_site(struct pile *piles, size_t *count, const struct cw_site *site,
@@ -38,20 +39,51 @@ static void add_site(struct pile *piles, size_t *count, const struct cw_site *si
     pile->kept.bytes += site->rise.high.bytes;
 }
 
-/* One call of a deep model also rises, once for each layer. A loop that does nothing but call the
- * model shows only in its first tensor, which is made once a call unless it is a layer's. That is
- * too weak a sign for a program that may be in the middle of its first step. */
-static bool was_called_often(const struct cw_model *model, const struct pile *pile, bool at_end)
+/* All the sites under a pile's call into a model, whether they pile or not. */
+struct call_sites {
+    const struct cw_site *first;
+    unsigned count;
+    uint64_t last_step;
+};
+
+static struct call_sites sites_of_call(const struct cw_model *model, const struct pile *pile)
 {
-    if (!pile->site->model_call || pile->site->returns >= MODEL_CALLS_MIN / 2 ||
-        pile->site->rise.count > LAYERS_MAX)
-        return true;
-    const struct cw_site *first = pile->site;
+    struct call_sites call = {pile->site, 0, 0};
     for (const struct cw_site *site = model->sites; site; site = site->hh.next) {
-        if (site->model_call == pile->key && site->holding.stack < first->holding.stack)
-            first = site;
+        if (site->model_call != pile->key)
+            continue;
+        if (site->holding.stack < call.first->holding.stack)
+            call.first = site;
+        call.count++;
+        call.last_step = site->last_step > call.last_step ? site->last_step : call.last_step;
     }
-    return at_end && first->made >= MODEL_CALLS_MIN;
+    return call;
+}
+
+/* One call of a deep model also rises, once for each layer, and what it keeps for later calls then
+ * stays level through them. A loop that does nothing but call the model shows only in its first
+ * tensor, which is made once a call unless it is a layer's. That is too weak a sign for a program
+ * that may be in the middle of its first step. */
+static bool rose_over_calls(const struct pile *pile, struct call_sites call, bool at_end)
+{
+    const struct cw_rise *rise = &pile->site->rise;
+    if (call.last_step - rise->last_step > rise->last_step - rise->first_step)
+        return false;
+    return pile->site->returns >= MODEL_CALLS_MIN / 2 || rise->count > LAYERS_MAX ||
+           (at_end && call.first->made >= MODEL_CALLS_MIN);
+}
+
+static void compare_with_its_call(const struct cw_model *model, struct pile *pile, bool at_end)
+{
+    pile->repeats = true;
+    if (!pile->site->model_call || pile->grade == CW_PILING_IN_TRAINING)
+        return;
+    struct call_sites call = sites_of_call(model, pile);
+    pile->repeats = rose_over_calls(pile, call, at_end);
+    /* A model's few outputs are a small part both of what it makes and of the memory. */
+    pile->is_graph = pile->sites >= GRAPH_SITES_MIN &&
+                     (pile->sites >= call.count / GRAPH_SHARE ||
+                      pile->kept.bytes >= model->totals.peak_tensor_bytes / GRAPH_SHARE);
 }
 
 /* Outside training, a program may be collecting results or loading data. So a pile must have grown
@@ -61,9 +93,8 @@ static bool is_leak(const struct cw_model *model, const struct pile *pile)
     if (pile->grade == CW_PILING_IN_TRAINING)
         return true;
     bool is_most = pile->kept.bytes >= model->totals.peak_tensor_bytes / 2;
-    return pile->repeats &&
-           (pile->grade == CW_PILING_THROUGHOUT || (pile->grade == CW_STILL_PILING && is_most) ||
-            pile->sites >= GRAPH_SITES_MIN);
+    return pile->repeats && (pile->grade == CW_PILING_THROUGHOUT ||
+                             (pile->grade == CW_STILL_PILING && is_most) || pile->is_graph);
 }
 
 /* A kept autograd graph comes before the inputs and the loss that hang on it. */
@@ -131,8 +162,7 @@ size_t cw_find_piles(const struct cw_model *model, bool at_end,
     if (!piles)
         return 0;
     for (struct pile *pile = piles; pile < piles + count; pile++)
-        pile->repeats =
-            pile->grade == CW_PILING_IN_TRAINING || was_called_often(model, pile, at_end);
+        compare_with_its_call(model, pile, at_end);
     qsort(piles, count, sizeof *piles, by_importance);
     for (struct pile *pile = piles; pile < piles + count && found < CW_PILES_MAX; pile++) {
         if (!pile->told && is_leak(model, pile))

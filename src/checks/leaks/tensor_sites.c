@@ -23,8 +23,8 @@ static bool sets_up(const struct cw_script_frame *frame)
     return strstr(frame->function, "from_pretrained") || strstr(frame->file, "/safetensors/") ||
            strstr(frame->file, "torch/serialization.py") ||
            (strstr(frame->file, "torch/nn/") &&
-            (strstr(frame->function, "__init__") || strstr(frame->function, "_apply") ||
-             strstr(frame->function, "__deepcopy__")));
+            (strstr(frame->function, "__init__") || strstr(frame->function, "__deepcopy__"))) ||
+           (strstr(frame->file, "torch/nn/modules/") && strstr(frame->function, "_apply"));
 }
 
 bool cw_stack_manages_graphs(uint32_t id)

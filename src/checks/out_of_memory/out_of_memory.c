@@ -19,6 +19,8 @@ struct failure {
     uint32_t held;
     int status;
     const char *status_name;
+    uint32_t thread;
+    bool others_went_on;
     bool after_successes; /* at the same place: perhaps a loop that takes all there is */
 };
 
@@ -110,6 +112,7 @@ static void failed(const struct cw_op *op, int status)
     if (!failure)
         return;
     failure->status = status;
+    failure->thread = cw_thread_id();
     failure->status_name = op->refusal.status_name;
     (cw_memory_is_tensor(op->memory) ? explain_cache : explain)(failure, op);
     was_refused = true;
@@ -120,12 +123,29 @@ static void failed(const struct cw_op *op, int status)
     drop(atomic_exchange(&pending, failure));
 }
 
+/* Another thread may have caught a framework's exception. But it may also be a data loader that
+ * goes on while the job dies, so then the exit status decides. */
+static void recovered(void)
+{
+    if (!atomic_load_explicit(&pending, memory_order_relaxed))
+        return;
+    struct failure *failure = atomic_exchange(&pending, NULL), *none = NULL;
+    if (failure && failure->finding.mistake == CW_MISTAKE_cache_exhausted &&
+        failure->thread != cw_thread_id()) {
+        cw_finding_withdraw(failure->held);
+        failure->held = 0;
+        failure->others_went_on = true;
+        if (atomic_compare_exchange_strong(&pending, &none, failure))
+            return;
+    }
+    drop(failure);
+}
+
 /* Falling back on managed or pinned memory is a recovery too. */
 static void succeeded(const struct cw_op *op)
 {
-    if (atomic_load_explicit(&pending, memory_order_relaxed) &&
-        cw_memory_account(op->memory) != CW_ACCOUNT_UNCOUNTED)
-        drop(atomic_exchange(&pending, NULL));
+    if (cw_memory_account(op->memory) != CW_ACCOUNT_UNCOUNTED)
+        recovered();
 }
 
 static void finish(const struct cw_exit *exit)
@@ -134,7 +154,9 @@ static void finish(const struct cw_exit *exit)
     if (!failure)
         return;
     cw_finding_withdraw(failure->held);
-    if (exit->status || !failure->after_successes)
+    if (failure->others_went_on)
+        cw_finding_doubt(&failure->finding);
+    if (exit->status || !(failure->after_successes || failure->others_went_on))
         cw_finding_answered(cw_finding_tell(&failure->finding), failure->status,
                             failure->status_name);
     free(failure);
@@ -156,15 +178,16 @@ static void after(struct cw_step *steps, size_t count)
         failed(op, steps->status);
 }
 
-/* The cache's own account replaces that of the calls that CUDA refused it. */
+/* The cache's own account replaces that of the calls that CUDA refused it. CuPy tells of every
+ * failure alike, also of those that follow a kernel's fault. */
 static void see_tensor(const struct cw_op *op)
 {
     if (op->kind != CW_OP_ALLOC)
         return;
-    if (op->outcome == CW_OUT_OF_MEMORY)
+    if (op->outcome != CW_OUT_OF_MEMORY && op->memory == CW_MEMORY_TENSOR)
+        recovered();
+    else if (op->outcome == CW_OUT_OF_MEMORY && !cw_model_is_lost(&cw_process.model, op->device))
         failed(op, 0);
-    else if (op->memory == CW_MEMORY_TENSOR && atomic_load_explicit(&pending, memory_order_relaxed))
-        drop(atomic_exchange(&pending, NULL));
     was_refused = false;
 }
 

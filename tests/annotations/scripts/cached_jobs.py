@@ -5,6 +5,7 @@ import ctypes
 import os
 import signal
 import sys
+import threading
 import time
 from ctypes import c_bool, c_size_t, c_void_p
 
@@ -15,8 +16,10 @@ for name in ["make_tensor", "backward", "end_capture", "use_new_stream"]:
     getattr(cache, name).restype = c_void_p
 cache.make_tensor.argtypes = [c_size_t, c_bool]
 cache.launch.argtypes = [c_void_p, c_bool]
-cache.download.argtypes = [c_void_p, c_size_t]
-cache.drop_tensor.argtypes = cache.replay.argtypes = [c_void_p]
+cache.download.argtypes = cache.launch_on_range.argtypes = [c_void_p, c_size_t]
+for name in ["drop_tensor", "replay", "fill", "end_capture"]:
+    getattr(cache, name).argtypes = [c_void_p]
+cache.set_argument.argtypes = [c_void_p, c_void_p]
 cache.reported_balance.restype = ctypes.c_int64
 
 # The frames of these are a framework's, by the names of their files.
@@ -146,6 +149,55 @@ def unrolled():
         Tensor(address=cache.backward())
 
 
+def cast_weights():
+    """Autocast keeps what the first call makes for each layer."""
+    cast = {}
+
+    def linear(key):
+        cast[key] = cast.get(key) or Tensor(MIB // 2)
+
+    def layers():
+        Tensor()
+        for layer in range(24):
+            linear((layer, "attention"))
+            linear((layer, "up"))
+            linear((layer, "down"))
+
+    for _ in range(100):
+        call(layers)
+
+
+def collected_predictions():
+    def detect():
+        for line in range(40):
+            exec("\n" * line + "Tensor(4096)")
+        boxes = Tensor(1600)
+        scores = Tensor(400)
+        return boxes, scores, Tensor(800)
+
+    weights = Tensor(100 * MIB)
+    train(8000)
+    return weights, [call(detect) for _ in range(400)]
+
+
+def longer_sequences():
+    state = None
+    for length in range(10, 60):
+        states = [state := call(Tensor, 65536) for _ in range(length)]
+        Tensor(address=cache.backward())
+        states.clear()
+    return state
+
+
+def in_replicas():
+    source = "def parallel_apply(model):\n    return call(model)"
+    parallel = {"call": call}
+    exec(compile(source, "/site-packages/torch/nn/parallel/parallel_apply.py", "exec"), parallel)
+    kept = collections.deque(maxlen=None if BUG else 2)
+    for _ in range(100):
+        call(parallel["parallel_apply"], lambda: kept.append(Tensor(MIB)))  # output
+
+
 def exhaust(size):
     assert Tensor(size).address is None  # request
     if not BUG:
@@ -166,6 +218,23 @@ def fragmented():
         small.append(Tensor(MIB))  # small
     large.clear()
     exhaust(50 * MIB)
+
+
+def full_beside_a_loader():
+    kept = [Tensor(19 * MIB) for _ in range(4)]
+    assert Tensor(50 * MIB).address is None  # request
+    loader = threading.Thread(target=lambda: (Tensor(MIB, pinned=True), Tensor(512)))
+    loader.start()
+    loader.join()
+    print("done")
+    sys.exit(int(BUG and bool(kept)))
+
+
+def refused_after_a_fault():
+    kept = Tensor()
+    cache.fault()
+    assert Tensor(50 * MIB).address is None
+    return kept
 
 
 def overrun(pinned=False):
@@ -199,7 +268,7 @@ def stale_replay(padded=False):
     cache.begin_capture()
     cache.launch(tensor.address, padded)
     in_pool = Tensor().address
-    graph = cache.end_capture()
+    graph = cache.end_capture(None)
     cache.replay(graph)
     cache.download(in_pool, 8)
     if BUG:
@@ -211,6 +280,51 @@ def stale_replay(padded=False):
 
 def stale_struct():
     stale_replay(padded=True)
+
+
+def replay_after_a_change(change):
+    old = Tensor(1001)
+    cache.begin_capture()
+    cache.launch(old.address, False)
+    graph = cache.end_capture(None)
+    cache.replay(graph)
+    new = Tensor(1001)  # made
+    change(graph, new.address)
+    del old
+    if BUG:
+        del new  # died
+    cache.replay(graph)  # use
+
+
+def stale_after_a_new_argument():
+    replay_after_a_change(cache.set_argument)
+
+
+def stale_after_an_update():
+    def update(graph, address):
+        cache.begin_capture()
+        cache.launch(address, False)
+        cache.end_capture(graph)
+
+    replay_after_a_change(update)
+
+
+def updated_at_one_address():
+    graph = None
+    for _ in range(3):
+        tensor = Tensor(20 * MIB)
+        cache.begin_capture()
+        cache.fill(tensor.address)
+        cache.replay(graph := cache.end_capture(graph))
+        del tensor
+
+
+def range_up_to_a_dead_neighbour():
+    tensor = Tensor(4096)
+    assert Tensor(4096).address == tensor.address + 4096
+    cache.begin_capture()
+    cache.launch_on_range(tensor.address, 4096)
+    cache.replay(cache.end_capture(None))
 
 
 def small_copies():
