@@ -152,6 +152,15 @@ bool cw_order_is_held(const struct cw_order *order, int lane)
     return false;
 }
 
+bool cw_order_is_gated(const struct cw_order *order, int lane)
+{
+    for (int i = 0; i < order->lane_count; i++) {
+        if (order->lanes[i].gate > order->host[i] && order->lanes[lane].clock[i] > order->host[i])
+            return true;
+    }
+    return false;
+}
+
 void cw_order_assume(struct cw_order *order, int lane, int other)
 {
     join(order->lanes[lane].clock, order->lanes[other].clock, order->lane_count, order->now);

@@ -33,7 +33,8 @@ struct cw_lane {
     uint64_t clock[CW_LANES]; /* the last tick of each lane that its next op comes after */
     uint64_t opaque;          /* its last kernel, callback or outside wait */
     uint64_t opaque_done;     /* when the host learnt that this had finished */
-    uint64_t signal;          /* its last op that a poller could notice */
+    uint64_t gate;   /* the tick behind its last callback or outside wait, if that is noted */
+    uint64_t signal; /* its last op that a poller could notice */
 };
 
 struct cw_recorded_event;
@@ -75,6 +76,9 @@ static inline bool cw_order_is_known_elsewhere(const struct cw_order *order,
 bool cw_order_may_be_unseen(const struct cw_order *order, struct cw_moment earlier, int lane);
 /* Whether the lane's latest op is behind a kernel or a wait that may still be waiting. */
 bool cw_order_is_held(const struct cw_order *order, int lane);
+/* The same for callbacks and outside waits alone, with which a program holds a stream on purpose.
+ */
+bool cw_order_is_gated(const struct cw_order *order, int lane);
 /* As if the lane had waited for the other one. */
 void cw_order_assume(struct cw_order *order, int lane, int other);
 

@@ -169,6 +169,9 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
         .index = cw_is_global(access) ? access->extent : 0,
         .width = access->size ? 0 : access->width,
         .alignment = access->alignment,
+        .is_generic = access->space == CW_SPACE_GENERIC,
+        .is_masked =
+            access->action == CW_PTX_ATOMIC && cw_has(access->statement, ".cas .and .or .xor"),
         .takes_int32 = access->takes_int32,
         .synchronizes = cw_has(access->statement, ".volatile .acquire .release .acq_rel .relaxed")};
     if (access->limit == CW_LIMIT_ARRAY &&

@@ -27,7 +27,9 @@ static bool has_observed_result(const struct cw_statement *statement)
 static bool observe_inputs(const struct cw_statement *statement)
 {
     bool has_effect = cw_op_is(statement, "st atom red bra brx call ret exit trap cp stmatrix");
-    if (!has_effect && !has_observed_result(statement))
+    /* A compiler computes both sides of && and ||, and the one then drops the other. */
+    bool joins_conditions = cw_op_is(statement, "and or") && cw_has(statement, ".pred");
+    if (!has_effect && (joins_conditions || !has_observed_result(statement)))
         return false;
     bool changed = observe(statement->guard);
     uint32_t first = cw_op_is(statement, "selp slct") ? 3 : cw_destination(statement)->count > 0;
@@ -135,7 +137,17 @@ static void test_word(struct cw_program *program, struct block *block, struct cw
         test->words[test->word_count++] = word;
 }
 
-static void plan_function(struct cw_program *program, struct cw_function *function)
+static bool has_atomic(const struct cw_program *program, const char *operation)
+{
+    CW_EACH_FUNCTION (function, program)
+        CW_EACH_STATEMENT (statement, function)
+            if (cw_op_is(statement, "atom red") && cw_has(statement, operation))
+                return true;
+    return false;
+}
+
+static void plan_function(struct cw_program *program, struct cw_function *function,
+                          bool writes_bits)
 {
     bool changed = true;
     for (int round = 0; changed && round < MAX_ROUNDS; round++) {
@@ -148,7 +160,8 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
         if (statement->starts_block)
             block.count = 0;
         bool is_update = cw_op_is(statement, "atom red") && !cw_has(statement, ".exch .cas .async");
-        if (is_update && statement->access_count && may_be_poison(statement->accesses)) {
+        if (is_update && !(writes_bits && cw_has(statement, ".and .or")) &&
+            statement->access_count && may_be_poison(statement->accesses)) {
             statement->accesses->is_probed = function->tests_poison = true;
             statement->accesses->takes_int32 = takes_int32(statement, statement->accesses);
         }
@@ -163,6 +176,8 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
 
 void cw_plan_poison_tests(struct cw_program *program)
 {
+    /* A kernel that both sets and clears bits may be giving each its first value. */
+    bool writes_bits = has_atomic(program, ".and") && has_atomic(program, ".or");
     CW_EACH_FUNCTION (function, program)
-        plan_function(program, function);
+        plan_function(program, function, writes_bits);
 }

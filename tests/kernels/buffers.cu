@@ -12,12 +12,21 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+enum Hold {
+    AS_A_HOST_FUNCTION,
+    AS_A_KERNEL // which the stand-in cannot run, so it is a host function that cuwarden does not
+                // see
+};
+
 // Holds its stream up until it is opened, or for some seconds.
 struct Gate {
     std::atomic<bool> is_open{false};
-    explicit Gate(cudaStream_t stream)
+    Gate(cudaStream_t stream, Hold how)
     {
-        OK(cudaLaunchHostFunc(
+        auto *own_dlsym = (decltype(&dlsym))dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+        auto *unseen = (decltype(&cuLaunchHostFunc))own_dlsym(dlopen("libcuda.so.1", RTLD_LAZY),
+                                                              "cuLaunchHostFunc");
+        OK((how == AS_A_KERNEL ? unseen : cuLaunchHostFunc)(
             stream,
             [](void *gate) {
                 for (int turn = 0; turn < 30000 && !((Gate *)gate)->is_open; turn++)
@@ -32,8 +41,8 @@ struct Download {
     Array<char> source{bytes, 5};
     char *target = pinned(2 * bytes);
     Stream stream;
-    Gate gate{stream};
-    explicit Download(bool waits)
+    Gate gate;
+    explicit Download(bool waits, Hold how = AS_A_KERNEL) : gate(stream, how)
     {
         OK(cudaMemcpyAsync(target, source, bytes, D2H, stream)); // the download
         if (waits)
@@ -130,6 +139,42 @@ SCENARIO(the_other_half)
     memset(download.target + download.bytes, 1, download.bytes);
 }
 
+// The slot of a ring is the CPU's until that lets the stream go on.
+SCENARIO(behind_a_host_function)
+{
+    Download download(false, AS_A_HOST_FUNCTION);
+    memset(download.target, 1, download.bytes);
+}
+
+SCENARIO(behind_a_wait_for_a_value)
+{
+    const size_t bytes = 64 << 10;
+    Array<char> source(bytes, 5);
+    char *slot = pinned(bytes);
+    auto *released = (volatile int *)pinned(4);
+    Stream first, second;
+    *released = 0;
+    OK(cuStreamWaitValue32(first, (CUdeviceptr)released, 1, CU_STREAM_WAIT_VALUE_EQ));
+    order(first, second);
+    OK(cudaMemcpyAsync(slot, source, bytes, D2H, second));
+    memset(slot, 1, bytes);
+    *released = 1;
+    OK(cudaDeviceSynchronize());
+    EXPECT(slot[0] == 5);
+    OK(cudaFreeHost(slot) || cudaFreeHost((void *)released));
+}
+
+SCENARIO(after_a_finished_host_function)
+{
+    Download first(true, AS_A_HOST_FUNCTION);
+    Gate gate(first.stream, AS_A_KERNEL);
+    OK(cudaMemcpyAsync(first.target, first.source, first.bytes, D2H, first.stream));
+    if (bug)
+        (void)*(volatile char *)first.target; // at: after_a_finished_host_function
+    gate.is_open = true;
+    OK(cudaStreamSynchronize(first.stream));
+}
+
 static sigjmp_buf recovery;
 
 static void recover(int)
@@ -222,7 +267,7 @@ SCENARIO(source_of_a_batch)
     // The driver sets itself up for batches at the first, and may wait for the stream then.
     Batch batch;
     OK(cudaStreamSynchronize(batch.stream));
-    Gate gate(batch.stream);
+    Gate gate(batch.stream, AS_A_HOST_FUNCTION);
     batch.repeat();
     if (bug)
         free(batch.from);

@@ -31,16 +31,26 @@ ret;
 })";
 static const unsigned THREADS = 32;
 static bool finds_poison, stops;
+static uint32_t width = 4;
+static uint64_t offset_in_array; // if the twin is to report one
 
 static void extend(cw_reach &reach, uint64_t address)
 {
-    reach = {std::max(reach.inverted_begin, ~address), std::max(reach.end, address + 4),
-             reach.bytes + 4};
+    reach = {std::max(reach.inverted_begin, ~address), std::max(reach.end, address + width),
+             reach.bytes + width};
 }
 
 static bool holds(const cw_bounds &bounds, uint64_t address)
 {
-    return address >= bounds.begin && address + 4 <= bounds.begin + bounds.bytes;
+    return address >= bounds.begin && address + width <= bounds.begin + bounds.bytes;
+}
+
+static void report(const cw_twin_parameter *given, cuwarden_standin_view *view, uint32_t miss,
+                   uint32_t thread, uint64_t address, uint32_t array_bytes = 0)
+{
+    uint32_t number = ++*(uint32_t *)view((void *)given->report_count);
+    ((cw_miss_report *)view((void *)given->reports))[(number - 1) % CW_MISS_REPORTS] = {
+        number, given->launch, 0, miss, {thread}, {}, width, array_bytes, address};
 }
 
 static int play_twin(void **arguments, cuwarden_standin_view *view)
@@ -51,6 +61,10 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
     if (stops)
         return cudaErrorIllegalInstruction;
     auto *record = (cw_site_record *)view((void *)given->records);
+    if (offset_in_array) {
+        report(given, view, CW_MISS_BOUNDS, 0, CW_ARRAY_BASE + offset_in_array, 6);
+        return 0;
+    }
     const auto *table = given->table ? (const cw_block_table *)view((void *)given->table) : nullptr;
     for (unsigned thread = 0; thread < THREADS; thread++) {
         uint64_t address =
@@ -68,9 +82,7 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
             uint32_t miss = is_poison              ? CW_MISS_POISON
                             : given->bounds->bytes ? CW_MISS_BOUNDS
                                                    : CW_MISS_TABLE;
-            uint32_t number = ++*(uint32_t *)view((void *)given->report_count);
-            ((cw_miss_report *)view((void *)given->reports))[(number - 1) % CW_MISS_REPORTS] = {
-                number, given->launch, 0, miss, {thread}, {}, 4, 0, address};
+            report(given, view, miss, thread, address);
         }
         extend(inside ? record->inside : record->outside, address);
         if (!word)
@@ -89,7 +101,10 @@ static void poke(const int *base, long first, long step, cudaStream_t stream = n
             own = {"poke", 3, {{0, 8}, {8, 8}, {16, 8}}},
             twin = {CW_TWIN_NAME,
                     4,
-                    {{0, 8}, {8, 8}, {16, 8}, {24, sizeof(cw_twin_parameter) + sizeof(cw_bounds)}},
+                    {{0, 8},
+                     {8, 8},
+                     {16, 8},
+                     {24, sizeof(cw_twin_parameter) + (offset_in_array ? 0 : sizeof(cw_bounds))}},
                     play_twin};
         CUmodule module;
         OK(cuwarden_standin_declare_kernel(&own) || cuwarden_standin_declare_kernel(&twin));
@@ -127,6 +142,55 @@ SCENARIO(load_for_a_narrow_atomic)
     replace_the_store(bug ? "ld.global.u32 %r1, [%rd7]"
                           : "ld.global.u32 %r1, [%rd7]; atom.global.cas.b32 %r1, [%rd7], %r1, 1");
     poke((int *)block.data, 0, 1);
+}
+
+SCENARIO(load_beside_another_atomic)
+{
+    Array<short> block(bug ? 63 : 64, 0);
+    replace_the_store(
+        "ld.global.u32 %r1, [%rd7]; ld.global.u64 %rd0, [%rd4]; red.add.u32 [%rd0], 1");
+    poke((int *)block.data, 0, 1);
+}
+
+SCENARIO(narrow_atomic_in_a_freed_block)
+{
+    char *block = device(2);
+    if (bug)
+        OK(cudaFree(block));
+    replace_the_store("atom.global.cas.b32 %r1, [%rd7], 0, 1");
+    poke((int *)block, 0, 0);
+    if (!bug)
+        OK(cudaFree(block));
+}
+
+// An atomic load of one byte takes two.
+SCENARIO(narrow_atomic_load)
+{
+    Array<char> flag(1, 0);
+    width = 2;
+    replace_the_store(bug ? "ld.global.b16 %r1, [%rd7]" : "ld.acquire.gpu.global.b16 %r1, [%rd7]");
+    poke((int *)flag.data, 0, 0);
+}
+
+static void miss_an_array(uint64_t offset, const char *access)
+{
+    Array<int> block(32, 0);
+    std::string array =
+        ".shared .align 4 .b8 s[6]; cvta.shared.u64 %rd0, s; add.s64 %rd0, %rd0, %rd6;";
+    replace_the_store((array + access).c_str());
+    offset_in_array = offset;
+    poke(block, 0, 1);
+}
+
+SCENARIO(narrow_atomic_in_an_array)
+{
+    miss_an_array(bug ? 8 : 4, "atom.cas.b32 %r1, [%rd0], 0, 1");
+}
+
+// So far outside, it would have faulted. The address only had the array's among its terms.
+SCENARIO(far_from_an_array)
+{
+    miss_an_array(bug ? 8 : 1 << 28, "st.u32 [%rd0], 1");
 }
 
 SCENARIO(biased)
@@ -395,25 +459,129 @@ SCENARIO(destroyed_graphs)
     }
 }
 
-// The host is far ahead of the device, so no launch has run when the next one is made.
-SCENARIO(graph_in_a_loop)
+static std::atomic<bool> all_launched;
+
+static void hold_until_all_are_launched(cudaStream_t stream)
 {
-    static std::atomic<bool> all_launched;
-    Array<int> block(64, 0);
-    Stream first, second;
-    Graph graph(first, [&] { poke(block, 0, 1, first); });
     OK(cudaLaunchHostFunc(
-        first,
+        stream,
         [](void *) {
             while (!all_launched)
                 std::this_thread::yield();
         },
         nullptr));
+}
+
+// The host is far ahead of the device, so no launch has run when the next one is made.
+SCENARIO(graph_in_a_loop)
+{
+    Array<int> block(64, 0);
+    Stream first, second;
+    Graph graph(first, [&] { poke(block, 0, 1, first); });
+    hold_until_all_are_launched(first);
     for (int turn = 0; turn < 20; turn++) {
         OK(cudaGraphLaunch(graph.exec, first));
         poke(block, bug ? 0 : 32, 1, second);
     }
     all_launched = true;
+}
+
+// A value in memory orders these, whichever is queued first.
+static void hand_over_by_value(bool consumer_first)
+{
+    Array<int> block(32, 0), flag(1, 0);
+    Stream consumer, producer;
+    poke(block, 0, 1, producer);
+    OK(cudaDeviceSynchronize());
+    OK(cuStreamWaitValue32(consumer, (CUdeviceptr)flag.data, 1, CU_STREAM_WAIT_VALUE_EQ));
+    poke(block, 0, 1, consumer_first ? consumer : producer);
+    poke(block, 0, 1, consumer_first ? producer : consumer);
+    OK(cuStreamWriteValue32(producer, (CUdeviceptr)flag.data, 1, 0));
+}
+
+SCENARIO(consumer_queued_first)
+{
+    hand_over_by_value(true);
+}
+
+SCENARIO(producer_queued_first)
+{
+    hand_over_by_value(false);
+}
+
+SCENARIO(graphs_with_their_own_blocks)
+{
+    Stream streams[2];
+    for (int i = 0; i < 4; i++) {
+        cudaStream_t stream = streams[i % 2];
+        Graph graph(stream, [&] {
+            int *block;
+            OK(cudaMallocAsync(&block, 128, stream));
+            poke(block, 0, 1, stream);
+            OK(cudaFreeAsync(block, stream));
+        });
+        OK(cudaGraphLaunch(graph.exec, stream));
+    }
+}
+
+// A kernel, and beside it a fill, each on one half of a block.
+struct Halves {
+    Array<int> block{64, 0};
+    Stream first, second;
+    Graph graph;
+    explicit Halves(int filled)
+        : graph(first, [&] {
+              order(first, second);
+              poke(block, 0, 1, first);
+              OK(cudaMemsetAsync(block + 32 * filled, 0, 128, second));
+              order(second, first);
+          })
+    {
+    }
+    cudaGraphNode_t node(cudaGraphNodeType wanted) const
+    {
+        cudaGraphNode_t nodes[2];
+        cudaGraphNodeType type;
+        size_t count = 2;
+        OK(cudaGraphGetNodes(graph.graph, nodes, &count) || cudaGraphNodeGetType(nodes[0], &type));
+        return nodes[type != wanted];
+    }
+    void move_fill(int half) const
+    {
+        cudaMemsetParams fill;
+        OK(cudaGraphMemsetNodeGetParams(node(cudaGraphNodeTypeMemset), &fill));
+        fill.dst = block + 32 * half;
+        OK(cudaGraphExecMemsetNodeSetParams(graph.exec, node(cudaGraphNodeTypeMemset), &fill));
+    }
+    void move_kernel(long half) const
+    {
+        CUDA_KERNEL_NODE_PARAMS kernel;
+        long start = 32 * half, step = 1;
+        void *values[] = {(void *)&block.data, &start, &step};
+        OK(cuGraphKernelNodeGetParams(node(cudaGraphNodeTypeKernel), &kernel));
+        kernel.kernelParams = values;
+        OK(cuGraphExecKernelNodeSetParams(graph.exec, node(cudaGraphNodeTypeKernel), &kernel));
+    }
+};
+
+SCENARIO(placeholder_in_a_graph)
+{
+    Halves halves(0);
+    if (!bug)
+        halves.move_fill(1);
+    halves.graph.run(halves.first);
+}
+
+SCENARIO(halves_swapped_in_flight)
+{
+    Halves halves(1);
+    hold_until_all_are_launched(halves.first);
+    OK(cudaGraphLaunch(halves.graph.exec, halves.first));
+    halves.move_kernel(1);
+    halves.move_fill(0);
+    OK(cudaGraphLaunch(halves.graph.exec, halves.first));
+    all_launched = true;
+    OK(cudaDeviceSynchronize());
 }
 
 // A graph's inputs are often filled only after it has been made.

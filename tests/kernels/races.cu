@@ -41,7 +41,7 @@ __device__ int shared_value;
 
 __global__ void publish()
 {
-    shared_value = 1;
+    shared_value = 1; // at: publish
 }
 
 __global__ void consult(int *out)
@@ -55,6 +55,14 @@ SCENARIO(on_a_variable)
     Stream first, second;
     publish<<<1, 1, 0, first>>>();
     consult<<<1, 1, 0, bug ? second : first>>>(out);
+}
+
+// The copy is the host's first use of the variable.
+SCENARIO(variable_then_download)
+{
+    Stream stream;
+    publish<<<1, 1, 0, bug ? (cudaStream_t)stream : nullptr>>>();
+    OK(cudaMemcpyFromSymbol(host, shared_value, sizeof(int)));
 }
 
 SCENARIO(in_a_graph)

@@ -18,6 +18,7 @@ everywhere = pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=nee
         ("upload_then_kernel", RACE, ("write", None), ("read", "twice")),
         ("kernel_then_download", RACE, ("write", "set"), ("read", None)),
         ("on_a_variable", RACE, ("write", None), ("read", "on_a_variable")),
+        ("variable_then_download", RACE, ("write", "publish"), ("read", None)),
         ("in_a_graph", RACE, ("write", "set"), ("read", "twice")),
         ("before_its_allocation", ORDER, ("allocate", None), ("write", "set")),
         ("freed_while_in_use", ORDER, ("write", "set"), ("free", None)),
@@ -49,6 +50,7 @@ def test_correct_programs(tmp_path, name):
         "written_by_number",
         "gathered_by_number",
         "written_in_the_background",
+        "after_a_finished_host_function",
         "own_handler",
         "handler_of_standard_c",
         "source_of_a_batch",
@@ -67,8 +69,11 @@ def test_a_batch_that_happened_to_finish_is_a_warning(tmp_path, gpu):
 
 
 @everywhere
-def test_the_rest_of_a_pinned_block_is_the_cpus(tmp_path, gpu):
-    assert_clean(play(tmp_path, "buffers.cu", "the_other_half", "ok", gpu=gpu, runtime="shared"))
+@pytest.mark.parametrize(
+    "name", ["the_other_half", "behind_a_host_function", "behind_a_wait_for_a_value"]
+)
+def test_what_is_still_the_cpus(tmp_path, gpu, name):
+    assert_clean(play(tmp_path, "buffers.cu", name, "ok", gpu=gpu, runtime="shared"))
 
 
 @everywhere

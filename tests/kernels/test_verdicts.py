@@ -22,6 +22,11 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ),
         ("narrow_atomic", OVERFLOW, "error", "at offsets 124 to 131"),
         ("load_for_a_narrow_atomic", OVERFLOW, "error", "reads 4 bytes"),
+        ("load_beside_another_atomic", OVERFLOW, "error", "reads 4 bytes"),
+        ("narrow_atomic_in_a_freed_block", "use-after-free", "error", "that was freed"),
+        ("narrow_atomic_load", OVERFLOW, "error", "reads 2 bytes"),
+        ("narrow_atomic_in_an_array", OVERFLOW, "error", "shared"),
+        ("far_from_an_array", OVERFLOW, "error", "shared"),
         ("biased", OVERFLOW, "error", "just before the start"),
         ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 128 bytes"),
         ("offset_then_overrun", OVERFLOW, "error", "just past the end"),
@@ -36,7 +41,8 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ("in_a_graph", RACE, "error", "no path between the two nodes"),
         ("graph_waits_for_an_event", RACE, "error", "The missing wait"),
         ("destroyed_graphs", RACE, "error", "offsets 0 to 127"),
-        ("graph_in_a_loop", RACE, "error", "offsets 0 to 127"),
+        ("graph_in_a_loop", RACE, "warning", "offsets 0 to 127"),
+        ("placeholder_in_a_graph", RACE, "error", "no path between the two nodes"),
     ],
 )
 def test_mistake_and_twin(tmp_path, name, rule, severity, text):
@@ -54,10 +60,18 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
         "advice_during_a_capture",
         "address_from_another_stream",
         "readers_of_a_later_upload",
+        "graphs_with_their_own_blocks",
+        "halves_swapped_in_flight",
     ],
 )
 def test_correct_programs(tmp_path, name):
     assert_clean(play(tmp_path, "played.cu", name, "ok", **ON_STAND_IN))
+
+
+@pytest.mark.parametrize("name", ["consumer_queued_first", "producer_queued_first"])
+def test_work_behind_a_wait_for_a_value_may_be_ordered(tmp_path, name):
+    (finding,) = play(tmp_path, "played.cu", name, "ok", **ON_STAND_IN).findings
+    assert (finding["rule"], finding["severity"]) == (RACE, "warning")
 
 
 @pytest.mark.parametrize(

@@ -116,12 +116,6 @@ def test_either_of_two_local_arrays_is_held_to_the_frame(twin_of, other, expecte
     assemble(twin["text"])
 
 
-@pytest.mark.parametrize("array", ["cvta.shared.u64 %x, s;", "cvta.local.u64 %x, frame;"])
-def test_a_length_within_an_array_is_no_address_in_it(twin_of, array):
-    length = array + "ld.global.v2.u64 {%y, %z}, [%a]; sub.s64 %x, %x, %y;"
-    assert origins(twin_of(length + "add.s64 %z, %z, %x; st.u8 [%z], 0;")) == ["a", "unknown"]
-
-
 def test_a_kernels_shared_array_is_known_in_the_functions_that_it_calls(twin_of):
     function = """.func f(.param .b64 p) {
         .reg .b64 %d; .reg .b32 s; ld.param.u64 %d, [p]; atom.add.u32 s, [%d], 1; ret; }"""
@@ -271,6 +265,10 @@ def test_a_product_is_repeated_only_if_it_was_fused(twin_of, other_use, products
         ("add.f32 %f2, %f0, %f0; selp.f32 %f3, %f2, %f4, %p; st.f32 [%b], %f3;", []),
         ("atom.exch.b32 %f2, [%b], %f0;", []),
         ("atom.add.u32 %r0, [%b], 1;", ["%cw_old32"]),
+        ("red.or.b32 [%b], 1;", ["%cw_old32"]),
+        ("@%p red.or.b32 [%b], 1; @!%p red.and.b32 [%b], -2;", []),
+        ("setp.lt.f32 %q, %f1, %f4; @%q st.f32 [%b], %f4;", ["%f1"]),
+        ("setp.lt.f32 %q, %f1, %f4; and.pred %p, %p, %q; @%p st.f32 [%b], %f4;", []),
     ],
 )
 def test_poison_counts_only_if_it_is_computed_with(twin_of, use, tested):

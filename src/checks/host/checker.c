@@ -5,6 +5,7 @@
 #include "checks/host/moves.h"
 #include "checks/host/sources.h"
 #include "checks/host/unwritten.h"
+#include "device/graphs.h"
 
 static uint32_t start(void)
 {
@@ -51,6 +52,15 @@ static bool waits_for_other_process(const struct cw_op *op)
            order->lanes[op->lane].opaque == order->now;
 }
 
+static bool may_hold_its_stream(const struct cw_op *op)
+{
+    const struct cw_graph *graph = op->kind == CW_OP_LAUNCH ? op->launch.graph : NULL;
+    if (graph) /* by a node that is no kernel */
+        return graph->kernels != graph->call_count;
+    return op->kind == CW_OP_ORDER &&
+           (op->order.work == CW_OPAQUE_WORK || waits_for_other_process(op));
+}
+
 static void applied(struct cw_step *step, const struct cw_effect *effect)
 {
     (void)effect;
@@ -62,13 +72,17 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
         cw_unwritten_forgive_all();
     if (op->outcome != CW_ACCEPTED || op->lane == CW_NO_LANE)
         return;
-    bool opaque = is_opaque(op) || waits_for_other_process(op);
+    bool opaque = is_opaque(op) || waits_for_other_process(op), holds = may_hold_its_stream(op);
     if (opaque)
         cw_unwritten_forgive_all();
     if (opaque || may_write_host(op))
         cw_sources_look_away(op->lane);
     else if (writes)
         cw_sources_see_move(op);
+    /* That is the tick which cw_sources_look_away has put behind it. */
+    struct cw_order *order = &cw_process.model.order;
+    if (holds)
+        order->lanes[op->lane].gate = cw_order_latest(order, op->lane).tick;
 }
 
 static void after(struct cw_step *steps, size_t count)

@@ -133,8 +133,10 @@ void cw_downloads_see(struct cw_op *op)
             !cw_model_is_unordered(model, watches[slot].moment, CW_NO_LANE))
             drop(slot);
     }
+    /* Until a host function or a value lets its stream go on, the target is still the CPU's. */
     if (op->kind == CW_OP_COPY && op->async && !op->item && op->outcome == CW_ACCEPTED &&
-        cw_process.options.kernels && cw_time_share_allows(&budget, cw_now()))
+        cw_process.options.kernels && !cw_order_is_gated(&model->order, op->lane) &&
+        cw_time_share_allows(&budget, cw_now()))
         see_copy(op);
 }
 

@@ -130,13 +130,12 @@ static void release(struct cw_conflict *conflict)
     free(conflict);
 }
 
-/* What a graph's own nodes do to each other is the same at each launch. */
-void cw_conflicts_forget(const struct cw_slab *slab)
+void cw_conflicts_forget(const struct cw_slab *slab, bool has_changed)
 {
     struct cw_conflict *conflict, *next;
     DL_FOREACH_SAFE (queue, conflict, next) {
         const struct cw_run *first = conflict->first.run, *second = conflict->second.run;
-        if (!conflict->in_graph &&
+        if ((has_changed || !conflict->in_graph) &&
             ((first && first->slab == slab) || (second && second->slab == slab))) {
             --*conflict->turns;
             take_off(conflict);

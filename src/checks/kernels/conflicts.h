@@ -42,8 +42,9 @@ struct cw_party cw_party_of(struct cw_run *run, struct cw_use use,
 bool cw_may_conflict(const struct cw_conflict *conflict);
 /* Queues a copy of it. */
 void cw_conflict_add(const struct cw_conflict *conflict);
-/* Its records are about to be cleared for the next launch of its graph. */
-void cw_conflicts_forget(const struct cw_slab *slab);
+/* Its records are about to be cleared for the next launch of its graph. What the graph's own nodes
+ * do to each other is the same at each launch, unless one of them has changed. */
+void cw_conflicts_forget(const struct cw_slab *slab, bool has_changed);
 
 /* With no lock held. Judges those whose kernels have run. */
 void cw_conflicts_judge(void);

@@ -26,6 +26,7 @@ static void bound_by_alloc_nodes(const struct cw_graph *graph, struct cw_run *ru
             origin->block = (struct cw_block_facts){op->address, op->bytes, .kind = CW_MEMORY_POOL,
                                                     .device = op->device, .known = true};
             origin->serial = 0;
+            origin->of_alloc_node = true;
             origin->bounded = run->twin->facts;
         }
     }
@@ -211,6 +212,7 @@ void cw_graphs_changed(struct cw_graph *graph, const struct cw_graph_change *cha
         return;
     cw_lock();
     cw_graph_races_drop(graph);
+    graph->checks->has_changed = true;
     cw_unlock();
     struct cw_saved_context saved = cw_context_enter(NULL);
     if (change->kernel)
@@ -239,7 +241,8 @@ void cw_graphs_before_launch(struct cw_graph *graph, CUstream stream)
     if (!slab || !slab->context)
         return;
     cw_lock();
-    cw_conflicts_forget(slab);
+    cw_conflicts_forget(slab, graph->checks->has_changed);
+    graph->checks->has_changed = false;
     cw_unlock();
     cw_slab_clear(slab, stream);
     if (graph->checks->needs_table)

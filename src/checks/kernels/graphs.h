@@ -8,6 +8,7 @@
 struct cw_graph_checks {
     struct cw_slab *slab;
     bool needs_table, has_branches;
+    bool has_changed; /* since its last launch */
     /* Between its nodes, to be queued at the next launch. Under the model's lock. */
     struct cw_conflict *conflicts;
 };

@@ -40,8 +40,10 @@ static const struct entry *unordered_entry(uint64_t number, int lane)
 static bool add(struct cw_conflict *conflict, const struct cw_party *first)
 {
     conflict->first = *first;
-    conflict->may_be_ordered =
-        last_signal >= first->moment.tick || model->order.host_outside > first->moment.tick;
+    conflict->may_be_ordered = last_signal >= first->moment.tick ||
+                               model->order.host_outside > first->moment.tick ||
+                               cw_order_is_gated(&model->order, first->moment.lane) ||
+                               cw_order_is_gated(&model->order, conflict->second.moment.lane);
     bool may = cw_may_conflict(conflict);
     if (may)
         cw_conflict_add(conflict);
@@ -49,7 +51,8 @@ static bool add(struct cw_conflict *conflict, const struct cw_party *first)
 }
 
 /* `serial` is that of the second party's block or tensor, and `block` is CUDA's, or NULL. A launch
- * from before that block used an earlier one at its address, and CUDA orders the two. */
+ * from before that block used an earlier one at its address, and CUDA orders the two. But a
+ * variable is older than its block, which begins when the host first asks for it. */
 static void find_kernels(struct cw_conflict *conflict, uint64_t serial,
                          const struct cw_block *block, int lane)
 {
@@ -58,7 +61,7 @@ static void find_kernels(struct cw_conflict *conflict, uint64_t serial,
     for (int other = 0; other < model->order.lane_count; other++) {
         const struct entry *entry = unordered_entry(last_in_lane[other], lane);
         for (int seen = 0; entry && seen < LAUNCHES_LOOKED_AT && found < CONFLICTS_MAX; seen++) {
-            if (block && block->serial > entry->last_serial)
+            if (block && block->kind != CW_MEMORY_SYMBOL && block->serial > entry->last_serial)
                 break;
             for (uint64_t i = entry->first_use; i < entry->end_use; i++) {
                 const struct cw_use *use = &uses[i % USES_KEPT];
@@ -147,7 +150,8 @@ static __attribute__((noinline)) void find_for_origin(const struct cw_op *op, st
     conflict.second.moment = cw_order_latest(&model->order, op->lane);
     conflict.second.side.stream = op->stream;
     const struct cw_block *block = block_of(origin);
-    find_kernels(&conflict, origin->serial, block, op->lane);
+    if (!origin->of_alloc_node)
+        find_kernels(&conflict, origin->serial, block, op->lane);
     if (!block)
         return;
     const struct cw_block *tensor =

@@ -16,8 +16,9 @@ struct cw_origin_facts {
     uint32_t argument; /* counted from 1; 0 for a variable */
     uint8_t actions;   /* a bit for each cw_action */
     bool in_struct;
-    bool untouched; /* nothing could have written its block when the run was made */
-    bool bounded;   /* the twin compares with the block's bounds */
+    bool untouched;     /* nothing could have written its block when the run was made */
+    bool of_alloc_node; /* its graph makes the block anew at each launch */
+    bool bounded;       /* the twin compares with the block's bounds */
 };
 
 struct cw_run {

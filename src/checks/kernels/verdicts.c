@@ -11,7 +11,8 @@ enum {
      * million launches. */
     FEW_BYTES = 16 << 10,
     EDGE_BYTES = 64,
-    WORD_BYTES = 4
+    WORD_BYTES = 4,
+    ARRAY_REACH = 1 << 20 /* more than all shared memory, or a thread's local memory */
 };
 
 static struct cw_registry *const registry = &cw_process.model.registry;
@@ -269,15 +270,17 @@ static bool may_be_chance(const struct inquiry *inquiry, const struct cw_finding
 }
 
 /* A word that is read may be about to be swapped. */
-static bool may_update_a_word(const struct inquiry *inquiry)
+static bool may_serve_a_narrow_atomic(const struct inquiry *inquiry)
 {
     const struct cw_ptx_twin *facts = inquiry->evidence->run->twin->facts;
     const struct cw_ptx_site *own = inquiry->site;
-    if (own->action == CW_PTX_WRITE || own->width != WORD_BYTES)
-        return false;
+    if (own->action != CW_PTX_READ)
+        return own->is_masked && own->width <= WORD_BYTES;
+    if (own->width != WORD_BYTES)
+        return own->width == WORD_BYTES / 2 && own->synchronizes;
     for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
          site++) {
-        if (site->action == CW_PTX_ATOMIC && site->width == WORD_BYTES &&
+        if (site->is_masked && site->width == WORD_BYTES &&
             (site->origin == CW_FROM_UNKNOWN ||
              (site->origin == own->origin && site->index == own->index &&
               are_same_text(site->array, own->array))))
@@ -286,30 +289,42 @@ static bool may_update_a_word(const struct inquiry *inquiry)
     return false;
 }
 
-static bool word_is_partly_inside(const struct inquiry *inquiry, uint64_t word)
+static bool is_partly_inside(const struct inquiry *inquiry, uint64_t address)
 {
     const struct cw_miss_report *report = inquiry->evidence->report;
+    uint32_t width = inquiry->site->width;
     struct cw_block_facts object = {.address = CW_ARRAY_BASE, .bytes = report->array_bytes};
     if (inquiry->site->origin < CW_FROM_SHARED) {
-        object = report->miss == CW_MISS_BOUNDS && inquiry->origin
-                     ? inquiry->origin->block
-                     : cw_facts_of(cw_block_around(word));
-        if (word % WORD_BYTES)
+        if (report->miss == CW_MISS_BOUNDS && inquiry->origin)
+            object = inquiry->origin->block;
+        else if (land(inquiry->evidence->run, address, 1, &object) != IN_BLOCK)
+            return false;
+        if (address % width)
             return false;
     }
     uint64_t end = object.address + object.bytes;
-    return word < end && word + WORD_BYTES > object.address &&
-           (word < object.address || word + WORD_BYTES > end);
+    return address < end && address + width > object.address &&
+           (address < object.address || address + width > end);
 }
 
-/* CUDA has no atomics for single bytes, and few for pairs. So libcu++, PyTorch and others update
- * the word around them, and leave its other bytes as they are. */
+/* CUDA has no atomics for single bytes, and few for pairs. So libcu++, PyTorch and others take the
+ * word around them, and leave its other bytes as they are. */
 static bool is_narrow_atomic(const struct inquiry *inquiry)
 {
     const struct cw_kernel_access *access = &inquiry->access;
-    return word_is_partly_inside(inquiry, inquiry->evidence->report->address) &&
-           word_is_partly_inside(inquiry, access->first) &&
-           word_is_partly_inside(inquiry, access->end - WORD_BYTES) && may_update_a_word(inquiry);
+    return inquiry->site->width && may_serve_a_narrow_atomic(inquiry) &&
+           is_partly_inside(inquiry, inquiry->evidence->report->address) &&
+           is_partly_inside(inquiry, access->first) &&
+           is_partly_inside(inquiry, access->end - access->width);
+}
+
+/* A length such as `end - cursor` can lend an array's origin to a pointer that it is added to. An
+ * access that really is so far from its array ends the kernel. */
+static bool was_in_another_space(const struct inquiry *inquiry)
+{
+    int64_t offset = (int64_t)(inquiry->evidence->report->address - CW_ARRAY_BASE);
+    return inquiry->site->is_generic && (offset > ARRAY_REACH || offset < -ARRAY_REACH) &&
+           cw_run_has_run(inquiry->evidence->run);
 }
 
 static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
@@ -335,7 +350,7 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
         return report->address - finding->block.address < finding->block.bytes &&
                !may_be_chance(inquiry, finding) &&
                cw_may_be_poison(report->address, inquiry->evidence->run->launch.number);
-    } else if (is_narrow_atomic(inquiry)) {
+    } else if (is_narrow_atomic(inquiry) || (in_array && was_in_another_space(inquiry))) {
         return false;
     } else if (in_array) {
         access->first -= CW_ARRAY_BASE;
