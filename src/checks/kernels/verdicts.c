@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "checks/kernels/harmless.h"
+#include "checks/kernels/landing.h"
 #include "checks/zones/chunks.h"
 #include "checks/zones/poison.h"
 #include "process/host_memory.h"
@@ -10,9 +12,7 @@ enum {
     /* A random word equals the poison once in 2^32, so one of this many bytes about once in a
      * million launches. */
     FEW_BYTES = 16 << 10,
-    EDGE_BYTES = 64,
-    WORD_BYTES = 4,
-    ARRAY_REACH = 1 << 20 /* more than all shared memory, or a thread's local memory */
+    EDGE_BYTES = 64
 };
 
 static struct cw_registry *const registry = &cw_process.model.registry;
@@ -31,10 +31,15 @@ static bool are_same_text(const char *a, const char *b)
     return a == b || (a && b && !strcmp(a, b));
 }
 
+bool cw_sites_share_origin(const struct cw_ptx_site *a, const struct cw_ptx_site *b)
+{
+    return a->origin == b->origin && a->index == b->index && are_same_text(a->array, b->array);
+}
+
 bool cw_sites_are_alike(const struct cw_ptx_site *a, const struct cw_ptx_site *b)
 {
-    bool alike = a->action == b->action && a->origin == b->origin && a->index == b->index &&
-                 a->frame_count == b->frame_count && are_same_text(a->array, b->array);
+    bool alike =
+        a->action == b->action && cw_sites_share_origin(a, b) && a->frame_count == b->frame_count;
     for (uint32_t i = 0; alike && i < a->frame_count; i++)
         alike = a->frames[i].line == b->frames[i].line &&
                 are_same_text(a->frames[i].file, b->frames[i].file);
@@ -90,32 +95,6 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
     return inquiry;
 }
 
-/* Where an address was when the launch ran. */
-enum landing {
-    IN_BLOCK,
-    IN_ZONE, /* or across a block's end */
-    IN_FREED,
-    UNLISTED
-};
-
-static enum landing land(const struct cw_run *run, uint64_t address, uint32_t width,
-                         struct cw_block_facts *facts)
-{
-    const struct cw_block *block = cw_block_around(address);
-    const struct cw_chunk *chunk = cw_chunk_of(block);
-    *facts = cw_facts_of(block);
-    if (!block)
-        return UNLISTED;
-    if (block->serial > run->last_serial) /* a running kernel can be handed a new block */
-        return IN_BLOCK;
-    if (chunk && chunk->state == CW_CHUNK_HELD && chunk->freed_at < run->launch.number)
-        return IN_FREED;
-    if (!chunk)
-        return block->life == CW_FREED ? UNLISTED : IN_BLOCK;
-    facts->freed = false;
-    return address >= block->address && address + width <= cw_block_end(block) ? IN_BLOCK : IN_ZONE;
-}
-
 static void found_overrun(const struct inquiry *inquiry, uint64_t address,
                           const struct cw_block_facts *own, const struct cw_block_facts *other,
                           struct cw_finding *finding)
@@ -163,14 +142,15 @@ static bool judge_address(const struct inquiry *inquiry, uint64_t address,
     const struct cw_block_facts *own =
         evidence->report->miss == CW_MISS_BOUNDS ? &inquiry->origin->block : NULL;
     struct cw_block_facts there;
-    enum landing landing = land(evidence->run, address, inquiry->access.width, &there);
+    enum cw_landing landing = cw_land(evidence->run, address, inquiry->access.width, &there);
     /* Memory that is in no block and does not fault may be the device's own heap, or a variable. */
-    if (landing == IN_BLOCK || (landing == UNLISTED && !evidence->faulted))
+    if (landing == CW_IN_BLOCK || (landing == CW_UNLISTED && !evidence->faulted))
         return own && judge_neighbour(inquiry, address, &there, finding);
     bool is_anothers = there.known && own && own->address - there.address >= there.bytes;
-    if (own && (!is_anothers || inquiry->hits_own || (landing == IN_ZONE && !evidence->records))) {
+    if (own &&
+        (!is_anothers || inquiry->hits_own || (landing == CW_IN_ZONE && !evidence->records))) {
         found_overrun(inquiry, address, own, NULL, finding);
-    } else if (landing == IN_FREED || there.freed) {
+    } else if (landing == CW_IN_FREED || there.freed) {
         CW_FOUND(finding, kernel_freed_access, inquiry->access);
         finding->address = address;
         finding->block = there;
@@ -269,64 +249,6 @@ static bool may_be_chance(const struct inquiry *inquiry, const struct cw_finding
            offset >= EDGE_BYTES && bytes - offset > EDGE_BYTES && !is_unwritten;
 }
 
-/* A word that is read may be about to be swapped. */
-static bool may_serve_a_narrow_atomic(const struct inquiry *inquiry)
-{
-    const struct cw_ptx_twin *facts = inquiry->evidence->run->twin->facts;
-    const struct cw_ptx_site *own = inquiry->site;
-    if (own->action != CW_PTX_READ)
-        return own->is_masked && own->width <= WORD_BYTES;
-    if (own->width != WORD_BYTES)
-        return own->width == WORD_BYTES / 2 && own->synchronizes;
-    for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
-         site++) {
-        if (site->is_masked && site->width == WORD_BYTES &&
-            (site->origin == CW_FROM_UNKNOWN ||
-             (site->origin == own->origin && site->index == own->index &&
-              are_same_text(site->array, own->array))))
-            return true;
-    }
-    return false;
-}
-
-static bool is_partly_inside(const struct inquiry *inquiry, uint64_t address)
-{
-    const struct cw_miss_report *report = inquiry->evidence->report;
-    uint32_t width = inquiry->site->width;
-    struct cw_block_facts object = {.address = CW_ARRAY_BASE, .bytes = report->array_bytes};
-    if (inquiry->site->origin < CW_FROM_SHARED) {
-        if (report->miss == CW_MISS_BOUNDS && inquiry->origin)
-            object = inquiry->origin->block;
-        else if (land(inquiry->evidence->run, address, 1, &object) != IN_BLOCK)
-            return false;
-        if (address % width)
-            return false;
-    }
-    uint64_t end = object.address + object.bytes;
-    return address < end && address + width > object.address &&
-           (address < object.address || address + width > end);
-}
-
-/* CUDA has no atomics for single bytes, and few for pairs. So libcu++, PyTorch and others take the
- * word around them, and leave its other bytes as they are. */
-static bool is_narrow_atomic(const struct inquiry *inquiry)
-{
-    const struct cw_kernel_access *access = &inquiry->access;
-    return inquiry->site->width && may_serve_a_narrow_atomic(inquiry) &&
-           is_partly_inside(inquiry, inquiry->evidence->report->address) &&
-           is_partly_inside(inquiry, access->first) &&
-           is_partly_inside(inquiry, access->end - access->width);
-}
-
-/* A length such as `end - cursor` can lend an array's origin to a pointer that it is added to. An
- * access that really is so far from its array ends the kernel. */
-static bool was_in_another_space(const struct inquiry *inquiry)
-{
-    int64_t offset = (int64_t)(inquiry->evidence->report->address - CW_ARRAY_BASE);
-    return inquiry->site->is_generic && (offset > ARRAY_REACH || offset < -ARRAY_REACH) &&
-           cw_run_has_run(inquiry->evidence->run);
-}
-
 static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
 {
     const struct cw_miss_report *report = inquiry->evidence->report;
@@ -350,7 +272,7 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
         return report->address - finding->block.address < finding->block.bytes &&
                !may_be_chance(inquiry, finding) &&
                cw_may_be_poison(report->address, inquiry->evidence->run->launch.number);
-    } else if (is_narrow_atomic(inquiry) || (in_array && was_in_another_space(inquiry))) {
+    } else if (cw_miss_is_harmless(inquiry->evidence, inquiry->origin, access)) {
         return false;
     } else if (in_array) {
         access->first -= CW_ARRAY_BASE;
