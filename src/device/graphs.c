@@ -44,9 +44,6 @@ void cw_graph_add(CUgraphExec handle, struct cw_graph *graph, CUgraph source)
 
 void cw_graph_changed(struct cw_graph *graph, const struct cw_graph_change *change)
 {
-    cw_lock();
-    graph->last_serial = cw_process.model.last_serial;
-    cw_unlock();
     CW_TELL_CHECKERS(graph_changed, graph, change);
 }
 

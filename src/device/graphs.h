@@ -32,8 +32,7 @@ struct cw_graph {
     struct cw_kernel_node *kernel_nodes;
     struct cw_kernel_call *calls;
     size_t call_count, call_capacity;
-    uint64_t kernels;     /* with the nodes that could do as much as one */
-    uint64_t last_serial; /* of the blocks, when it was made or last changed */
+    uint64_t kernels; /* with the nodes that could do as much as one */
     bool incomplete, calls_host;
     bool on_device;                 /* kernels can launch it, unseen */
     struct cw_graph_checks *checks; /* of its kernels' accesses */
@@ -41,15 +40,29 @@ struct cw_graph {
 };
 
 /* What CUDA has just put into an executable graph: all of `source`, or the child graph `source` at
- * the node `root`, or `kernel` at the kernel node with this `index`. With neither `source` nor
- * `kernel`, it is the parameters of one of its `nodes`. */
+ * the node `root`, or `kernel` at the kernel node with this `index`, or new parameters at `node`.
+ */
 struct cw_graph_change {
     CUgraph source;
     CUgraphNode root;
     const CUDA_KERNEL_NODE_PARAMS *kernel;
     size_t index;
+    const struct cw_node *node;
     bool is_first; /* the graph was made from `source` */
 };
+
+static inline bool cw_changes_kernel(const struct cw_graph_change *change,
+                                     const struct cw_graph *graph, size_t index)
+{
+    if (!change->source)
+        return change->kernel && index == change->index;
+    return !change->root || graph->kernel_nodes[index].root == change->root;
+}
+
+static inline bool cw_changes_node(const struct cw_graph_change *change, const struct cw_node *node)
+{
+    return change->source ? !change->root || node->root == change->root : node == change->node;
+}
 
 /* Takes over the lists of `graph`. */
 void cw_graph_add(CUgraphExec handle, struct cw_graph *graph, CUgraph source);

@@ -106,7 +106,7 @@ static int set_node(const struct cw_entry *entry, CUgraphExec handle, CUgraphNod
         node->step = *step;
         node->pinned = false;
         cw_graph_pin(graph);
-        cw_graph_changed(graph, &(struct cw_graph_change){0});
+        cw_graph_changed(graph, &(struct cw_graph_change){.node = node});
     }
     return status;
 }

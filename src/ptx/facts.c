@@ -163,6 +163,7 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
         [CW_LIMIT_POINTER] = CW_FROM_POINTER,   [CW_LIMIT_VARIABLE] = CW_FROM_VARIABLE,
         [CW_LIMIT_ARRAY] = CW_FROM_SHARED,      [CW_LIMIT_DYNAMIC_SHARED] = CW_FROM_DYNAMIC_SHARED,
         [CW_LIMIT_ALL_SHARED] = CW_FROM_SHARED, [CW_LIMIT_STOP] = CW_FROM_UNKNOWN};
+    bool is_atomic = access->action == CW_PTX_ATOMIC;
     struct cw_ptx_site site = {
         .action = access->action,
         .origin = origins[access->limit],
@@ -170,8 +171,9 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
         .width = access->size ? 0 : access->width,
         .alignment = access->alignment,
         .is_generic = access->space == CW_SPACE_GENERIC,
-        .is_masked =
-            access->action == CW_PTX_ATOMIC && cw_has(access->statement, ".cas .and .or .xor"),
+        .spares_bytes = is_atomic && !access->statement->is_float &&
+                        cw_has(access->statement, ".cas .and .or .xor .add"),
+        .swaps = is_atomic && cw_has(access->statement, ".cas"),
         .takes_int32 = access->takes_int32,
         .synchronizes = cw_has(access->statement, ".volatile .acquire .release .acq_rel .relaxed")};
     if (access->limit == CW_LIMIT_ARRAY &&

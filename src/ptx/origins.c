@@ -87,6 +87,9 @@ static struct cw_origin difference(struct cw_origin a, struct cw_origin b)
         return integer;
     if (b.kind >= CW_ORIGIN_ARGUMENT)
         return as(CW_ORIGIN_DISTANCE, b);
+    /* A pointer into the array may have been through memory, and then this is a length. */
+    if (is_array(a) && b.kind == CW_ORIGIN_OPAQUE)
+        return as(CW_ORIGIN_DISTANCE, a);
     if (b.kind == CW_ORIGIN_INTEGER || a.kind >= CW_ORIGIN_ARGUMENT)
         return a;
     return a.kind == CW_ORIGIN_INTEGER ? integer : as(CW_ORIGIN_OPAQUE, a);

@@ -55,7 +55,8 @@ struct cw_ptx_site {
     bool synchronizes; /* volatile, acquire, release or relaxed: it may be a flag */
     bool takes_int32;  /* it is tested for the poison, and computes with 32-bit integers */
     bool is_generic;   /* its address says which space it is in */
-    bool is_masked;    /* an atomic that can leave some of its bytes as they are */
+    bool spares_bytes; /* an atomic that can leave some of its bytes as they are */
+    bool swaps;        /* a compare-and-swap */
     const char *array;
     const char *assertion;             /* the text of the condition, if it is known */
     const struct cw_ptx_frame *frames; /* innermost first, then what it was inlined into */

@@ -133,20 +133,20 @@ extern "C" void use_cublas()
     at::cuda::getCurrentCUDABlasHandle();
 }
 
-// The argument is a pointer, or a struct that begins with these two.
-static void launch_with(unsigned argument_bytes, void *first, void *second)
+// The argument is a pointer, or a struct that begins with these.
+static void launch_with(unsigned argument_bytes, void *first, void *second, void *third = nullptr)
 {
     static std::map<unsigned, CUfunction> kernels;
     CUfunction &function = kernels[argument_bytes];
     if (!function) {
         CUmodule module;
-        const char *name = argument_bytes == 8 ? "plain" : argument_bytes == 16 ? "range" : "padded";
-        cuwarden_standin_kernel kernel = {name, 1, {{0, argument_bytes}}};
+        const char *names[] = {"plain", "range", "binary", "padded"};
+        cuwarden_standin_kernel kernel = {names[argument_bytes / 8 - 1], 1, {{0, argument_bytes}}};
         cuwarden_standin_declare_kernel(&kernel);
         REQUIRE(!cuModuleLoadData(&module, "any"));
         REQUIRE(!cuModuleGetFunction(&function, module, kernel.name));
     }
-    void *words[4] = {first, second}, *arguments[] = {words};
+    void *words[4] = {first, second, third}, *arguments[] = {words};
     REQUIRE(!cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, current, arguments, nullptr));
 }
 
@@ -159,6 +159,11 @@ extern "C" void launch(void *address, bool padded)
 extern "C" void launch_on_range(char *begin, size_t bytes)
 {
     launch_with(16, begin, begin + bytes);
+}
+
+extern "C" void add(void *sum, void *left, void *right)
+{
+    launch_with(24, sum, left, right);
 }
 
 extern "C" void fault()
@@ -218,13 +223,13 @@ extern "C" void *end_capture(cudaGraphExec_t exec)
     return exec;
 }
 
-// For a graph of one kernel.
+// For a graph that starts with a kernel.
 extern "C" void set_argument(cudaGraphExec_t exec, void *address)
 {
     CUgraphNode node;
     CUDA_KERNEL_NODE_PARAMS kernel;
     size_t count = 1;
-    REQUIRE(!cuGraphGetNodes(latest, &node, &count) && !cuGraphKernelNodeGetParams(node, &kernel));
+    REQUIRE(!cuGraphGetRootNodes(latest, &node, &count) && !cuGraphKernelNodeGetParams(node, &kernel));
     void *arguments[] = {&address};
     kernel.kernelParams = arguments;
     REQUIRE(!cuGraphExecKernelNodeSetParams(exec, node, &kernel));

@@ -136,6 +136,13 @@ SCENARIO(narrow_atomic)
     poke((int *)block.data, bug, 1);
 }
 
+SCENARIO(narrow_sum)
+{
+    Array<short> block(63, 0);
+    replace_the_store(bug ? "atom.global.exch.b32 %r1, [%rd7], 1" : "red.global.add.u32 [%rd7], 1");
+    poke((int *)block.data, 0, 1);
+}
+
 SCENARIO(load_for_a_narrow_atomic)
 {
     Array<short> block(63, 0);
@@ -570,6 +577,27 @@ SCENARIO(placeholder_in_a_graph)
     if (!bug)
         halves.move_fill(1);
     halves.graph.run(halves.first);
+}
+
+SCENARIO(kernels_beside_a_changed_fill)
+{
+    Array<int> block(64, 0), input(64, 0);
+    Stream first, second;
+    Graph graph(first, [&] {
+        OK(cudaMemsetAsync(input, 0, 128, first));
+        order(first, second);
+        poke(block, 0, 1, first);
+        poke(block, bug ? 0 : 32, 1, second);
+        order(second, first);
+    });
+    cudaGraphNode_t root;
+    cudaMemsetParams fill;
+    size_t count = 1;
+    OK(cudaGraphGetRootNodes(graph.graph, &root, &count) ||
+       cudaGraphMemsetNodeGetParams(root, &fill));
+    fill.dst = input + 32;
+    OK(cudaGraphExecMemsetNodeSetParams(graph.exec, root, &fill));
+    graph.run(first);
 }
 
 SCENARIO(halves_swapped_in_flight)

@@ -24,6 +24,7 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ("load_for_a_narrow_atomic", OVERFLOW, "error", "reads 4 bytes"),
         ("load_beside_another_atomic", OVERFLOW, "error", "reads 4 bytes"),
         ("narrow_atomic_in_a_freed_block", "use-after-free", "error", "that was freed"),
+        ("narrow_sum", OVERFLOW, "error", "across the end"),
         ("narrow_atomic_load", OVERFLOW, "error", "reads 2 bytes"),
         ("narrow_atomic_in_an_array", OVERFLOW, "error", "shared"),
         ("far_from_an_array", OVERFLOW, "error", "shared"),
@@ -42,6 +43,7 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ("graph_waits_for_an_event", RACE, "error", "The missing wait"),
         ("destroyed_graphs", RACE, "error", "offsets 0 to 127"),
         ("graph_in_a_loop", RACE, "warning", "offsets 0 to 127"),
+        ("kernels_beside_a_changed_fill", RACE, "error", "no path between the two nodes"),
         ("placeholder_in_a_graph", RACE, "error", "no path between the two nodes"),
     ],
 )

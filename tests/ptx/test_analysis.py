@@ -116,6 +116,12 @@ def test_either_of_two_local_arrays_is_held_to_the_frame(twin_of, other, expecte
     assemble(twin["text"])
 
 
+@pytest.mark.parametrize("array", ["cvta.shared.u64 %x, s;", "cvta.local.u64 %x, frame;"])
+def test_a_length_within_an_array_is_no_address_in_it(twin_of, array):
+    length = array + "ld.global.v2.u64 {%y, %z}, [%a]; sub.s64 %x, %x, %y;"
+    assert origins(twin_of(length + "add.s64 %z, %z, %x; st.u8 [%z], 0;")) == ["a", "unknown"]
+
+
 def test_a_kernels_shared_array_is_known_in_the_functions_that_it_calls(twin_of):
     function = """.func f(.param .b64 p) {
         .reg .b64 %d; .reg .b32 s; ld.param.u64 %d, [p]; atom.add.u32 s, [%d], 1; ret; }"""

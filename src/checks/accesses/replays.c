@@ -23,6 +23,7 @@ struct tie {
     const char *kernel; /* NULL for a copy or fill */
     uint32_t argument;
     bool certain;
+    size_t node; /* among the graph's kernels, or else its other nodes */
 };
 
 struct tied_graph {
@@ -40,8 +41,8 @@ static struct held_tensor *tensors;
 static struct tied_graph *graphs;
 static uint64_t deaths = 1;
 
-/* The graph that the thread has just made or changed. Its nodes are read only after that call, and
- * more changes may follow, so it is tied at the thread's next launch or tensor. */
+/* The graph that the thread has just made. Its nodes are read only after that call, so it is tied
+ * at the thread's next launch or tensor. */
 static _Thread_local uint64_t untied;
 
 static struct cw_block *tensor_at(uint64_t address)
@@ -90,7 +91,8 @@ static void add_tie(const struct tying *tying, struct tie tie)
 }
 
 /* A struct's unused words hold whatever was on the stack, unless all of it is pointers. And the
- * start of one tensor is the end of the one before, of which a kernel may be given both ends. */
+ * start of one tensor is the end of the one before, of which a kernel may be given both ends, also
+ * as a pair. */
 static bool is_certain(const struct cw_kernel_call *call, const struct cw_pointer *pointer)
 {
     const struct cw_block *before = tensor_at(pointer->address - 1);
@@ -104,28 +106,35 @@ static bool is_certain(const struct cw_kernel_call *call, const struct cw_pointe
     }
     for (unsigned i = 0; pointer->in_struct && i < call->kernel->count; i++) {
         if (call->kernel->parameters[i].index == pointer->argument)
-            return !may_be_end && call->kernel->parameters[i].size == pointer_bytes;
+            return call->kernel->parameters[i].size == pointer_bytes &&
+                   !(may_be_end && pointer_bytes == 2 * sizeof pointer->address);
     }
     return !may_be_end;
 }
 
-static void tie_nodes(const struct tying *tying, const struct cw_graph *graph)
+/* Those that the change concerns, or with NULL all. */
+static void tie_nodes(const struct tying *tying, const struct cw_graph *graph,
+                      const struct cw_graph_change *change)
 {
-    for (const struct cw_kernel_call *call = graph->calls; call < graph->calls + graph->call_count;
-         call++) {
-        for (unsigned i = 0; call->kernel && i < call->pointer_count; i++) {
+    for (size_t node = 0; node < graph->call_count; node++) {
+        const struct cw_kernel_call *call = &graph->calls[node];
+        if (!call->kernel || (change && !cw_changes_kernel(change, graph, node)))
+            continue;
+        for (unsigned i = 0; i < call->pointer_count; i++) {
             const struct cw_pointer *pointer = &call->pointers[i];
             if (tensor_at(pointer->address))
                 add_tie(tying, (struct tie){NULL, pointer->address, call->kernel->symbol,
-                                            pointer->argument, is_certain(call, pointer)});
+                                            pointer->argument, is_certain(call, pointer), node});
         }
     }
-    for (size_t i = 0; i < graph->node_count; i++) {
-        const struct cw_op *op = &graph->nodes[i].step.op;
-        if (!cw_op_is_move(op))
+    for (size_t node = 0; node < graph->node_count; node++) {
+        const struct cw_op *op = &graph->nodes[node].step.op;
+        if (!cw_op_is_move(op) || (change && !cw_changes_node(change, &graph->nodes[node])))
             continue;
-        add_tie(tying, (struct tie){.address = op->move.to.region.address, .certain = true});
-        add_tie(tying, (struct tie){.address = op->move.from.region.address, .certain = true});
+        add_tie(tying,
+                (struct tie){.address = op->move.to.region.address, .certain = true, .node = node});
+        add_tie(tying, (struct tie){
+                           .address = op->move.from.region.address, .certain = true, .node = node});
     }
 }
 
@@ -150,23 +159,27 @@ static void tie_graph(uint64_t handle, uint64_t just_died)
     if (graph) {
         graph->handle = handle;
         HASH_ADD(hh, graphs, handle, sizeof handle, graph);
-        tie_nodes(&(struct tying){graph, nodes->last_serial, just_died}, nodes);
+        tie_nodes(&(struct tying){graph, exec->serial, just_died}, nodes, NULL);
     }
     cw_unlock();
 }
 
 /* NOLINTBEGIN(clang-analyzer-*): the analyzer cannot follow uthash's lists. */
+static void release(struct held_tensor *tensor)
+{
+    if (--tensor->references)
+        return;
+    HASH_DEL(tensors, tensor);
+    free(tensor);
+}
+
 static void untie(uint64_t handle)
 {
     struct tied_graph *graph = tied(handle);
     if (!graph)
         return;
-    for (struct tie *tie = graph->ties; tie < graph->ties + graph->count; tie++) {
-        if (--tie->tensor->references)
-            continue;
-        HASH_DEL(tensors, tie->tensor);
-        free(tie->tensor);
-    }
+    for (struct tie *tie = graph->ties; tie < graph->ties + graph->count; tie++)
+        release(tie->tensor);
     HASH_DEL(graphs, graph);
     free(graph->ties);
     free(graph);
@@ -263,16 +276,29 @@ static void after(struct cw_step *steps, size_t count)
     cw_thread.lists_kernels = true;
 }
 
-static void graph_changed(struct cw_graph *graph, const struct cw_graph_change *change)
+static void graph_changed(struct cw_graph *nodes, const struct cw_graph_change *change)
 {
     if (change->is_first)
         return;
-    if (untied && untied != (uint64_t)graph->handle)
+    if (untied)
         tie_graph(untied, 0);
+    tie_graph((uint64_t)nodes->handle, 0);
     cw_lock();
-    untie((uint64_t)graph->handle);
+    struct tied_graph *graph = tied((uint64_t)nodes->handle);
+    if (graph) {
+        size_t kept = 0;
+        for (const struct tie *tie = graph->ties; tie < graph->ties + graph->count; tie++) {
+            if (tie->kernel ? cw_changes_kernel(change, nodes, tie->node)
+                            : cw_changes_node(change, &nodes->nodes[tie->node]))
+                release(tie->tensor);
+            else
+                graph->ties[kept++] = *tie;
+        }
+        graph->count = kept;
+        graph->deaths = 0;
+        tie_nodes(&(struct tying){graph, cw_process.model.last_serial, 0}, nodes, change);
+    }
     cw_unlock();
-    untied = (uint64_t)graph->handle;
 }
 
 static void see_tensor(const struct cw_op *op)

@@ -185,15 +185,17 @@ void cw_graph_races_queue(struct cw_graph *graph, const struct cw_op *launch)
         conflict->range = launch->range;
         cw_conflict_add(conflict);
     }
-    cw_graph_races_drop(graph);
+    cw_graph_races_drop(graph, false);
 }
 
-void cw_graph_races_drop(struct cw_graph *graph)
+void cw_graph_races_drop(struct cw_graph *graph, bool keeps_kernels)
 {
-    for (struct cw_conflict *conflict = graph->checks->conflicts, *next; conflict;
-         conflict = next) {
+    struct cw_conflict *conflict = graph->checks->conflicts, *next;
+    for (graph->checks->conflicts = NULL; conflict; conflict = next) {
         next = conflict->next;
-        free(conflict);
+        if (keeps_kernels && conflict->first.run && conflict->second.run)
+            DL_APPEND(graph->checks->conflicts, conflict);
+        else
+            free(conflict);
     }
-    graph->checks->conflicts = NULL;
 }

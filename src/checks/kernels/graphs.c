@@ -132,12 +132,6 @@ static void change_node(struct cw_graph *graph, const struct cw_graph_change *ch
     release(old);
 }
 
-static bool is_changed(const struct cw_graph *graph, size_t index,
-                       const struct cw_graph_change *change)
-{
-    return !change->root || graph->kernel_nodes[index].root == change->root;
-}
-
 static bool read_kernel(const struct cw_graph *graph, size_t index, CUDA_KERNEL_NODE_PARAMS *kernel)
 {
     CUgraphNode source = graph->kernel_nodes[index].source;
@@ -164,7 +158,8 @@ static bool put_twins(struct cw_graph *graph, const struct cw_graph_change *chan
         CUDA_KERNEL_NODE_PARAMS kernel;
         CUgraphNode node = graph->kernel_nodes[i].source;
         struct cw_run *run = graph->calls[i].run;
-        if (!is_changed(graph, i, change) || !sites_of(run) || !read_kernel(graph, i, &kernel) ||
+        if (!cw_changes_kernel(change, graph, i) || !sites_of(run) ||
+            !read_kernel(graph, i, &kernel) ||
             (copy && cw_driver.cuGraphNodeFindInClone(&node, node, copy)) ||
             !arm(graph, run, NULL, &kernel, densely))
             continue;
@@ -188,7 +183,7 @@ static void change_all(struct cw_graph *graph, const struct cw_graph_change *cha
     struct cw_graph_checks *checks = graph->checks;
     for (size_t i = 0; i < graph->call_count; i++) {
         CUDA_KERNEL_NODE_PARAMS kernel;
-        if (is_changed(graph, i, change))
+        if (cw_changes_kernel(change, graph, i))
             release(renew_run(graph, i, read_kernel(graph, i, &kernel) ? &kernel : NULL));
     }
     if (!change->root) {
@@ -198,7 +193,7 @@ static void change_all(struct cw_graph *graph, const struct cw_graph_change *cha
     take_slab(graph);
     bool taken = !checks->slab || put_twins(graph, change, densely);
     for (size_t i = 0; !taken && i < graph->call_count; i++) {
-        if (is_changed(graph, i, change) && graph->calls[i].run)
+        if (cw_changes_kernel(change, graph, i) && graph->calls[i].run)
             cw_run_disarm(graph->calls[i].run, false);
     }
     if (!change->root && checks->has_branches)
@@ -211,13 +206,16 @@ void cw_graphs_changed(struct cw_graph *graph, const struct cw_graph_change *cha
         (!graph->checks && !(graph->checks = calloc(1, sizeof *graph->checks))))
         return;
     cw_lock();
-    cw_graph_races_drop(graph);
-    graph->checks->has_changed = true;
+    if (!change->node || cw_op_is_move(&change->node->step.op))
+        cw_graph_races_drop(graph, change->node);
+    graph->checks->has_changed |= !change->node;
     cw_unlock();
+    if (change->node)
+        return;
     struct cw_saved_context saved = cw_context_enter(NULL);
     if (change->kernel)
         change_node(graph, change, densely);
-    else if (change->source)
+    else
         change_all(graph, change, densely);
     cw_context_leave(saved);
 }
@@ -228,7 +226,7 @@ void cw_graphs_ended(struct cw_graph *graph)
         return;
     give_up_slab(graph->checks);
     cw_lock();
-    cw_graph_races_drop(graph);
+    cw_graph_races_drop(graph, false);
     for (size_t i = 0; i < graph->call_count; i++)
         cw_run_release(graph->calls[i].run);
     cw_unlock();

@@ -8,7 +8,7 @@
 struct cw_graph_checks {
     struct cw_slab *slab;
     bool needs_table, has_branches;
-    bool has_changed; /* since its last launch */
+    bool has_changed; /* a kernel has, since its last launch */
     /* Between its nodes, to be queued at the next launch. Under the model's lock. */
     struct cw_conflict *conflicts;
 };
@@ -23,4 +23,5 @@ void cw_graph_races_find(struct cw_graph *graph, CUgraph source);
 /* Its kernels come after its waits for events, which are later steps of the launch. */
 void cw_graph_races_await(const struct cw_graph *graph, int lane);
 void cw_graph_races_queue(struct cw_graph *graph, const struct cw_op *launch);
-void cw_graph_races_drop(struct cw_graph *graph);
+/* With `keeps_kernels`, those between two kernels stay. */
+void cw_graph_races_drop(struct cw_graph *graph, bool keeps_kernels);

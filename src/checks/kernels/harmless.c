@@ -18,12 +18,12 @@ static bool may_serve_a_narrow_atomic(const struct cw_ptx_twin *facts,
                                       const struct cw_ptx_site *own)
 {
     if (own->action != CW_PTX_READ)
-        return own->is_masked && own->width && own->width <= WORD_BYTES;
+        return own->spares_bytes && own->width && own->width <= WORD_BYTES;
     if (own->width != WORD_BYTES)
         return own->width == WORD_BYTES / 2 && own->synchronizes;
     for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
          site++) {
-        if (site->is_masked && site->width == WORD_BYTES &&
+        if (site->swaps && site->width == WORD_BYTES &&
             (site->origin == CW_FROM_UNKNOWN || cw_sites_share_origin(site, own)))
             return true;
     }
@@ -49,8 +49,9 @@ static bool is_partly_inside(const struct cw_evidence *evidence,
            (address < object.address || address + width > end);
 }
 
-/* A length such as `end - cursor` can lend an array's origin to a pointer that it is added to. An
- * access that really is so far from its array ends the kernel. */
+/* A length such as `end - cursor`, in a form that the rewriter takes for an address, lends an
+ * array's origin to the pointer that it is added to. An access that really is so far from its array
+ * ends the kernel. */
 static bool was_in_another_space(const struct cw_evidence *evidence)
 {
     const struct cw_ptx_site *site = site_of(evidence);

@@ -19,6 +19,7 @@ cache.launch.argtypes = [c_void_p, c_bool]
 cache.download.argtypes = cache.launch_on_range.argtypes = [c_void_p, c_size_t]
 for name in ["drop_tensor", "replay", "fill", "end_capture"]:
     getattr(cache, name).argtypes = [c_void_p]
+cache.add.argtypes = [c_void_p] * 3
 cache.set_argument.argtypes = [c_void_p, c_void_p]
 cache.reported_balance.restype = ctypes.c_int64
 
@@ -307,6 +308,33 @@ def stale_after_an_update():
         cache.end_capture(graph)
 
     replay_after_a_change(update)
+
+
+def stale_beside_a_changed_node():
+    first, second = Tensor(1001), Tensor(1001)
+    tensor = Tensor(1001)  # made
+    cache.begin_capture()
+    cache.launch(first.address, False)
+    cache.launch(tensor.address, False)
+    graph = cache.end_capture(None)
+    if BUG:
+        del tensor  # died
+    successor = Tensor(1001)
+    cache.set_argument(graph, second.address)
+    cache.replay(graph)  # use
+    return successor
+
+
+def stale_second_operand():
+    left = Tensor(1024)
+    right = Tensor(1001)  # made
+    assert right.address == left.address + 1024
+    cache.begin_capture()
+    cache.add(Tensor().address, left.address, right.address)
+    graph = cache.end_capture(None)
+    if BUG:
+        del right  # died
+    cache.replay(graph)  # use
 
 
 def updated_at_one_address():
