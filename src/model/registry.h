@@ -53,7 +53,7 @@ enum cw_block_flag {
     /* A tensor or segment of a graph's private pool. Each replay uses such memory afresh, so
      * neither the lives nor the bounds of its tensors say what is legal. */
     CW_BLOCK_GRAPH_POOL = 256,
-    CW_BLOCK_USED = 512, /* under --kernels: a kernel, a copy or a fill has been given it */
+    CW_BLOCK_USED = 512, /* under --kernels: a kernel, a copy, a fill or another process has it */
 };
 
 struct cw_interval {

@@ -169,7 +169,9 @@ extern "C" void add(void *sum, void *left, void *right)
 extern "C" void fault()
 {
     static const cuwarden_standin_kernel kernel = {
-        "faulty", 0, {}, [](void **, cuwarden_standin_view *) { return (int)cudaErrorIllegalAddress; }};
+        "faulty", 0, {}, [](void **, cuwarden_standin_view *) {
+            return (int)cudaErrorIllegalAddress;
+        }};
     CUmodule module;
     CUfunction function;
     cuwarden_standin_declare_kernel(&kernel);
@@ -229,7 +231,8 @@ extern "C" void set_argument(cudaGraphExec_t exec, void *address)
     CUgraphNode node;
     CUDA_KERNEL_NODE_PARAMS kernel;
     size_t count = 1;
-    REQUIRE(!cuGraphGetRootNodes(latest, &node, &count) && !cuGraphKernelNodeGetParams(node, &kernel));
+    REQUIRE(!cuGraphGetRootNodes(latest, &node, &count) &&
+            !cuGraphKernelNodeGetParams(node, &kernel));
     void *arguments[] = {&address};
     kernel.kernelParams = arguments;
     REQUIRE(!cuGraphExecKernelNodeSetParams(exec, node, &kernel));

@@ -30,7 +30,9 @@ st.global.u32 [%rd7], 1;
 ret;
 })";
 static const unsigned THREADS = 32;
-static bool finds_poison, stops;
+static bool finds_poison, stops, array_faults;
+static int twins_run;
+static const long *first_in_memory; // takes the argument's place, as a load would
 static uint32_t width = 4;
 static uint64_t offset_in_array; // if the twin is to report one
 
@@ -56,6 +58,7 @@ static void report(const cw_twin_parameter *given, cuwarden_standin_view *view, 
 static int play_twin(void **arguments, cuwarden_standin_view *view)
 {
     const auto *given = (const cw_twin_parameter *)arguments[3];
+    twins_run++;
     if (given->mark)
         *(uint32_t *)view((void *)given->mark_word) = given->mark;
     if (stops)
@@ -63,13 +66,14 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
     auto *record = (cw_site_record *)view((void *)given->records);
     if (offset_in_array) {
         report(given, view, CW_MISS_BOUNDS, 0, CW_ARRAY_BASE + offset_in_array, 6);
-        return 0;
+        return array_faults ? cudaErrorIllegalAddress : 0;
     }
     const auto *table = given->table ? (const cw_block_table *)view((void *)given->table) : nullptr;
     for (unsigned thread = 0; thread < THREADS; thread++) {
-        uint64_t address =
-            argument<uint64_t>(arguments, 0) +
-            4 * (argument<long>(arguments, 1) + thread * argument<long>(arguments, 2));
+        uint64_t address = argument<uint64_t>(arguments, 0) +
+                           4 * ((first_in_memory ? *(long *)view((void *)first_in_memory)
+                                                 : argument<long>(arguments, 1)) +
+                                thread * argument<long>(arguments, 2));
         bool inside = given->bounds->bytes
                           ? holds(*given->bounds, address)
                           : !table || std::any_of(table->blocks, table->blocks + table->count,
@@ -93,26 +97,38 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
     return 0;
 }
 
-static void poke(const int *base, long first, long step, cudaStream_t stream = nullptr)
+static CUfunction load_poke()
 {
-    static CUfunction function;
-    if (!function) {
-        static const cuwarden_standin_kernel
-            own = {"poke", 3, {{0, 8}, {8, 8}, {16, 8}}},
-            twin = {CW_TWIN_NAME,
-                    4,
-                    {{0, 8},
-                     {8, 8},
-                     {16, 8},
-                     {24, sizeof(cw_twin_parameter) + (offset_in_array ? 0 : sizeof(cw_bounds))}},
-                    play_twin};
-        CUmodule module;
-        OK(cuwarden_standin_declare_kernel(&own) || cuwarden_standin_declare_kernel(&twin));
-        OK(cuModuleLoadData(&module, text.c_str()));
-        OK(cuModuleGetFunction(&function, module, "poke"));
-    }
+    static const cuwarden_standin_kernel own = {"poke", 3, {{0, 8}, {8, 8}, {16, 8}}},
+                                         twin = {
+                                             CW_TWIN_NAME,
+                                             4,
+                                             {{0, 8},
+                                              {8, 8},
+                                              {16, 8},
+                                              {24, sizeof(cw_twin_parameter) +
+                                                       (offset_in_array ? 0 : sizeof(cw_bounds))}},
+                                             play_twin};
+    CUmodule module;
+    CUfunction function;
+    static const int status =
+        cuwarden_standin_declare_kernel(&own) || cuwarden_standin_declare_kernel(&twin);
+    OK(status);
+    OK(cuModuleLoadData(&module, text.c_str()));
+    OK(cuModuleGetFunction(&function, module, "poke"));
+    return function;
+}
+
+static void launch(CUfunction function, const int *base, long first, long step, cudaStream_t stream)
+{
     void *values[] = {&base, &first, &step};
     OK(cuLaunchKernel(function, 1, 1, 1, THREADS, 1, 1, 0, stream, values, nullptr));
+}
+
+static void poke(const int *base, long first, long step, cudaStream_t stream = nullptr)
+{
+    static CUfunction function = load_poke();
+    launch(function, base, first, step, stream);
 }
 
 SCENARIO(overrun)
@@ -198,6 +214,12 @@ SCENARIO(narrow_atomic_in_an_array)
 SCENARIO(far_from_an_array)
 {
     miss_an_array(bug ? 8 : 1 << 28, "st.u32 [%rd0], 1");
+}
+
+SCENARIO(fault_far_from_an_array)
+{
+    array_faults = bug;
+    miss_an_array(1 << 28, "st.u32 [%rd0], 1");
 }
 
 SCENARIO(biased)
@@ -626,4 +648,85 @@ SCENARIO(readers_of_a_later_upload)
     });
     OK(cudaMemsetAsync(input, 0, 128, first));
     graph.run(first);
+}
+
+// Each step has its own block, which is freed before the next launch of the graph is queued.
+SCENARIO(graph_on_each_steps_block)
+{
+    Array<int> base(32, 0);
+    Stream stream;
+    long *distances = (long *)pinned(64);
+    Array<long> distance(1, 0);
+    first_in_memory = distance;
+    Graph graph(stream, [&] { poke(base, 0, 1, stream); });
+    hold_until_all_are_launched(stream);
+    for (int step = 1; step < 4; step++) {
+        int *block;
+        OK(cudaMallocAsync(&block, 128, stream));
+        distances[step] = block - base.data;
+        OK(cudaMemcpyAsync(distance, distances + step, 8, H2D, stream));
+        OK(cudaGraphLaunch(graph.exec, stream));
+        OK(cudaFreeAsync(block, stream));
+    }
+    all_launched = true;
+    OK(cudaDeviceSynchronize());
+    if (bug)
+        graph.run(stream);
+    OK(cudaFreeHost(distances));
+}
+
+SCENARIO(readers_of_an_exported_block)
+{
+    Array<int> input(32);
+    Stream first, second;
+    cudaIpcMemHandle_t handle;
+    OK(cudaIpcGetMemHandle(&handle, input));
+    launch_without_ptx((long)input.data, first);
+    launch_without_ptx((long)input.data, second);
+}
+
+// The first launch teaches the twin to expect the block after its argument's.
+SCENARIO(narrow_atomic_after_an_offset)
+{
+    Array<short> first(63, 0), second(63, 0), third(63, 0);
+    replace_the_store("atom.global.cas.b32 %r1, [%rd7], 0, 1");
+    poke((int *)first.data, (int *)second.data - (int *)first.data, 0);
+    OK(cudaDeviceSynchronize());
+    poke((int *)second.data, 0, 1);
+}
+
+// A graph's node on another device has its twin made in this one's context.
+SCENARIO(handles_of_an_ended_context)
+{
+    static const cuwarden_standin_kernel other = {"other", 3, {{0, 8}, {8, 8}, {16, 8}}};
+    OK(cuwarden_standin_declare_kernel(&other));
+    Array<int> here(32, 0);
+    Stream stream;
+    for (int round = 0; round < 30; round++) {
+        {
+            OK(cudaSetDevice(1));
+            Array<int> there(32, 0);
+            Stream far;
+            CUfunction function = load_poke();
+            OK(cudaSetDevice(0));
+            Graph(stream, [&] {
+                order(stream, far);
+                OK(cudaSetDevice(1));
+                launch(function, there, 0, 1, far);
+                order(far, stream);
+                OK(cudaSetDevice(0));
+            }).run(stream);
+        }
+        OK(cudaSetDevice(1) || cudaDeviceReset() || cudaSetDevice(0));
+        twins_run = 0;
+        for (int i = 0; i < 10; i++) {
+            CUmodule module;
+            CUfunction function;
+            OK(cuModuleLoadData(&module, ".version 8.0\n.target sm_90\n.address_size 64\n"));
+            OK(cuModuleGetFunction(&function, module, "other"));
+            launch(function, here, 0, 1, stream);
+            OK(cudaDeviceSynchronize());
+        }
+        EXPECT(!twins_run);
+    }
 }

@@ -28,6 +28,8 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
         ("narrow_atomic_load", OVERFLOW, "error", "reads 2 bytes"),
         ("narrow_atomic_in_an_array", OVERFLOW, "error", "shared"),
         ("far_from_an_array", OVERFLOW, "error", "shared"),
+        ("fault_far_from_an_array", OVERFLOW, "error", "shared"),
+        ("graph_on_each_steps_block", "use-after-free", "error", "that was freed"),
         ("biased", OVERFLOW, "error", "just before the start"),
         ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 128 bytes"),
         ("offset_then_overrun", OVERFLOW, "error", "just past the end"),
@@ -64,10 +66,17 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
         "readers_of_a_later_upload",
         "graphs_with_their_own_blocks",
         "halves_swapped_in_flight",
+        "readers_of_an_exported_block",
+        "narrow_atomic_after_an_offset",
     ],
 )
 def test_correct_programs(tmp_path, name):
     assert_clean(play(tmp_path, "played.cu", name, "ok", **ON_STAND_IN))
+
+
+def test_no_twin_outlives_the_context_of_its_kernel(tmp_path):
+    options = {"env": {"CUWARDEN_STANDIN_DEVICES": 2}, **ON_STAND_IN}
+    assert_clean(play(tmp_path, "played.cu", "handles_of_an_ended_context", "ok", **options))
 
 
 @pytest.mark.parametrize("name", ["consumer_queued_first", "producer_queued_first"])

@@ -116,6 +116,8 @@ static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
         cw_races_see_signal();
     if (!run)
         return;
+    if (!run->in_graph || cw_launch_is_finished(run->launch.number))
+        run->oldest_launch = launch->ref.number;
     run->launch = launch->ref;
     run->range = op->range;
     run->last_serial = model->last_serial;
@@ -216,8 +218,8 @@ static struct cw_run *armed_run(CUfunction kernel)
     if (!run || !run->values)
         return NULL;
     cw_lock();
-    run->launch.number =
-        op->launch.first_number; /* a launch that blocks is told of its own fault */
+    /* A launch that blocks is told of its own fault. */
+    run->launch.number = run->oldest_launch = op->launch.first_number;
     cw_unlock();
     return run;
 }

@@ -37,7 +37,8 @@ static bool is_partly_inside(const struct cw_evidence *evidence,
     uint32_t width = site_of(evidence)->width;
     struct cw_block_facts object = {.address = CW_ARRAY_BASE, .bytes = report->array_bytes};
     if (site_of(evidence)->origin < CW_FROM_SHARED) {
-        if (report->miss == CW_MISS_BOUNDS && origin)
+        if (report->miss == CW_MISS_BOUNDS && origin &&
+            address + width - origin->block.address < origin->block.bytes + width)
             object = origin->block;
         else if (cw_land(evidence->run, address, 1, &object) != CW_IN_BLOCK)
             return false;
@@ -57,15 +58,21 @@ static bool was_in_another_space(const struct cw_evidence *evidence)
     const struct cw_ptx_site *site = site_of(evidence);
     int64_t offset = (int64_t)(evidence->report->address - CW_ARRAY_BASE);
     return site->origin >= CW_FROM_SHARED && site->is_generic &&
-           (offset > ARRAY_REACH || offset < -ARRAY_REACH) && cw_run_has_run(evidence->run);
+           (offset > ARRAY_REACH || offset < -ARRAY_REACH) && !evidence->faulted;
+}
+
+bool cw_is_narrow_atomic(const struct cw_evidence *evidence, const struct cw_origin_facts *origin,
+                         uint64_t address)
+{
+    return may_serve_a_narrow_atomic(evidence->run->twin->facts, site_of(evidence)) &&
+           is_partly_inside(evidence, origin, address);
 }
 
 bool cw_miss_is_harmless(const struct cw_evidence *evidence, const struct cw_origin_facts *origin,
                          const struct cw_kernel_access *access)
 {
     return was_in_another_space(evidence) ||
-           (may_serve_a_narrow_atomic(evidence->run->twin->facts, site_of(evidence)) &&
-            is_partly_inside(evidence, origin, evidence->report->address) &&
-            is_partly_inside(evidence, origin, access->first) &&
-            is_partly_inside(evidence, origin, access->end - access->width));
+           (cw_is_narrow_atomic(evidence, origin, evidence->report->address) &&
+            cw_is_narrow_atomic(evidence, origin, access->first) &&
+            cw_is_narrow_atomic(evidence, origin, access->end - access->width));
 }

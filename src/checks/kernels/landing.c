@@ -12,7 +12,7 @@ enum cw_landing cw_land(const struct cw_run *run, uint64_t address, uint32_t wid
         return CW_UNLISTED;
     if (block->serial > run->last_serial) /* a running kernel can be handed a new block */
         return CW_IN_BLOCK;
-    if (chunk && chunk->state == CW_CHUNK_HELD && chunk->freed_at < run->launch.number)
+    if (chunk && chunk->state == CW_CHUNK_HELD && chunk->freed_at < run->oldest_launch)
         return CW_IN_FREED;
     if (!chunk)
         return block->life == CW_FREED ? CW_UNLISTED : CW_IN_BLOCK;

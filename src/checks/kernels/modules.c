@@ -19,6 +19,7 @@ struct entry {
     uint64_t key;
     struct cw_code *code;
     uint64_t library; /* whose module this is, or 0 */
+    uint64_t context; /* of a module */
     UT_hash_handle hh;
 };
 
@@ -73,9 +74,12 @@ static void note_load(uint64_t key, const void *image, const char *path, bool pr
     bool wrapped = image && !memcmp(image, &(uint32_t){WRAPPER_MAGIC}, sizeof(uint32_t));
     const char *library = library_at(wrapped ? image : cw_thread.replaced->caller);
     size_t size = image && !cw_library_is_vendors(library) ? cw_image_size(image) : 0;
+    uint64_t context = cw_process.watching ? cw_current_context() : 0;
     cw_acquire(CW_LOCK_PTX);
     const struct entry *link = any_link && size && !wrapped ? find(cw_hash(image, size)) : NULL;
     struct entry *entry = put(key, link ? link->code : NULL);
+    if (entry)
+        entry->context = context;
     if (entry && !link) {
         entry->code->library = library;
         if (path && !cw_library_is_vendors(library))
@@ -125,12 +129,16 @@ static CUresult load_library(CUlibrary *out, const void *source, CUjit_option *o
 
 static void relate(CUmodule module, CUlibrary library)
 {
+    uint64_t context = cw_process.watching ? cw_current_context() : 0;
     cw_acquire(CW_LOCK_PTX);
-    const struct entry *whole = find((uint64_t)library), *known = find((uint64_t)module);
-    struct entry *entry =
-        whole && (!known || known->code != whole->code) ? put((uint64_t)module, whole->code) : NULL;
-    if (entry)
+    const struct entry *whole = find((uint64_t)library);
+    struct entry *entry = whole ? find((uint64_t)module) : NULL;
+    if (whole && (!entry || entry->code != whole->code))
+        entry = put((uint64_t)module, whole->code);
+    if (entry) {
         entry->library = (uint64_t)library;
+        entry->context = context;
+    }
     cw_release(CW_LOCK_PTX);
 }
 
@@ -267,4 +275,13 @@ struct cw_code *cw_code_of(CUmodule module)
         code->references++;
     cw_release(CW_LOCK_PTX);
     return code;
+}
+
+uint64_t cw_context_of_module(CUmodule module)
+{
+    cw_acquire(CW_LOCK_PTX);
+    const struct entry *entry = find((uint64_t)module);
+    uint64_t context = entry ? entry->context : 0;
+    cw_release(CW_LOCK_PTX);
+    return context;
 }

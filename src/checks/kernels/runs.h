@@ -32,6 +32,8 @@ struct cw_run {
     struct cw_launch_ref launch;
     uint32_t range;
     uint64_t last_serial;
+    /* Its first launch since the host last waited for it. A graph's miss may be from any since. */
+    uint64_t oldest_launch;
 
     /* Set once its twin is to run. */
     CUfunction function;

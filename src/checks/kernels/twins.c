@@ -120,6 +120,7 @@ static struct cw_twin *create(CUfunction handle, CUfunction function, const stru
     twin->unchecked.why = CW_UNCHECKED_NO_PTX;
     struct cw_code *code =
         cw_driver.cuFuncGetModule(&twin->home, function) ? NULL : cw_code_of(twin->home);
+    twin->home_context = cw_context_of_module(twin->home);
     if (code && twin->context) {
         struct cw_saved_context saved = cw_context_enter(NULL);
         make(twin, code, shape);
@@ -198,7 +199,7 @@ void cw_twins_retire_module(CUmodule module)
 void cw_twins_retire_context(const struct cw_context *context)
 {
     for (struct cw_twin *twin = cw_twins; twin; twin = twin->next) {
-        if (twin->context != context)
+        if (twin->context != context && twin->home_context != context->handle)
             continue;
         twin->retired = true;
         cw_builds_drop(twin, false);

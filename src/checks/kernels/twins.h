@@ -33,6 +33,7 @@ struct cw_twin {
     struct cw_context *context;
     CUfunction original;
     CUmodule home;
+    uint64_t home_context; /* another than its own, for a graph's node on another device */
     const struct cw_ptx_twin *facts; /* NULL if it has no twin */
     atomic_bool retired;             /* its module or its context has ended */
     bool communicates;

@@ -209,7 +209,8 @@ static bool judge_global(const struct inquiry *inquiry, struct cw_finding *findi
     /* Of the three, only the first is the reporting thread's. */
     for (int i = 0; i < 3 && !(found && !finding->doubted); i++) {
         struct cw_finding candidate = *finding;
-        if (judge_address(inquiry, addresses[i], &candidate) && (!found || !candidate.doubted)) {
+        if (!cw_is_narrow_atomic(evidence, inquiry->origin, addresses[i]) &&
+            judge_address(inquiry, addresses[i], &candidate) && (!found || !candidate.doubted)) {
             if (found && candidate.mistake == finding->mistake)
                 candidate.address = finding->address;
             *finding = candidate;

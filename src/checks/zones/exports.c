@@ -119,6 +119,7 @@ static CUresult share(void *handle, CUdeviceptr pointer)
     struct cw_chunk chunk = found ? *found : (struct cw_chunk){0};
     if (found) {
         found->shared = true;
+        found->block->flags |= CW_BLOCK_USED;
         cw_unwritten_forgive(found);
     }
     cw_unlock();
