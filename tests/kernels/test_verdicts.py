@@ -5,10 +5,15 @@ import json
 
 import pytest
 from harness import ROOT, execute
-from marks import assert_clean, fires, marked, place, play
+from marks import HERE, assert_clean, fires, marked, place, play
 
 OVERFLOW, RACE = "kernel-overflow", "stream-race"
 ON_STAND_IN = {"gpu": False, "runtime": "shared"}
+
+
+def source_of(name):
+    (source,) = [path for path in HERE.glob("played_*.cu") if f"({name})\n" in path.read_text()]
+    return source.name
 
 
 @pytest.mark.parametrize(
@@ -50,7 +55,7 @@ ON_STAND_IN = {"gpu": False, "runtime": "shared"}
     ],
 )
 def test_mistake_and_twin(tmp_path, name, rule, severity, text):
-    result, finding = fires(tmp_path, "played.cu", name, rule, **ON_STAND_IN)
+    result, finding = fires(tmp_path, source_of(name), name, rule, **ON_STAND_IN)
     assert text in result.stderr and finding["severity"] == severity, result.stderr
     sites = [side["site"] for side in finding.get("sides", [finding])]
     assert ("poke.cu", 7) in map(place, sites)
@@ -71,17 +76,25 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
     ],
 )
 def test_correct_programs(tmp_path, name):
-    assert_clean(play(tmp_path, "played.cu", name, "ok", **ON_STAND_IN))
+    assert_clean(play(tmp_path, source_of(name), name, "ok", **ON_STAND_IN))
 
 
 def test_no_twin_outlives_the_context_of_its_kernel(tmp_path):
     options = {"env": {"CUWARDEN_STANDIN_DEVICES": 2}, **ON_STAND_IN}
-    assert_clean(play(tmp_path, "played.cu", "handles_of_an_ended_context", "ok", **options))
+    assert_clean(
+        play(
+            tmp_path,
+            source_of("handles_of_an_ended_context"),
+            "handles_of_an_ended_context",
+            "ok",
+            **options,
+        )
+    )
 
 
 @pytest.mark.parametrize("name", ["consumer_queued_first", "producer_queued_first"])
 def test_work_behind_a_wait_for_a_value_may_be_ordered(tmp_path, name):
-    (finding,) = play(tmp_path, "played.cu", name, "ok", **ON_STAND_IN).findings
+    (finding,) = play(tmp_path, source_of(name), name, "ok", **ON_STAND_IN).findings
     assert (finding["rule"], finding["severity"]) == (RACE, "warning")
 
 
@@ -90,7 +103,7 @@ def test_work_behind_a_wait_for_a_value_may_be_ordered(tmp_path, name):
 )
 def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
     result = play(
-        tmp_path, "played.cu", "overrun", "ok", f"--kernel-filter={pattern}", **ON_STAND_IN
+        tmp_path, source_of("overrun"), "overrun", "ok", f"--kernel-filter={pattern}", **ON_STAND_IN
     )
     assert result.summary["kernels_checked"] == checked == 1 - result.summary["kernels_unchecked"]
     assert ("1 kernel (poke) ran unchecked" in result.stderr) == (not checked)
@@ -98,26 +111,28 @@ def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
 
 def test_the_finding_is_in_the_trace_and_fits_the_schema(tmp_path):
     jsonschema = pytest.importorskip("jsonschema")
-    result = play(tmp_path, "played.cu", "two_streams", "bug", trace=True, **ON_STAND_IN)
+    result = play(
+        tmp_path, source_of("two_streams"), "two_streams", "bug", trace=True, **ON_STAND_IN
+    )
     jsonschema.validate(result.report, json.loads((ROOT / "docs/report.schema.json").read_text()))
     assert "kernel poke writes memory" in execute(["babeltrace2", result.trace]).stdout
 
 
 def test_no_twin_is_loaded_while_the_device_is_held_up(tmp_path):
-    result = play(tmp_path, "played.cu", "held_up", "ok", **ON_STAND_IN)
+    result = play(tmp_path, source_of("held_up"), "held_up", "ok", **ON_STAND_IN)
     assert (result.summary["kernels_checked"], result.summary["kernels_unchecked"]) == (1, 1)
     assert "only while no kernel runs" in result.stderr and result.status == 0
 
 
 @pytest.mark.parametrize("name", ["closed_fault_after_twins", "closed_fault_in_a_new_stream"])
 def test_a_fault_is_not_laid_on_the_twins_before_it(tmp_path, name):
-    _, finding = fires(tmp_path, "played.cu", name, OVERFLOW, **ON_STAND_IN)
+    _, finding = fires(tmp_path, source_of(name), name, OVERFLOW, **ON_STAND_IN)
     assert finding["kernel"] == "closed"
 
 
 def test_a_twin_that_stops_with_no_report_is_told_from_those_before_it(tmp_path):
     name = "twin_stops_after_twins"
-    _, finding = fires(tmp_path, "played.cu", name, "kernel-fault", **ON_STAND_IN)
+    _, finding = fires(tmp_path, source_of(name), name, "kernel-fault", **ON_STAND_IN)
     assert marked(name) in [place(frame) for frame in finding["stack"] if "file" in frame]
 
 

@@ -1,0 +1,161 @@
+// What is made of a played twin's misses.
+#include "played.h"
+
+SCENARIO(overrun)
+{
+    Array<int> block(32, 0);
+    poke(block, bug ? 3 : 0, 1);
+}
+
+// Call it before the first launch.
+static void replace_the_store(const char *instructions)
+{
+    size_t start = text.find("st.global");
+    text.replace(start, text.find(';', start) - start, instructions);
+}
+
+// An atomic on a block's last two bytes is one on the word that holds them.
+SCENARIO(narrow_atomic)
+{
+    Array<short> block(63, 0);
+    replace_the_store("atom.global.cas.b32 %r1, [%rd7], 0, 1");
+    poke((int *)block.data, bug, 1);
+}
+
+SCENARIO(narrow_sum)
+{
+    Array<short> block(63, 0);
+    replace_the_store(bug ? "atom.global.exch.b32 %r1, [%rd7], 1" : "red.global.add.u32 [%rd7], 1");
+    poke((int *)block.data, 0, 1);
+}
+
+SCENARIO(load_for_a_narrow_atomic)
+{
+    Array<short> block(63, 0);
+    replace_the_store(bug ? "ld.global.u32 %r1, [%rd7]"
+                          : "ld.global.u32 %r1, [%rd7]; atom.global.cas.b32 %r1, [%rd7], %r1, 1");
+    poke((int *)block.data, 0, 1);
+}
+
+SCENARIO(load_beside_another_atomic)
+{
+    Array<short> block(bug ? 63 : 64, 0);
+    replace_the_store(
+        "ld.global.u32 %r1, [%rd7]; ld.global.u64 %rd0, [%rd4]; red.add.u32 [%rd0], 1");
+    poke((int *)block.data, 0, 1);
+}
+
+SCENARIO(narrow_atomic_in_a_freed_block)
+{
+    char *block = device(2);
+    if (bug)
+        OK(cudaFree(block));
+    replace_the_store("atom.global.cas.b32 %r1, [%rd7], 0, 1");
+    poke((int *)block, 0, 0);
+    if (!bug)
+        OK(cudaFree(block));
+}
+
+// An atomic load of one byte takes two.
+SCENARIO(narrow_atomic_load)
+{
+    Array<char> flag(1, 0);
+    width = 2;
+    replace_the_store(bug ? "ld.global.b16 %r1, [%rd7]" : "ld.acquire.gpu.global.b16 %r1, [%rd7]");
+    poke((int *)flag.data, 0, 0);
+}
+
+static void miss_an_array(uint64_t offset, const char *access)
+{
+    Array<int> block(32, 0);
+    std::string array =
+        ".shared .align 4 .b8 s[6]; cvta.shared.u64 %rd0, s; add.s64 %rd0, %rd0, %rd6;";
+    replace_the_store((array + access).c_str());
+    offset_in_array = offset;
+    poke(block, 0, 1);
+}
+
+SCENARIO(narrow_atomic_in_an_array)
+{
+    miss_an_array(bug ? 8 : 4, "atom.cas.b32 %r1, [%rd0], 0, 1");
+}
+
+// So far outside, it would have faulted. The address only had the array's among its terms.
+SCENARIO(far_from_an_array)
+{
+    miss_an_array(bug ? 8 : 1 << 28, "st.u32 [%rd0], 1");
+}
+
+SCENARIO(fault_far_from_an_array)
+{
+    array_faults = bug;
+    miss_an_array(1 << 28, "st.u32 [%rd0], 1");
+}
+
+SCENARIO(biased)
+{
+    Array<int> block(32, 0);
+    poke(block.data - (1 << 28), (1 << 28) - bug, 1);
+}
+
+// Only one that also reaches its own block has strayed from it.
+SCENARIO(in_a_neighbour)
+{
+    int *blocks[THREADS];
+    for (int *&block : blocks)
+        block = (int *)device(128);
+    long distance = blocks[1] - blocks[0];
+    poke(blocks[0], bug ? 0 : distance, bug ? distance : 1);
+    for (int *block : blocks)
+        OK(cudaFree(block));
+}
+
+// From its second launch on, the twin has the bounds of the block that it really works on.
+SCENARIO(offset_then_overrun)
+{
+    Array<int> first(32, 0), second(32, 0);
+    for (int turn = 0; turn < 3; turn++) {
+        poke(first, second.data - first.data + (bug && turn == 2), 1);
+        OK(cudaDeviceSynchronize());
+    }
+}
+
+// The program's own last word equals the pattern by chance, and the mistake leaves that one out.
+SCENARIO(unwritten)
+{
+    Array<int> block(THREADS);
+    std::vector<int> values(THREADS, 7);
+    values.back() = CW_POISON;
+    OK(cudaMemset(block, 0, 16));
+    OK(cudaMemcpy(block + 4, &values[4], 4 * (THREADS - 4 - bug), H2D));
+    finds_poison = true;
+    poke(block, 0, 1);
+    OK(cudaMemset(block, 0, 4 * THREADS)); // too late to excuse anything
+}
+
+SCENARIO(freed)
+{
+    int *block = (int *)device(128);
+    if (bug)
+        OK(cudaFree(block));
+    poke(block, 0, 1);
+    if (!bug)
+        OK(cudaFree(block));
+}
+
+SCENARIO(null)
+{
+    Array<int> block(32, 0);
+    poke(bug ? nullptr : block.data, 0, 1);
+    cudaDeviceSynchronize();
+}
+
+// The first launch teaches the twin to expect the block after its argument's.
+SCENARIO(narrow_atomic_after_an_offset)
+{
+    Array<short> first(63, 0), second(63, 0), third(63, 0);
+    replace_the_store("atom.global.cas.b32 %r1, [%rd7], 0, 1");
+    poke((int *)first.data, (int *)second.data - (int *)first.data, 0);
+    OK(cudaDeviceSynchronize());
+    poke((int *)second.data, 0, 1);
+}
