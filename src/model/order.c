@@ -143,22 +143,24 @@ bool cw_order_may_be_unseen(const struct cw_order *order, struct cw_moment earli
     return false;
 }
 
-bool cw_order_is_held(const struct cw_order *order, int lane)
+static bool is_behind_unfinished(const struct cw_order *order, int lane, bool gates_only)
 {
     for (int i = 0; i < order->lane_count; i++) {
-        if (order->lanes[i].opaque > order->host[i] && order->lanes[lane].clock[i] > order->host[i])
+        uint64_t tick = gates_only ? order->lanes[i].gate : order->lanes[i].opaque;
+        if (tick > order->host[i] && order->lanes[lane].clock[i] > order->host[i])
             return true;
     }
     return false;
 }
 
+bool cw_order_is_held(const struct cw_order *order, int lane)
+{
+    return is_behind_unfinished(order, lane, false);
+}
+
 bool cw_order_is_gated(const struct cw_order *order, int lane)
 {
-    for (int i = 0; i < order->lane_count; i++) {
-        if (order->lanes[i].gate > order->host[i] && order->lanes[lane].clock[i] > order->host[i])
-            return true;
-    }
-    return false;
+    return is_behind_unfinished(order, lane, true);
 }
 
 void cw_order_assume(struct cw_order *order, int lane, int other)

@@ -133,18 +133,24 @@ extern "C" void use_cublas()
     at::cuda::getCurrentCUDABlasHandle();
 }
 
+static CUfunction load(const cuwarden_standin_kernel &kernel)
+{
+    CUmodule module;
+    CUfunction function;
+    cuwarden_standin_declare_kernel(&kernel);
+    REQUIRE(!cuModuleLoadData(&module, "any"));
+    REQUIRE(!cuModuleGetFunction(&function, module, kernel.name));
+    return function;
+}
+
 // The argument is a pointer, or a struct that begins with these.
 static void launch_with(unsigned argument_bytes, void *first, void *second, void *third = nullptr)
 {
     static std::map<unsigned, CUfunction> kernels;
     CUfunction &function = kernels[argument_bytes];
     if (!function) {
-        CUmodule module;
         const char *names[] = {"plain", "range", "binary", "padded"};
-        cuwarden_standin_kernel kernel = {names[argument_bytes / 8 - 1], 1, {{0, argument_bytes}}};
-        cuwarden_standin_declare_kernel(&kernel);
-        REQUIRE(!cuModuleLoadData(&module, "any"));
-        REQUIRE(!cuModuleGetFunction(&function, module, kernel.name));
+        function = load({names[argument_bytes / 8 - 1], 1, {{0, argument_bytes}}});
     }
     void *words[4] = {first, second, third}, *arguments[] = {words};
     REQUIRE(!cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, current, arguments, nullptr));
@@ -172,11 +178,7 @@ extern "C" void fault()
         "faulty", 0, {}, [](void **, cuwarden_standin_view *) {
             return (int)cudaErrorIllegalAddress;
         }};
-    CUmodule module;
-    CUfunction function;
-    cuwarden_standin_declare_kernel(&kernel);
-    REQUIRE(!cuModuleLoadData(&module, "any") && !cuModuleGetFunction(&function, module, "faulty"));
-    REQUIRE(!cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, current, nullptr, nullptr));
+    REQUIRE(!cuLaunchKernel(load(kernel), 1, 1, 1, 1, 1, 1, 0, current, nullptr, nullptr));
 }
 
 extern "C" void fill(void *address)

@@ -2,7 +2,6 @@
 #include "kit.h"
 
 #include <aio.h>
-#include <atomic>
 #include <csetjmp>
 #include <csignal>
 #include <dlfcn.h>
@@ -12,29 +11,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum Hold {
-    AS_A_HOST_FUNCTION,
-    AS_A_KERNEL // which the stand-in cannot run, so it is a host function that cuwarden does not
-                // see
-};
-
-// Holds its stream up until it is opened, or for some seconds.
-struct Gate {
-    std::atomic<bool> is_open{false};
-    Gate(cudaStream_t stream, Hold how)
-    {
-        auto *own_dlsym = (decltype(&dlsym))dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
-        auto *unseen = (decltype(&cuLaunchHostFunc))own_dlsym(dlopen("libcuda.so.1", RTLD_LAZY),
-                                                              "cuLaunchHostFunc");
-        OK((how == AS_A_KERNEL ? unseen : cuLaunchHostFunc)(
-            stream,
-            [](void *gate) {
-                for (int turn = 0; turn < 30000 && !((Gate *)gate)->is_open; turn++)
-                    usleep(100);
-            },
-            this));
-    }
-};
+// The stand-in cannot run a long kernel. A host function that cuwarden does not see does as well.
+static QueueHostFunction like_a_kernel()
+{
+    auto *own_dlsym = (decltype(&dlsym))dlsym(dlopen("libc.so.6", RTLD_LAZY), "dlsym");
+    return (QueueHostFunction)own_dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuLaunchHostFunc");
+}
 
 struct Download {
     const size_t bytes = 64 << 10;
@@ -42,7 +24,7 @@ struct Download {
     char *target = pinned(2 * bytes);
     Stream stream;
     Gate gate;
-    explicit Download(bool waits, Hold how = AS_A_KERNEL) : gate(stream, how)
+    explicit Download(bool waits, QueueHostFunction queue = like_a_kernel()) : gate(stream, queue)
     {
         OK(cudaMemcpyAsync(target, source, bytes, D2H, stream)); // the download
         if (waits)
@@ -142,7 +124,7 @@ SCENARIO(the_other_half)
 // The slot of a ring is the CPU's until that lets the stream go on.
 SCENARIO(behind_a_host_function)
 {
-    Download download(false, AS_A_HOST_FUNCTION);
+    Download download(false, cuLaunchHostFunc);
     memset(download.target, 1, download.bytes);
 }
 
@@ -166,8 +148,8 @@ SCENARIO(behind_a_wait_for_a_value)
 
 SCENARIO(after_a_finished_host_function)
 {
-    Download first(true, AS_A_HOST_FUNCTION);
-    Gate gate(first.stream, AS_A_KERNEL);
+    Download first(true, cuLaunchHostFunc);
+    Gate gate(first.stream, like_a_kernel());
     OK(cudaMemcpyAsync(first.target, first.source, first.bytes, D2H, first.stream));
     if (bug)
         (void)*(volatile char *)first.target; // at: after_a_finished_host_function
@@ -267,7 +249,7 @@ SCENARIO(source_of_a_batch)
     // The driver sets itself up for batches at the first, and may wait for the stream then.
     Batch batch;
     OK(cudaStreamSynchronize(batch.stream));
-    Gate gate(batch.stream, AS_A_HOST_FUNCTION);
+    Gate gate(batch.stream);
     batch.repeat();
     if (bug)
         free(batch.from);

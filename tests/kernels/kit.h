@@ -4,6 +4,8 @@
 
 #include "../checks/scenario.h"
 
+#include <atomic>
+#include <unistd.h>
 #include <vector>
 
 template <class T> struct Array {
@@ -88,3 +90,35 @@ struct Graph {
         cudaStreamSynchronize(stream);
     }
 };
+
+using QueueHostFunction = decltype(&cuLaunchHostFunc);
+
+// Holds its stream up until it is opened, or for some seconds.
+struct Gate {
+    std::atomic<bool> is_open{false};
+    explicit Gate(cudaStream_t stream, QueueHostFunction queue = cuLaunchHostFunc)
+    {
+        OK(queue(
+            stream,
+            [](void *gate) {
+                for (int turn = 0; turn < 30000 && !((Gate *)gate)->is_open; turn++)
+                    usleep(100);
+            },
+            this));
+    }
+    void open_and_wait()
+    {
+        is_open = true;
+        OK(cudaDeviceSynchronize());
+    }
+};
+
+// On the stand-in, a kernel that has been declared, from a new module that lacks its PTX.
+inline CUfunction load_without_ptx(const char *name)
+{
+    CUmodule module;
+    CUfunction function;
+    OK(cuModuleLoadData(&module, ".version 8.0\n.target sm_90\n.address_size 64\n"));
+    OK(cuModuleGetFunction(&function, module, name));
+    return function;
+}

@@ -139,11 +139,9 @@ static void launch_without_ptx(long value, cudaStream_t stream = nullptr)
             return argument<long>(arguments, 0) == 1 ? (int)cudaErrorIllegalAddress : 0;
         }};
     static CUfunction function;
-    CUmodule module;
     if (!function) {
         OK(cuwarden_standin_declare_kernel(&closed));
-        OK(cuModuleLoadData(&module, ".version 8.0\n.target sm_90\n.address_size 64\n"));
-        OK(cuModuleGetFunction(&function, module, "closed"));
+        function = load_without_ptx("closed");
     }
     void *values[] = {&value};
     OK(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, values, nullptr));

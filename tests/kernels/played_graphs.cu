@@ -1,9 +1,6 @@
 // A played twin in graphs.
 #include "played.h"
 
-#include <atomic>
-#include <thread>
-
 SCENARIO(in_a_graph)
 {
     Array<int> block(64, 0);
@@ -49,31 +46,18 @@ SCENARIO(destroyed_graphs)
     }
 }
 
-static std::atomic<bool> all_launched;
-
-static void hold_until_all_are_launched(cudaStream_t stream)
-{
-    OK(cudaLaunchHostFunc(
-        stream,
-        [](void *) {
-            while (!all_launched)
-                std::this_thread::yield();
-        },
-        nullptr));
-}
-
 // The host is far ahead of the device, so no launch has run when the next one is made.
 SCENARIO(graph_in_a_loop)
 {
     Array<int> block(64, 0);
     Stream first, second;
     Graph graph(first, [&] { poke(block, 0, 1, first); });
-    hold_until_all_are_launched(first);
+    Gate gate(first);
     for (int turn = 0; turn < 20; turn++) {
         OK(cudaGraphLaunch(graph.exec, first));
         poke(block, bug ? 0 : 32, 1, second);
     }
-    all_launched = true;
+    gate.open_and_wait();
 }
 
 SCENARIO(graphs_with_their_own_blocks)
@@ -163,13 +147,12 @@ SCENARIO(kernels_beside_a_changed_fill)
 SCENARIO(halves_swapped_in_flight)
 {
     Halves halves(1);
-    hold_until_all_are_launched(halves.first);
+    Gate gate(halves.first);
     OK(cudaGraphLaunch(halves.graph.exec, halves.first));
     halves.move_kernel(1);
     halves.move_fill(0);
     OK(cudaGraphLaunch(halves.graph.exec, halves.first));
-    all_launched = true;
-    OK(cudaDeviceSynchronize());
+    gate.open_and_wait();
 }
 
 // A graph's inputs are often filled only after it has been made.
@@ -197,7 +180,7 @@ SCENARIO(graph_on_each_steps_block)
     Array<long> distance(1, 0);
     first_in_memory = distance;
     Graph graph(stream, [&] { poke(base, 0, 1, stream); });
-    hold_until_all_are_launched(stream);
+    Gate gate(stream);
     for (int step = 1; step < 4; step++) {
         int *block;
         OK(cudaMallocAsync(&block, 128, stream));
@@ -206,8 +189,7 @@ SCENARIO(graph_on_each_steps_block)
         OK(cudaGraphLaunch(graph.exec, stream));
         OK(cudaFreeAsync(block, stream));
     }
-    all_launched = true;
-    OK(cudaDeviceSynchronize());
+    gate.open_and_wait();
     if (bug)
         graph.run(stream);
     OK(cudaFreeHost(distances));

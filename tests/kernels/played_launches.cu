@@ -121,11 +121,7 @@ SCENARIO(handles_of_an_ended_context)
         OK(cudaSetDevice(1) || cudaDeviceReset() || cudaSetDevice(0));
         twins_run = 0;
         for (int i = 0; i < 10; i++) {
-            CUmodule module;
-            CUfunction function;
-            OK(cuModuleLoadData(&module, ".version 8.0\n.target sm_90\n.address_size 64\n"));
-            OK(cuModuleGetFunction(&function, module, "other"));
-            launch(function, here, 0, 1, stream);
+            launch(load_without_ptx("other"), here, 0, 1, stream);
             OK(cudaDeviceSynchronize());
         }
         EXPECT(!twins_run);

@@ -16,6 +16,10 @@ def source_of(name):
     return source.name
 
 
+def play_twin(folder, name, form, *flags, **options):
+    return play(folder, source_of(name), name, form, *flags, **ON_STAND_IN, **options)
+
+
 @pytest.mark.parametrize(
     "name, rule, severity, text",
     [
@@ -76,25 +80,17 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
     ],
 )
 def test_correct_programs(tmp_path, name):
-    assert_clean(play(tmp_path, source_of(name), name, "ok", **ON_STAND_IN))
+    assert_clean(play_twin(tmp_path, name, "ok"))
 
 
 def test_no_twin_outlives_the_context_of_its_kernel(tmp_path):
-    options = {"env": {"CUWARDEN_STANDIN_DEVICES": 2}, **ON_STAND_IN}
-    assert_clean(
-        play(
-            tmp_path,
-            source_of("handles_of_an_ended_context"),
-            "handles_of_an_ended_context",
-            "ok",
-            **options,
-        )
-    )
+    two_devices = {"CUWARDEN_STANDIN_DEVICES": 2}
+    assert_clean(play_twin(tmp_path, "handles_of_an_ended_context", "ok", env=two_devices))
 
 
 @pytest.mark.parametrize("name", ["consumer_queued_first", "producer_queued_first"])
 def test_work_behind_a_wait_for_a_value_may_be_ordered(tmp_path, name):
-    (finding,) = play(tmp_path, source_of(name), name, "ok", **ON_STAND_IN).findings
+    (finding,) = play_twin(tmp_path, name, "ok").findings
     assert (finding["rule"], finding["severity"]) == (RACE, "warning")
 
 
@@ -102,24 +98,20 @@ def test_work_behind_a_wait_for_a_value_may_be_ordered(tmp_path, name):
     "pattern, checked", [("poke", 1), ("p?ke,x", 1), ("-poke", 0), ("other", 0)]
 )
 def test_kernels_are_chosen_by_name(tmp_path, pattern, checked):
-    result = play(
-        tmp_path, source_of("overrun"), "overrun", "ok", f"--kernel-filter={pattern}", **ON_STAND_IN
-    )
+    result = play_twin(tmp_path, "overrun", "ok", f"--kernel-filter={pattern}")
     assert result.summary["kernels_checked"] == checked == 1 - result.summary["kernels_unchecked"]
     assert ("1 kernel (poke) ran unchecked" in result.stderr) == (not checked)
 
 
 def test_the_finding_is_in_the_trace_and_fits_the_schema(tmp_path):
     jsonschema = pytest.importorskip("jsonschema")
-    result = play(
-        tmp_path, source_of("two_streams"), "two_streams", "bug", trace=True, **ON_STAND_IN
-    )
+    result = play_twin(tmp_path, "two_streams", "bug", trace=True)
     jsonschema.validate(result.report, json.loads((ROOT / "docs/report.schema.json").read_text()))
     assert "kernel poke writes memory" in execute(["babeltrace2", result.trace]).stdout
 
 
 def test_no_twin_is_loaded_while_the_device_is_held_up(tmp_path):
-    result = play(tmp_path, source_of("held_up"), "held_up", "ok", **ON_STAND_IN)
+    result = play_twin(tmp_path, "held_up", "ok")
     assert (result.summary["kernels_checked"], result.summary["kernels_unchecked"]) == (1, 1)
     assert "only while no kernel runs" in result.stderr and result.status == 0
 

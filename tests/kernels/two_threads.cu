@@ -7,18 +7,8 @@
 #include <thread>
 
 static CUfunction innocent, guilty;
-static std::atomic<bool> faults, all_launched;
+static std::atomic<bool> faults;
 static thread_local int calls_left;
-
-static CUfunction load(const cuwarden_standin_kernel &kernel)
-{
-    CUmodule module;
-    CUfunction function;
-    OK(cuwarden_standin_declare_kernel(&kernel));
-    OK(cuModuleLoadData(&module, ".version 8.0\n.target sm_90\n.address_size 64\n"));
-    OK(cuModuleGetFunction(&function, module, kernel.name));
-    return function;
-}
 
 static void launch(CUfunction function)
 {
@@ -52,21 +42,17 @@ SCENARIO(overtaken)
                                   return faults ? (int)cudaErrorIllegalAddress : 0;
                               }}};
     OK(cudaSetDevice(0));
-    launch(innocent = load(kernels[0]));
-    launch(guilty = load(kernels[1]));
+    for (const auto &kernel : kernels)
+        OK(cuwarden_standin_declare_kernel(&kernel));
+    launch(innocent = load_without_ptx("innocent"));
+    launch(guilty = load_without_ptx("guilty"));
     OK(cudaDeviceSynchronize());
     faults = bug;
-    OK(cudaLaunchHostFunc(
-        nullptr,
-        [](void *) {
-            while (!all_launched)
-                std::this_thread::yield();
-        },
-        nullptr));
+    Gate gate(nullptr);
     calls_left = atoi(getenv("INTERRUPT_AT"));
     launch(innocent);
     puts(calls_left ? "not interrupted" : "interrupted");
     calls_left = 0;
-    all_launched = true;
+    gate.is_open = true;
     cudaDeviceSynchronize();
 }

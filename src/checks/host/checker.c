@@ -57,8 +57,7 @@ static bool may_hold_its_stream(const struct cw_op *op)
     const struct cw_graph *graph = op->kind == CW_OP_LAUNCH ? op->launch.graph : NULL;
     if (graph) /* by a node that is no kernel */
         return graph->kernels != graph->call_count;
-    return op->kind == CW_OP_ORDER &&
-           (op->order.work == CW_OPAQUE_WORK || waits_for_other_process(op));
+    return op->kind == CW_OP_ORDER && op->order.work == CW_OPAQUE_WORK;
 }
 
 static void applied(struct cw_step *step, const struct cw_effect *effect)
@@ -72,7 +71,7 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
         cw_unwritten_forgive_all();
     if (op->outcome != CW_ACCEPTED || op->lane == CW_NO_LANE)
         return;
-    bool opaque = is_opaque(op) || waits_for_other_process(op), holds = may_hold_its_stream(op);
+    bool waits_outside = waits_for_other_process(op), opaque = is_opaque(op) || waits_outside;
     if (opaque)
         cw_unwritten_forgive_all();
     if (opaque || may_write_host(op))
@@ -81,7 +80,7 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
         cw_sources_see_move(op);
     /* That is the tick which cw_sources_look_away has put behind it. */
     struct cw_order *order = &cw_process.model.order;
-    if (holds)
+    if (waits_outside || may_hold_its_stream(op))
         order->lanes[op->lane].gate = cw_order_latest(order, op->lane).tick;
 }
 

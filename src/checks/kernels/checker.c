@@ -116,7 +116,7 @@ static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
         cw_races_see_signal();
     if (!run)
         return;
-    if (!run->in_graph || cw_launch_is_finished(run->launch.number))
+    if (run->in_graph && cw_launch_is_finished(run->launch.number))
         run->oldest_launch = launch->ref.number;
     run->launch = launch->ref;
     run->range = op->range;

@@ -206,9 +206,12 @@ void cw_graphs_changed(struct cw_graph *graph, const struct cw_graph_change *cha
         (!graph->checks && !(graph->checks = calloc(1, sizeof *graph->checks))))
         return;
     cw_lock();
-    if (!change->node || cw_op_is_move(&change->node->step.op))
-        cw_graph_races_drop(graph, change->node);
-    graph->checks->has_changed |= !change->node;
+    if (!change->node) {
+        cw_graph_races_drop(graph, false);
+        graph->checks->has_changed = true;
+    } else if (cw_op_is_move(&change->node->step.op)) {
+        cw_graph_races_drop(graph, true);
+    }
     cw_unlock();
     if (change->node)
         return;
