@@ -54,6 +54,7 @@ target_include_directories(cw_cuda_headers SYSTEM INTERFACE ${CUWARDEN_CUDA_INCL
 function(cw_private_library target)
   target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/private.map
                       LINKER:-z,nodelete LINKER:-z,now)
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_RPATH_USE_ORIGIN ON)
+  # CMake would pad a build's own path with empty entries, which mean the program's working folder.
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()

@@ -24,7 +24,7 @@ foreach(major 12 13)
   cw_standin_library(${target} cudart ${major} runtime/versions/cuda${major}.c
                      $<TARGET_OBJECTS:cw_standin_runtime>)
   target_link_options(${target} PRIVATE LINKER:--version-script=${versions})
-  set_target_properties(${target} PROPERTIES BUILD_RPATH $ORIGIN INSTALL_RPATH $ORIGIN)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 endforeach()
 
 add_custom_target(cw_standin DEPENDS cw_standin_driver cw_standin_runtime12 cw_standin_runtime13)

@@ -30,10 +30,10 @@ def without_cuda(folder, name, *flags):
     return output
 
 
-def alone(command, machine=ON_STAND_IN, options="", preload=(PRELOAD,)):
+def alone(command, machine=ON_STAND_IN, options="", preload=(PRELOAD,), cwd=None):
     """Root's own LTTng daemon, if there is one, is kept out of it."""
     settings = {"LD_PRELOAD": ":".join(map(str, preload)), "CUWARDEN_OPTIONS": f"trace=0:{options}"}
-    return execute(command, env={**machine, **settings})
+    return execute(command, env={**machine, **settings}, cwd=cwd)
 
 
 def findings(done):

@@ -46,3 +46,10 @@ def test_a_program_without_cuda_loads_nothing_more():
     done = alone(["cat", "/proc/self/maps"])
     assert "libcuwarden.so" in done.stdout and "libcuwarden-" not in done.stdout
     assert done.stderr == ""
+
+
+def test_no_library_is_taken_from_the_programs_folder(tmp_path):
+    for name in "libunwind.so.8", "libdw.so.1":
+        (tmp_path / name).write_text("the program's own, and not for cuwarden")
+    done = alone([program("habits.c"), "overrun"], cwd=tmp_path)
+    assert rules(done) == ["out-of-bounds"] and "habits.c:" in done.stderr, done.stderr
