@@ -69,12 +69,15 @@ void cw_write_array_base(const struct cw_writer *writer, const struct cw_check *
         return;
     }
     const struct cw_name *array = access->origin.name;
+    /* Cut to 32 bits, an address in another space could seem to be right beside the array. */
     if (access->space == CW_SPACE_GENERIC && base)
-        cw_print(writer, "cvta.%s.u64 %cw_begin, %N;\ncvt.u32.u64 %cw_offset, %cw_begin;\n",
+        cw_print(writer,
+                 "cvta.%s.u64 %cw_begin, %N;\nsub.s64 %cw_begin, %cw_base, %cw_begin;\n"
+                 "cvt.sat.s32.s64 %cw_offset, %cw_begin;\n",
                  array->declaration->space == CW_SPACE_LOCAL ? "local" : "shared", array);
     else
-        cw_print(writer, "mov.u32 %cw_offset, %N;\n", array);
-    cw_print(writer, "sub.s32 %cw_offset, %cw_word, %cw_offset;\n");
+        cw_print(writer, "mov.u32 %cw_offset, %N;\nsub.s32 %cw_offset, %cw_word, %cw_offset;\n",
+                 array);
     if (access->origin.offset > 1)
         cw_print(writer, "sub.s32 %cw_offset, %cw_offset, %u;\n", access->origin.offset - 1);
 }

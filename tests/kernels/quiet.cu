@@ -239,3 +239,25 @@ SCENARIO(length_within_a_local_array)
     spell<<<1, 1>>>(rows, 2468);
     EXPECT(row.at(3) == '8' && row.at(4) == 0);
 }
+
+// The length is in a form that hides its meaning, and the row's address has nearly the same lower
+// half as the array's.
+__global__ void end_row(char **rows, unsigned value)
+{
+    char digits[12], *at = digits + sizeof digits;
+    put_digits(value, &at);
+    char *row = rows[0] + (unsigned)((uintptr_t)at + 64 - (uintptr_t)rows[0]), *inverted;
+    asm("not.b64 %0, %1;" : "=l"(inverted) : "l"(at));
+    asm volatile("{.reg .b64 end; add.s64 end, %0, %1; add.s64 end, end, %2; st.u8 [end], 0;}"
+                 :
+                 : "l"(digits + sizeof digits), "l"(inverted), "l"(row)
+                 : "memory");
+}
+
+SCENARIO(row_with_the_lower_half_of_a_local_array)
+{
+    Array<char> row((1UL << 32) + 16);
+    Array<char *> rows(std::vector<char *>{row.data});
+    end_row<<<1, 1>>>(rows, 2468);
+    OK(cudaDeviceSynchronize());
+}
