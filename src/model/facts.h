@@ -42,10 +42,15 @@ struct cw_device_facts {
     uint64_t available, total, in_blocks;
 };
 
-/* A framework's cache on one device. Tensors are summed by line. */
-struct cw_cache_facts {
+struct cw_cache_totals {
+    enum cw_call framework;
     struct cw_tally tensors, segments;
     uint64_t free_bytes, largest_free;
+};
+
+/* The frameworks' caches on one device. Tensors are summed by line. */
+struct cw_cache_facts {
+    struct cw_cache_totals own, other; /* of the framework that found no room, and of another */
     struct cw_holding largest[CW_SITES_NAMED];
     /* Tensors in segments that are mostly free, with the free bytes that they hold on to. */
     struct cw_holding pinning[CW_PINNING_NAMED];

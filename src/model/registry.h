@@ -75,6 +75,7 @@ struct cw_block {
     int16_t device; /* -1 if it is on none */
     uint16_t flags;
     uint16_t call, free_call; /* enum cw_call */
+    uint16_t framework;       /* for a segment, the `call` of its tensors */
     uint32_t stack, free_stack;
     uint32_t rounding;      /* the bytes that a cache has added behind a tensor */
     struct cw_shape *shape; /* NULL for linear blocks; freed with the block */

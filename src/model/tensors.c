@@ -1,18 +1,26 @@
 /* What a tensor has beyond any other piece: a segment that it marks, and a stream. */
 #include "model/internal.h"
 
-static void mark_segments(struct cw_model *model, uint64_t address, uint64_t bytes, uint16_t flags)
+static void mark_segment(struct cw_block *segment, uint16_t flags, enum cw_call framework)
+{
+    segment->flags |= flags;
+    if (framework)
+        segment->framework = (uint16_t)framework;
+}
+
+static void mark_segments(struct cw_model *model, uint64_t address, uint64_t bytes, uint16_t flags,
+                          enum cw_call framework)
 {
     struct cw_block *segment;
     for (uint64_t end = address + bytes;
          (segment = cw_registry_first_in(&model->registry, CW_SPACE_ADDRESS, address, end));
          address = segment->address + cw_at_least_one(segment->bytes))
-        segment->flags |= flags;
+        mark_segment(segment, flags, framework);
 }
 
 void cw_model_mark_graph_pool(struct cw_model *model, uint64_t address, uint64_t bytes)
 {
-    mark_segments(model, address, bytes, CW_BLOCK_GRAPH_POOL);
+    mark_segments(model, address, bytes, CW_BLOCK_GRAPH_POOL, CW_CALL_NONE);
 }
 
 void cw_tensor_begins(struct cw_model *model, struct cw_block *tensor, const struct cw_op *op)
@@ -30,10 +38,10 @@ void cw_tensor_begins(struct cw_model *model, struct cw_block *tensor, const str
     if (!segment || segment->life == CW_FREED)
         return;
     uint16_t marks = CW_BLOCK_HAS_TENSORS | (tensor->flags & CW_BLOCK_GRAPH_POOL);
-    segment->flags |= marks;
+    mark_segment(segment, marks, op->call);
     /* An expandable segment is many mappings in a row. */
     if (cw_block_end(tensor) > cw_block_end(segment))
-        mark_segments(model, tensor->address, tensor->bytes, marks);
+        mark_segments(model, tensor->address, tensor->bytes, marks, op->call);
     tensor->context = segment->context;
     tensor->flags |= segment->flags & CW_BLOCK_GRAPH_POOL;
     if (cw_host_can_reach(segment))

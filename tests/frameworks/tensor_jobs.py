@@ -124,6 +124,13 @@ def full():
     return kept
 
 
+def beside_cupy():
+    import cupy
+
+    cupy.empty(64 * MIB, dtype="uint8")
+    return full()
+
+
 def fragmented():
     limit_to(430 * MIB)
     large, small = [], []

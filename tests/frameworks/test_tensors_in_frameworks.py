@@ -85,6 +85,15 @@ def test_out_of_memory_agrees_with_the_snapshot(job, name, line, bug):
         assert f"largest free piece is {size(told['largest_free'])}" in text
         assert ("fragmentation" in text) == (f"Pinning {size(told['free'])}" in text)
         assert ("fragmentation" in text) == (name == "fragmented")
+        assert "a cache of its own" not in text
+
+
+@needs_gpu
+def test_out_of_memory_keeps_two_frameworks_caches_apart(job):
+    need("cupy")
+    done = job("beside_cupy", bug=True)
+    assert f"{size(json.loads(done.stdout)['free'])} cached and free" in done.stderr
+    assert "CuPy has a cache of its own, of 64.0 MiB. The 64.0 MiB that it keeps" in done.stderr
 
 
 @both_forms

@@ -23,16 +23,16 @@ static const struct cw_block *next_tensor(const struct cw_registry *registry, ui
     return piece && piece->address < end ? piece : NULL;
 }
 
-static void note_gap(struct cw_cache_facts *cache, uint64_t first, uint64_t end)
+static void note_gap(struct cw_cache_totals *cache, uint64_t first, uint64_t end)
 {
     uint64_t bytes = end > first ? end - first : 0;
     cache->free_bytes += bytes;
     cache->largest_free = bytes > cache->largest_free ? bytes : cache->largest_free;
 }
 
-static void survey_segment(struct survey *survey, uint64_t first, uint64_t end)
+static void survey_segment(struct survey *survey, struct cw_cache_totals *cache, uint64_t first,
+                           uint64_t end)
 {
-    struct cw_cache_facts *cache = survey->cache;
     uint64_t free_before = cache->free_bytes, at = first;
     size_t first_tensor = survey->all_count;
     for (const struct cw_block *tensor; (tensor = next_tensor(&survey->model->registry, at, end));
@@ -45,7 +45,8 @@ static void survey_segment(struct survey *survey, uint64_t first, uint64_t end)
     note_gap(cache, at, end);
     cw_tally_add(&cache->segments, end - first);
     uint64_t free_bytes = cache->free_bytes - free_before;
-    for (size_t i = first_tensor; i < survey->all_count && free_bytes >= (end - first) / 2; i++) {
+    bool is_pinned = cache == &survey->cache->own && free_bytes >= (end - first) / 2;
+    for (size_t i = first_tensor; i < survey->all_count && is_pinned; i++) {
         survey->pinning[survey->pinning_count] = survey->all[i];
         survey->pinned[survey->pinning_count] = survey->all[i];
         survey->pinned[survey->pinning_count++].live.bytes =
@@ -68,11 +69,15 @@ static void survey_segments(struct survey *survey, int device)
         end = first + cw_at_least_one(block->bytes);
         if (!is_segment(block, device))
             continue;
+        struct cw_cache_totals *own = &survey->cache->own,
+                               *cache =
+                                   block->framework == own->framework ? own : &survey->cache->other;
+        cache->framework = block->framework;
         /* An expandable segment is many mappings in a row. */
         while (block->kind == CW_MEMORY_MAPPING &&
                is_segment(block = cw_registry_at(registry, CW_SPACE_ADDRESS, end), device))
             end = cw_block_end(block);
-        survey_segment(survey, first, end);
+        survey_segment(survey, cache, first, end);
     }
 }
 
@@ -93,14 +98,15 @@ static void name_lines(struct survey *survey)
     }
 }
 
-void cw_describe_cache(struct cw_model *model, int device, struct cw_cache_facts *cache)
+void cw_describe_cache(struct cw_model *model, const struct cw_op *op, struct cw_cache_facts *cache)
 {
+    cache->own.framework = op->call;
     size_t room = HASH_COUNT(model->registry.by_key[CW_SPACE_PIECE]) + 1;
     struct cw_holding *lists = calloc(3 * room, sizeof *lists);
     if (!lists)
         return;
     struct survey survey = {model, cache, lists, lists + room, lists + 2 * room, 0, 0};
-    survey_segments(&survey, device);
+    survey_segments(&survey, op->device);
     name_lines(&survey);
     free(lists);
 }

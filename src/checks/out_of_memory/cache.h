@@ -3,5 +3,6 @@
 
 #include "model/model.h"
 
-/* With the model's lock. */
-void cw_describe_cache(struct cw_model *model, int device, struct cw_cache_facts *cache);
+/* For the tensor that found no room. With the model's lock. */
+void cw_describe_cache(struct cw_model *model, const struct cw_op *op,
+                       struct cw_cache_facts *cache);

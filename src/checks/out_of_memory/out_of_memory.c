@@ -68,7 +68,7 @@ static void explain_cache(struct failure *failure, const struct cw_op *op)
     CW_FOUND(finding, cache_exhausted, .bytes = op->bytes, .device = describe_device(),
              .capped = !was_refused);
     cw_lock();
-    cw_describe_cache(model, op->device, &finding->cache_exhausted.cache);
+    cw_describe_cache(model, op, &finding->cache_exhausted.cache);
     const struct cw_site *site = cw_site_for(&model->sites, op->stack, op->memory);
     failure->after_successes = site && site->holding.live.count;
     cw_unlock();

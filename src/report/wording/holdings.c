@@ -93,9 +93,21 @@ static void say_fragmentation(struct cw_wording *w, const struct cw_mistake_cach
                   CW_COUNT(cache->pinning[i].live.count, "tensor"));
 }
 
+static void say_other_cache(struct cw_wording *w, const struct cw_cache_totals *other)
+{
+    cw_detail(
+        w, 0,
+        "%s has a cache of its own, of %s. The %s that it keeps free is of no use to %s until %s.",
+        cw_call_name(other->framework), CW_SIZE(other->segments.bytes), CW_SIZE(other->free_bytes),
+        w->call,
+        other->framework == CW_CALL_PyTorch ? "torch.cuda.empty_cache()"
+                                            : "cupy.get_default_memory_pool().free_all_blocks()");
+}
+
 CW_WORDING(cache_exhausted)
 {
-    const struct cw_cache_facts *cache = &m->cache;
+    const struct cw_cache_totals *cache = &m->cache.own;
+    const struct cw_holding *largest = m->cache.largest;
     cw_headline(w, "%s runs out of memory asking for %s (%s)", w->call, CW_SIZE(m->bytes),
                 CW_BYTES(m->bytes));
     cw_detail_device(w, &m->device);
@@ -114,10 +126,11 @@ CW_WORDING(cache_exhausted)
                   "other sizes, or until work on another stream ends.");
     else if (cache->free_bytes + elsewhere >= m->bytes && cache->free_bytes >= m->bytes / 4)
         say_fragmentation(w, m);
-    for (int i = 0; i < CW_SITES_NAMED && cache->largest[i].live.count; i++)
-        cw_detail(w, cache->largest[i].stack, "Live: %s in %s",
-                  CW_SIZE(cache->largest[i].live.bytes),
-                  CW_COUNT(cache->largest[i].live.count, "tensor"));
+    if (m->cache.other.segments.count)
+        say_other_cache(w, &m->cache.other);
+    for (int i = 0; i < CW_SITES_NAMED && largest[i].live.count; i++)
+        cw_detail(w, largest[i].stack, "Live: %s in %s", CW_SIZE(largest[i].live.bytes),
+                  CW_COUNT(largest[i].live.count, "tensor"));
 }
 
 /* The headline has no figures, so that a scope that is run again repeats its finding. */
