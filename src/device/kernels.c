@@ -14,10 +14,6 @@ enum {
     SHALLOW_BYTES = 64
 };
 
-/* Smaller numbers are sizes and strides, and no process has larger addresses. */
-#define LOWEST_ADDRESS (UINT64_C(1) << 20)
-#define HIGHEST_ADDRESS (UINT64_C(1) << 57)
-
 /* Added and changed under the model's lock, and never freed. */
 struct known_kernel {
     _Atomic(const struct cw_kernel *) kernel;
@@ -179,11 +175,11 @@ void *cw_kernel_argument(void **values, void **extra, struct cw_parameter parame
 unsigned cw_kernel_pointers(const struct cw_kernel *kernel, void **values, void **extra,
                             enum cw_when_used when, struct cw_pointer *pointers)
 {
-    struct cw_interval range = {LOWEST_ADDRESS, HIGHEST_ADDRESS};
+    struct cw_interval range = {CW_LOWEST_ADDRESS, CW_HIGHEST_ADDRESS};
     /* Most words of a struct are pairs of small numbers, which lie far from any block. */
     if (when == CW_USED_NOW)
         range = cw_registry_surroundings(&cw_process.model.registry);
-    uint64_t first = range.first > LOWEST_ADDRESS ? range.first : LOWEST_ADDRESS;
+    uint64_t first = range.first > CW_LOWEST_ADDRESS ? range.first : CW_LOWEST_ADDRESS;
     unsigned count = 0;
     for (unsigned i = 0; i < kernel->count; i++) {
         const struct cw_parameter *parameter = &kernel->parameters[i];

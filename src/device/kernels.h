@@ -5,6 +5,10 @@
 
 #include "model/op.h"
 
+/* Smaller numbers are sizes and strides, and no process has larger addresses. */
+#define CW_LOWEST_ADDRESS (UINT64_C(1) << 20)
+#define CW_HIGHEST_ADDRESS (UINT64_C(1) << 57)
+
 struct cw_parameter {
     uint32_t offset, size;
     uint32_t index;

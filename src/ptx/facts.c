@@ -225,6 +225,7 @@ void cw_describe_twin(struct cw_program *program, struct cw_arena *to, struct cw
                                  .site_count = program->site_count,
                                  .needs_table = program->needs_table,
                                  .has_fences = program->has_fences,
+                                 .has_heap = program->module->uses_heap,
                                  .partial = program->partial};
     describe_parameters(program, to, twin);
     for (uint32_t i = 0; i < program->pointer_count; i++)

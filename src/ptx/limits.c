@@ -34,10 +34,6 @@ static bool choose_global(struct cw_program *program, struct cw_access *access)
         access->limit = CW_LIMIT_POINTER;
         return true;
     }
-    if (program->module->uses_heap) {
-        program->partial = true;
-        return false;
-    }
     access->limit = CW_LIMIT_TABLE;
     program->needs_table = true;
     return true;

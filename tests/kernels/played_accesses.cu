@@ -150,6 +150,36 @@ SCENARIO(null)
     cudaDeviceSynchronize();
 }
 
+static void poke_beside_a_heap(uint64_t address)
+{
+    text.insert(text.find(".visible"), ".extern .func (.param .b64 r) malloc(.param .b64 n);\n");
+    poke((int *)address, 0, 1);
+    cudaDeviceSynchronize();
+}
+
+SCENARIO(null_beside_a_heap)
+{
+    Array<int> block(32, 0);
+    poke_beside_a_heap(bug ? 0 : (uint64_t)block.data);
+}
+
+SCENARIO(freed_beside_a_heap)
+{
+    char *block = device(128);
+    if (bug)
+        OK(cudaFree(block));
+    poke_beside_a_heap((uint64_t)block);
+    if (!bug)
+        OK(cudaFree(block));
+}
+
+// This address could be in the heap, and the fault another access's.
+SCENARIO(fault_beside_a_heap)
+{
+    OK(cudaFree(nullptr));
+    poke_beside_a_heap(1UL << 45);
+}
+
 // The first launch teaches the twin to expect the block after its argument's.
 SCENARIO(narrow_atomic_after_an_offset)
 {

@@ -46,6 +46,8 @@ def play_twin(folder, name, form, *flags, **options):
         ("unwritten", "uninitialized-read", "error", "offset 124"),
         ("unwritten_after_twins", "uninitialized-read", "error", "offset 0"),
         ("null", OVERFLOW, "error", "through a null pointer"),
+        ("null_beside_a_heap", OVERFLOW, "error", "through a null pointer"),
+        ("freed_beside_a_heap", "use-after-free", "error", "of a block that was freed"),
         ("two_streams", RACE, "error", "The missing wait"),
         ("interleaved", RACE, "error", "offsets 0 to 251"),
         ("against_a_fill", RACE, "error", "that cudaMemsetAsync may still be writing"),
@@ -137,3 +139,8 @@ def test_a_fault_is_not_laid_on_another_threads_kernel(tmp_path):
         assert result.rules == [OVERFLOW] and "guilty" in result.stderr, result.stderr
         assert result.findings[0].get("kernel") != "innocent", result.stderr
     assert call > 2
+
+
+def test_no_line_is_guessed_for_a_fault_beside_a_heap(tmp_path):
+    (finding,) = play_twin(tmp_path, "fault_beside_a_heap", "bug").findings
+    assert "poke" in json.dumps(finding["kernel"]) and place(finding["site"])[0] != "poke.cu"

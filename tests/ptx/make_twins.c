@@ -46,9 +46,10 @@ static json_t *describe(const struct cw_ptx_twin *twin)
                                                    (json_int_t)twin->variables[i].bytes));
     for (uint32_t i = 0; i < twin->site_count; i++)
         json_array_append_new(sites, describe_site(&twin->sites[i]));
-    return json_pack("{sosososo sbsbsb}", "parameters", parameters, "pointers", pointers,
+    return json_pack("{sosososo sbsbsbsb}", "parameters", parameters, "pointers", pointers,
                      "variables", variables, "sites", sites, "needs_table", twin->needs_table,
-                     "has_fences", twin->has_fences, "partial", twin->partial);
+                     "has_fences", twin->has_fences, "has_heap", twin->has_heap, "partial",
+                     twin->partial);
 }
 
 static struct cw_ptx_module *open_files(char **paths, int count, unsigned target,

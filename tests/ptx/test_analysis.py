@@ -187,10 +187,11 @@ def test_facts(twin_of, body, facts):
     assert {fact for fact in ("has_fences", "partial", "needs_table") if twin[fact]} == facts
 
 
-def test_no_address_is_looked_up_where_the_device_has_a_heap(twin_of):
+def test_addresses_are_looked_up_also_where_the_device_has_a_heap(twin_of):
     malloc = ".extern .func (.param .b64 r) malloc(.param .b64 n);"
     twin = twin_of("ld.global.u64 %x, [%a]; st.u32 [%x], 0;", malloc)
-    assert origins(twin) == ["a"] and twin["partial"]
+    assert origins(twin) == ["a", "unknown"] and twin["has_heap"] and not twin["partial"]
+    assert not twin_of("ld.global.u64 %x, [%a];")["has_heap"]
 
 
 def test_origins_pass_through_calls(twin_of):

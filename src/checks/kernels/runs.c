@@ -208,7 +208,8 @@ bool cw_run_needs_table(const struct cw_run *run)
     bool needs = run->twin->facts->needs_table;
     for (unsigned i = 0; i < run->origin_count; i++)
         needs |= !run->origins[i].bounded && run->origins[i].actions;
-    return needs && !run->twin->tolerant;
+    /* A graph's twins stay as they were armed, and would take the slow way to the heap for good. */
+    return needs && !run->twin->tolerant && !(run->in_graph && run->twin->facts->has_heap);
 }
 
 static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *parameter,

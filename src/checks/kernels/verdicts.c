@@ -6,6 +6,7 @@
 #include "checks/kernels/landing.h"
 #include "checks/zones/chunks.h"
 #include "checks/zones/poison.h"
+#include "device/kernels.h"
 #include "process/host_memory.h"
 
 enum {
@@ -22,8 +23,9 @@ struct inquiry {
     const struct cw_ptx_site *site;
     const struct cw_origin_facts *origin; /* NULL if it is unknown */
     struct cw_kernel_access access;
-    bool hits_own;    /* the same line was seen inside the origin's block, too */
-    bool has_several; /* it has missed at more than one address */
+    bool hits_own;     /* the same line was seen inside the origin's block, too */
+    bool has_several;  /* it has missed at more than one address */
+    bool may_be_valid; /* an address in no block, for all that is known */
 };
 
 static bool are_same_text(const char *a, const char *b)
@@ -61,6 +63,18 @@ static struct cw_thread_facts thread_of(const struct cw_evidence *evidence,
     return thread;
 }
 
+/* Memory that is in no block and does not fault may be the device's own heap, or a variable. Where
+ * there is a heap, the fault may also be another access's. */
+static bool may_be_valid(const struct cw_evidence *evidence)
+{
+    const struct cw_miss_report *report = evidence->report;
+    if (!evidence->faulted)
+        return true;
+    return evidence->run->twin->facts->has_heap && report->miss == CW_MISS_TABLE &&
+           report->address >= CW_LOWEST_ADDRESS && report->address < CW_HIGHEST_ADDRESS &&
+           cw_locate_on_host(report->address) != CW_HOST_MEMORY;
+}
+
 static struct inquiry open_inquiry(const struct cw_evidence *evidence)
 {
     const struct cw_miss_report *report = evidence->report;
@@ -75,6 +89,7 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
             origin ? origin->argument : 0, origin && origin->in_struct, cw_site_address_stack(site),
             site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol : site->array,
             report->address, report->address + report->width, 0}};
+    inquiry.may_be_valid = may_be_valid(evidence);
     struct cw_reach outside = {0};
     for (uint32_t i = 0; evidence->records && i < facts->site_count; i++) {
         /* With no lines, two sites that are alike may be different accesses. */
@@ -143,8 +158,7 @@ static bool judge_address(const struct inquiry *inquiry, uint64_t address,
         evidence->report->miss == CW_MISS_BOUNDS ? &inquiry->origin->block : NULL;
     struct cw_block_facts there;
     enum cw_landing landing = cw_land(evidence->run, address, inquiry->access.width, &there);
-    /* Memory that is in no block and does not fault may be the device's own heap, or a variable. */
-    if (landing == CW_IN_BLOCK || (landing == CW_UNLISTED && !evidence->faulted))
+    if (landing == CW_IN_BLOCK || (landing == CW_UNLISTED && inquiry->may_be_valid))
         return own && judge_neighbour(inquiry, address, &there, finding);
     bool is_anothers = there.known && own && own->address - there.address >= there.bytes;
     if (own &&
