@@ -102,7 +102,7 @@ struct cw_saved_context cw_context_enter(const struct cw_context *context)
     struct cw_saved_context saved = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
     uint64_t handle = context && context->alive ? context->handle : 0;
     cw_driver.cuThreadExchangeStreamCaptureMode(&saved.mode);
-    saved.pushed = handle && handle != cw_current_context() &&
+    saved.pushed = handle && handle != cw_current_handle() &&
                    !cw_driver.cuCtxPushCurrent_v2((CUcontext)handle);
     return saved;
 }

@@ -59,7 +59,7 @@ struct cw_context *cw_mailbox_open(void)
             sched_yield();
             continue;
         }
-        struct cw_saved_context saved = cw_context_enter(NULL);
+        struct cw_saved_context saved = cw_context_enter(context);
         bool opened = (context->mailbox || allocate(context)) && !equip(context);
         cw_context_leave(saved);
         context->mailbox_state = opened ? CW_MAILBOX_OPEN : CW_MAILBOX_CLOSED;

@@ -6,6 +6,7 @@
 /* Names as the driver exports them. One that this driver lacks is NULL. */
 #define CW_DRIVER_FUNCTIONS(X)                     \
     X(cuArray3DGetDescriptor_v2)                   \
+    X(cuCtxFromGreenCtx)                           \
     X(cuCtxGetCurrent)                             \
     X(cuCtxGetDevice)                              \
     X(cuCtxGetFlags)                               \
@@ -16,6 +17,8 @@
     X(cuDeviceGetAttribute)                        \
     X(cuDeviceGetCount)                            \
     X(cuDevicePrimaryCtxGetState)                  \
+    X(cuDevicePrimaryCtxRelease_v2)                \
+    X(cuDevicePrimaryCtxRetain)                    \
     X(cuDriverGetVersion)                          \
     X(cuEventCreate)                               \
     X(cuEventDestroy_v2)                           \

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "driver/driver.h"
+#include "driver/green_contexts.h"
 
 struct cw_driver cw_driver;
 
@@ -23,10 +24,15 @@ bool cw_driver_open(void *(*lookup)(void *library, const char *symbol))
     return true;
 }
 
-uint64_t cw_current_context(void)
+uint64_t cw_current_handle(void)
 {
     CUcontext context = NULL;
     return cw_driver.cuCtxGetCurrent(&context) ? 0 : (uint64_t)context;
+}
+
+uint64_t cw_current_context(void)
+{
+    return cw_context_behind(cw_current_handle());
 }
 
 int cw_current_device(void)
@@ -75,7 +81,7 @@ struct cw_stream_key cw_stream_key(uint64_t stream)
     static _Thread_local uint32_t thread;
     struct cw_stream_key key = {.handle = stream};
     if (stream == CW_STREAM_LEGACY || stream == CW_STREAM_PER_THREAD)
-        key.context = cw_current_context();
+        key.context = cw_current_handle();
     if (stream == CW_STREAM_PER_THREAD)
         key.thread = thread ? thread : (thread = (uint32_t)gettid());
     return key;
@@ -91,8 +97,8 @@ struct cw_stream_facts cw_describe_stream(uint64_t stream)
     if (!cw_driver.cuStreamGetFlags((CUstream)stream, &flags))
         facts.blocking = !(flags & CU_STREAM_NON_BLOCKING);
     if (!cw_driver.cuStreamGetCtx((CUstream)stream, &context) &&
-        (uint64_t)context != facts.context) {
-        facts.context = (uint64_t)context;
+        cw_context_behind((uint64_t)context) != facts.context) {
+        facts.context = cw_context_behind((uint64_t)context);
         facts.device = CW_NO_DEVICE;
     }
     return facts;

@@ -7,7 +7,8 @@
 /* False if the program has no driver open. */
 bool cw_driver_open(void *(*lookup)(void *library, const char *symbol));
 
-/* 0 if the thread has none. */
+/* 0 if the thread has none. Only the first tells a green context from its primary one. */
+uint64_t cw_current_handle(void);
 uint64_t cw_current_context(void);
 int cw_current_device(void);
 

@@ -1,4 +1,5 @@
 /* Streams and events. The calls that wait are traced; the rest only move a stream's clock. */
+#include "driver/green_contexts.h"
 #include "driver/queries.h"
 #include "hooks/ops.h"
 
@@ -16,7 +17,7 @@ CW_HOOK_LOOSE(cuCtxSynchronize, (void *, nothing))
 
 static void waits_for_context(struct cw_step *step)
 {
-    if (!step->op.context || step->op.context == cw_current_context())
+    if (!step->op.context || cw_context_behind(step->op.context) == cw_current_context())
         waits_for_device(step);
 }
 

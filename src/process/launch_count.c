@@ -19,7 +19,7 @@ static inline bool join_series(uint64_t stream)
 {
     uint64_t open = atomic_load_explicit(&series, memory_order_relaxed);
     if (!open || cw_any_capture() ||
-        open != digest(stream, stream > CW_STREAM_PER_THREAD ? 0 : cw_current_context()))
+        open != digest(stream, stream > CW_STREAM_PER_THREAD ? 0 : cw_current_handle()))
         return false;
     /* A series is one thread's, and a locked add would wait for the launch's writes to land. */
     atomic_store_explicit(&launches, atomic_load_explicit(&launches, memory_order_relaxed) + 1,

@@ -60,7 +60,7 @@ void cw_device_clock_stop(uint64_t handle)
         stop(context->clock);
 }
 
-/* The id catches the ends that no hook sees, such as a green context's. */
+/* The id catches an end that no hook has seen. */
 bool cw_device_clock_runs(struct cw_device_clock *clock)
 {
     unsigned long long id;
@@ -93,10 +93,18 @@ static struct cw_mark take(struct cw_device_clock *clock)
     return (struct cw_mark){.event = event};
 }
 
+/* Not in the current context, which may be a green one that ends sooner. */
+static bool make_idle_stream(struct cw_device_clock *clock)
+{
+    struct cw_saved_context saved = cw_context_enter(clock->context);
+    bool made = !cw_driver.cuStreamCreate(&clock->idle_stream, CU_STREAM_NON_BLOCKING);
+    cw_context_leave(saved);
+    return made;
+}
+
 static void renew_anchor(struct cw_device_clock *clock)
 {
-    if (!clock->idle_stream &&
-        cw_driver.cuStreamCreate(&clock->idle_stream, CU_STREAM_NON_BLOCKING))
+    if (!clock->idle_stream && !make_idle_stream(clock))
         return;
     struct cw_anchor *anchor = malloc(sizeof *anchor);
     if (!anchor)

@@ -59,6 +59,60 @@ SCENARIO(after_a_reset)
     set<<<2, 64>>>(call.out, call.count, 7);
 }
 
+struct GreenContext {
+    CUgreenCtx green;
+    CUcontext context;
+    CUstream stream;
+    GreenContext()
+    {
+        CUdevResource all, part;
+        CUdevResourceDesc description;
+        unsigned groups = 1;
+        OK(cuDeviceGetDevResource(0, &all, CU_DEV_RESOURCE_TYPE_SM));
+        OK(cuDevSmResourceSplitByCount(&part, &groups, &all, nullptr, 0, 16));
+        OK(cuDevResourceGenerateDesc(&description, &part, 1));
+        OK(cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+        OK(cuCtxFromGreenCtx(&context, green));
+        OK(cuGreenCtxStreamCreate(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+    }
+    ~GreenContext()
+    {
+        OK(cuStreamDestroy(stream));
+        OK(cuGreenCtxDestroy(green));
+    }
+};
+
+SCENARIO(in_a_green_stream)
+{
+    Call call(bug);
+    GreenContext share;
+    set<<<2, 64, 0, share.stream>>>(call.out, call.count, 7);
+    OK(cudaDeviceSynchronize());
+    OK(cudaMemset(call.out, 0, 4));
+}
+
+// What is first made in a green context, by the program or by cuwarden, outlasts it.
+SCENARIO(after_green_contexts)
+{
+    OK(cudaFree(nullptr));
+    int *blocks[2], *pooled[2];
+    for (int turn = 0; turn < 2; turn++) {
+        GreenContext share;
+        OK(cuCtxPushCurrent(share.context));
+        blocks[turn] = (int *)device(400);
+        OK(cudaMallocAsync(&pooled[turn], 400, share.stream));
+        OK(cudaMemsetAsync(pooled[turn], 0, 400, share.stream));
+        set<<<2, 64, 0, share.stream>>>(pooled[turn], 100, 7);
+        set<<<2, 64>>>(blocks[turn], 100, 7);
+        OK(cuCtxSynchronize());
+        OK(cuCtxPopCurrent(&share.context));
+    }
+    set<<<2, 64>>>(blocks[0], 100 + bug, 7);
+    OK(cudaMemcpy(blocks[1], pooled[0], 400, cudaMemcpyDefault));
+    for (int *block : {blocks[0], blocks[1], pooled[0], pooled[1]})
+        OK(cudaFree(block));
+}
+
 SCENARIO(captured)
 {
     Call call(bug);

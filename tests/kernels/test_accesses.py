@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import needs_gpu
+from harness import compile_program, needs_gpu, run
 from marks import HERE, USUAL, assert_clean, fires, marked, place, play
 
 pytestmark = needs_gpu
@@ -101,6 +101,8 @@ def test_separate_compilation(tmp_path):
         "in_clusters",
         "packed_arguments",
         "after_a_reset",
+        "in_a_green_stream",
+        "after_green_contexts",
         "captured",
         "node_updated",
         "graph_updated",
@@ -111,6 +113,12 @@ def test_separate_compilation(tmp_path):
 def test_every_kind_of_launch(tmp_path, name):
     result, finding = fires(tmp_path, "launches.cu", name, OVERFLOW)
     assert place(finding["site"]) == marked("set") and not result.summary["kernels_unchecked"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--strict"], ["--device-times"]])
+def test_green_contexts_end_quietly_at_lower_levels(tmp_path, flags):
+    command = [compile_program(HERE / "launches.cu", "-w", *USUAL), "after_green_contexts", "ok"]
+    assert_clean(run(tmp_path, command, *flags, gpu=True, trace=True))
 
 
 def test_ptx_that_the_driver_links(tmp_path):

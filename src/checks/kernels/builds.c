@@ -176,7 +176,7 @@ void cw_build_first(struct cw_twin *twin)
 {
     if (!claim(twin, 0))
         return;
-    struct cw_saved_context saved = cw_context_enter(NULL);
+    struct cw_saved_context saved = cw_context_enter(twin->context);
     struct cw_build *build = load(twin, twin->facts);
     /* Some instructions need more registers at once than a cap leaves. */
     if (!build && twin->unchecked.why == CW_UNCHECKED_COMPILER &&
@@ -237,7 +237,7 @@ static void build_second(struct cw_twin *twin)
 {
     if (!claim(twin, 1))
         return;
-    struct cw_saved_context saved = cw_context_enter(NULL);
+    struct cw_saved_context saved = cw_context_enter(twin->context);
     twin->builds[1] = load_second(twin);
     cw_context_leave(saved);
 }

@@ -122,7 +122,7 @@ static struct cw_twin *create(CUfunction handle, CUfunction function, const stru
         cw_driver.cuFuncGetModule(&twin->home, function) ? NULL : cw_code_of(twin->home);
     twin->home_context = cw_context_of_module(twin->home);
     if (code && twin->context) {
-        struct cw_saved_context saved = cw_context_enter(NULL);
+        struct cw_saved_context saved = cw_context_enter(twin->context);
         make(twin, code, shape);
         cw_context_leave(saved);
     }
@@ -141,7 +141,10 @@ static struct cw_twin *find_or_create(CUfunction handle, const struct cw_grid *s
     struct cw_twin *twin = find(handle, context);
     if (twin || !handle || !context)
         return twin;
+    /* The twin outlasts a green context, so it is made of what the primary one has. */
+    struct cw_saved_context saved = cw_context_enter(cw_context_current());
     CUfunction function = cw_function_behind(handle);
+    cw_context_leave(saved);
     if (!function)
         return NULL;
     if (!(twin = find(function, context)) && (twin = create(handle, function, shape)))
