@@ -86,7 +86,8 @@ enum cw_action {
 struct cw_thread_facts {
     uint32_t index[3], block[3], block_size[3], grid_size[3];
     uint32_t shared_bytes;
-    bool has_line; /* or else its kernel was compiled without line information */
+    bool has_line; /* of the access */
+    bool kernel_has_lines;
 };
 
 /* An access by a kernel, with the others like it at its line. */

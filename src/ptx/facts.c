@@ -3,7 +3,8 @@
 #include "twin_abi.h"
 
 enum {
-    MAX_PARAMETER_BYTES = 32764
+    MAX_PARAMETER_BYTES = 32764,
+    MAX_ADDRESS_STEPS = 4
 };
 
 /* Sites share their strings. */
@@ -139,6 +140,18 @@ static struct cw_ptx_frame *find_frames(struct describer *describer,
     return memcpy(cw_allocate(describer->to, *count, sizeof *found), found, *count * sizeof *found);
 }
 
+/* The statement that gave this one its pointer. */
+static const struct cw_statement *earlier_step(const struct cw_statement *statement,
+                                               struct cw_origin origin)
+{
+    for (uint32_t i = 1; i < statement->operand_count; i++) {
+        const struct cw_name *source = cw_plain_register(&statement->operands[i]);
+        if (source && cw_same_origin(source->origin, origin))
+            return cw_only_writer(source);
+    }
+    return NULL;
+}
+
 static void describe_place(struct describer *describer, const struct cw_access *access,
                            struct cw_ptx_site *site)
 {
@@ -147,14 +160,17 @@ static void describe_place(struct describer *describer, const struct cw_access *
     site->frames = frames;
     if (access->action == CW_PTX_ASSERT)
         describe_assertion(describer, access->statement, site, frames);
-    const struct cw_statement *computation =
-        access->address ? cw_only_writer(cw_register(access->address->base)) : NULL;
-    if (!computation)
-        return;
-    site->address_frames =
-        find_frames(describer, access->function, computation, &site->address_frame_count);
-    if (!site->address_frames->line)
+    /* What a compiler adds, such as the loop of a memcpy, has no line. Its pointer still has. */
+    const struct cw_name *address = access->address ? cw_register(access->address->base) : NULL;
+    const struct cw_statement *computation = cw_only_writer(address);
+    for (int steps = 0; computation && steps < MAX_ADDRESS_STEPS; steps++) {
+        site->address_frames =
+            find_frames(describer, access->function, computation, &site->address_frame_count);
+        if (site->address_frames->line)
+            return;
         site->address_frame_count = 0;
+        computation = frames->line ? NULL : earlier_step(computation, address->origin);
+    }
 }
 
 static struct cw_ptx_site describe_site(struct describer *describer, const struct cw_access *access)

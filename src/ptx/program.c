@@ -32,6 +32,19 @@ static bool is_compilers_constant(const struct cw_symbol *symbol)
     return is_known;
 }
 
+/* The driver is asked for a variable by its name, which two linked files may each keep private. */
+static bool has_namesake(const struct cw_ptx_module *module, const struct cw_symbol *symbol)
+{
+    for (const struct cw_unit *unit = module->units; unit; unit = unit->next) {
+        const struct cw_symbol *other;
+        HASH_FIND(hh, unit->symbols, symbol->name.text, symbol->name.length, other);
+        if (other && other != symbol && other->is_defined &&
+            !(other->is_linked && symbol->is_linked))
+            return true;
+    }
+    return false;
+}
+
 static void classify_variable(struct cw_program *program, struct cw_name *name)
 {
     const struct cw_symbol *symbol = name->symbol;
@@ -47,6 +60,9 @@ static void classify_variable(struct cw_program *program, struct cw_name *name)
     } else if (is_compilers_constant(symbol)) {
         name->kind = CW_NAME_COPY;
         name->index = program->copy_count++;
+    } else if (has_namesake(program->module, symbol)) {
+        cw_fail(program->arena, CW_PTX_UNSUPPORTED, "one of several variables called %.*s",
+                CW_TEXT(&name->word));
     } else {
         name->kind = CW_NAME_VARIABLE;
         name->index = program->variable_count++;
@@ -127,6 +143,31 @@ static void refuse_unmovable(struct cw_program *program, const struct cw_stateme
     }
 }
 
+static struct cw_function *function_called(const struct cw_statement *statement)
+{
+    return cw_op_is(statement, "call") ? cw_callee(statement)->function : NULL;
+}
+
+/* The program has sized the stack for its own frames, and a twin's are larger. Functions are taken
+ * off once all their callers are, which leaves those in a cycle. */
+static void refuse_recursion(struct cw_program *program)
+{
+    struct cw_function **ready = NULL, *callee;
+    uint32_t count = 0;
+    CW_EACH_FUNCTION (function, program)
+        CW_EACH_STATEMENT (statement, function)
+            if ((callee = function_called(statement)))
+                callee->calls_left++;
+    *CW_APPEND(program->arena, ready, count) = program->kernel;
+    for (uint32_t i = 0; i < count; i++)
+        CW_EACH_STATEMENT (statement, ready[i])
+            if ((callee = function_called(statement)) && !--callee->calls_left)
+                *CW_APPEND(program->arena, ready, count) = callee;
+    CW_EACH_FUNCTION (function, program)
+        if (function->calls_left)
+            cw_fail(program->arena, CW_PTX_UNSUPPORTED, "recursion");
+}
+
 /* Shared arrays keep their order, and so their places. */
 static int by_place(const struct cw_name *a, const struct cw_name *b)
 {
@@ -150,5 +191,6 @@ void cw_load_program(struct cw_program *program, struct cw_symbol *kernel)
         }
         cw_find_flow(program->arena, function);
     }
+    refuse_recursion(program);
     HASH_SORT(program->symbols, by_place);
 }

@@ -151,6 +151,7 @@ struct cw_function {
     uint32_t scope_count;
     struct cw_name **caches; /* the origins whose last block from the table is remembered */
     uint32_t cache_count, site_count;
+    uint32_t calls_left; /* for the search for recursion */
     bool tests_poison;
     struct cw_function *next;
 };

@@ -10,7 +10,7 @@ __device__ int counts[4];
 
 __device__ int callee(int *p, int depth)
 {
-    return depth ? own(p) * callee(p, depth - 1) + counts[depth] : 1;
+    return depth ? own(p) + counts[depth] : 1;
 }
 #else
 #include <cstdio>

@@ -297,6 +297,8 @@ def test_scopes_keep_their_own_registers_and_labels(twin_of):
     "module, body, detail",
     [
         ("", "{ p: .callprototype _ (); call %n, (), p; }", "an indirect call"),
+        (".func f() { call f, (); ret; }", "call f, ();", "recursion"),
+        (".func g(); .func f() { call g, (); ret; } .func g() { call f, (); ret; }", "call f, ();", "recursion"),
         (".func f() { ret; }", "mov.u64 %x, f;", "the address of the function f"),
         (".entry child() { ret; }", "mov.u64 %x, child;", "a launch from the device"),
         (".extern .func f();", "call f, ();", "a call of f, which has no PTX"),
@@ -306,6 +308,32 @@ def test_scopes_keep_their_own_registers_and_labels(twin_of):
 )
 def test_unsupported(twin_of, module, body, detail):
     assert twin_of(body, module) == {"problem": "unsupported", "detail": detail}
+
+
+def test_a_function_that_is_called_by_two_ways_is_no_recursion(twin_of):
+    functions = ".func f() { ret; } .func g() { call f, (); call f, (); ret; }"
+    assert twin_of("call f, (); call g, ();", functions)["sites"] == []
+
+
+@pytest.mark.parametrize("other", ["count", "total"])
+def test_a_variable_needs_a_name_of_its_own_among_linked_files(tmp_path, other):
+    (tmp_path / "k.ptx").write_text(PREAMBLE + FRAME % (".global .u32 count;", "st.u32 [count], 0;"))
+    (tmp_path / "other.ptx").write_text(f"{PREAMBLE}.global .u32 {other};")
+    twin = make_twins([tmp_path / "k.ptx", tmp_path / "other.ptx"], ["k"])["k"]
+    assert twin.get("detail") == {"count": "one of several variables called count"}.get(other)
+
+
+@pytest.mark.parametrize("line, address_line", [(0, 7), (9, 0)])
+def test_an_access_with_no_line_has_its_pointers(twin_of, line, address_line):
+    body = f"""
+    .loc 1 7 0
+    add.s64 %x, %a, 8; cvt.u64.u32 %y, %i;
+    .loc 1 0 0
+    add.s64 %z, %y, %x;
+    .loc 1 {line} 0
+    st.global.u8 [%z], 0;"""
+    (site,) = twin_of(body, '.file 1 "k.cu"')["sites"]
+    assert site["address_line"] == address_line
 
 
 def test_limits(twin_of):

@@ -60,6 +60,7 @@ static struct cw_thread_facts thread_of(const struct cw_evidence *evidence,
     }
     for (uint32_t i = 0; i < site->frame_count; i++)
         thread.has_line |= site->frames[i].line != 0;
+    thread.kernel_has_lines = thread.has_line || site->address_frame_count || site->frames->file;
     return thread;
 }
 

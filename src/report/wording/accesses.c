@@ -33,7 +33,11 @@ static void add_thread(struct cw_wording *w, const struct cw_thread_facts *threa
               dimensions(thread->index, 0).text, dimensions(thread->block, 0).text,
               dimensions(thread->grid_size, 1).text, dimensions(thread->block_size, 1).text,
               shared.text);
-    if (!thread->has_line)
+    if (!thread->has_line && thread->kernel_has_lines)
+        cw_detail(
+            w, 0,
+            "The compiler gave this access no line, as it does with code that it adds or merges.");
+    else if (!thread->has_line)
         cw_detail(
             w, 0,
             "For the line inside the kernel, compile it with -lineinfo, which costs no speed.");
