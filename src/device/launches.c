@@ -1,14 +1,33 @@
 #include "device/launches.h"
 
+#include <stdlib.h>
+
 #include "device/mailbox.h"
 #include "process/process.h"
+
+enum {
+    SPARED_MAX = 64
+};
 
 uint64_t cw_launch_count;
 static struct cw_launch launches[CW_LAUNCHES_KEPT];
 
+/* A launch whose mark has not arrived keeps its place, up to a limit in each round. */
+static struct cw_launch *next_place(void)
+{
+    static unsigned spared;
+    for (;; spared++) {
+        struct cw_launch *launch = &launches[++cw_launch_count % CW_LAUNCHES_KEPT];
+        if (launch == launches)
+            spared = 0;
+        if (!launch->mark || spared == SPARED_MAX || cw_launch_has_run(launch->ref.number))
+            return launch;
+    }
+}
+
 struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct cw_op *op)
 {
-    struct cw_launch *launch = &launches[++cw_launch_count % CW_LAUNCHES_KEPT];
+    struct cw_launch *launch = next_place();
     *launch = (struct cw_launch){.ref = {call->kernel, cw_launch_count, op->stack, op->call},
                                  .thread = cw_thread_id(),
                                  .run = call->run};
@@ -57,4 +76,23 @@ bool cw_launch_has_run(uint64_t number)
     const struct cw_launch *launch = cw_launch_at(number);
     return cw_launch_is_finished(number) ||
            (launch->mark && cw_mailbox_passed(launch->context, launch->mark));
+}
+
+static int by_number(const void *a, const void *b)
+{
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+const uint64_t *cw_launches_pending(void)
+{
+    static uint64_t numbers[CW_LAUNCHES_KEPT + 1];
+    size_t count = 0;
+    for (size_t i = 0; i < CW_LAUNCHES_KEPT; i++) {
+        if (!cw_launch_has_run(launches[i].ref.number))
+            numbers[count++] = launches[i].ref.number;
+    }
+    qsort(numbers, count, sizeof *numbers, by_number);
+    numbers[count] = 0;
+    return numbers;
 }

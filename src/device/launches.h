@@ -33,7 +33,7 @@ struct cw_launch {
     const struct cw_context *context; /* whose mailbox has that mark */
 };
 
-/* The number of the latest launch. */
+/* The number of the latest launch. Some numbers are skipped. */
 extern uint64_t cw_launch_count;
 
 struct cw_launch *cw_launch_add(const struct cw_kernel_call *call, const struct cw_op *op);
@@ -47,3 +47,5 @@ struct cw_launch *cw_launch_next(const struct cw_op *op, uint64_t *number);
 bool cw_launch_is_finished(uint64_t number);
 /* Whether it has, or the launch's mark has arrived. */
 bool cw_launch_has_run(uint64_t number);
+/* The numbers of those that may not have run, in order and up to a 0. */
+const uint64_t *cw_launches_pending(void);

@@ -93,9 +93,19 @@ bool cw_mailbox_post(struct cw_context *context, CUstream stream, _Atomic uint32
                                               0);
 }
 
+/* Whether an earlier mark has this one's word, and has not arrived. */
+static bool is_word_awaited(const struct cw_context *context, uint32_t mark)
+{
+    return (*cw_mailbox_word(context, mark) + 1 - mark) % CW_MARKS == 0;
+}
+
+/* A stream may be held up for any time while others go on, so its words are passed over. But those
+ * of an ended context never come free. */
 uint32_t cw_mailbox_reserve_mark(struct cw_context *context)
 {
     uint32_t mark = cw_ticket();
+    for (int skipped = 0; skipped < CW_MARKS / 2 && is_word_awaited(context, mark); skipped++)
+        mark = cw_ticket();
     atomic_store_explicit(cw_mailbox_word(context, mark), mark - 1, memory_order_release);
     return mark;
 }

@@ -136,13 +136,15 @@ void cw_marks_poll(void)
     cw_context_leave(saved);
 }
 
-bool cw_devices_are_free(void)
+bool cw_device_is_free(int device)
 {
     const struct cw_order *order = &cw_process.model.order;
     bool are_free = true;
     cw_marks_poll();
     cw_lock();
     for (int i = 0; are_free && i < order->lane_count; i++) {
+        if (!(cw_device_bits(device) & cw_device_bits(order->lanes[i].facts.device)))
+            continue;
         bool is_marked = lane_marks[i].mark && order->lanes[i].opaque == lane_marks[i].tick;
         /* The host's clock takes a callback for finished once it has started. */
         are_free =

@@ -21,5 +21,5 @@ void cw_marks_write_due(uint64_t stream);
 /* Sets the postponed mark if its launch has ended, for a caller who is about to look at marks. */
 void cw_marks_poll(void);
 
-/* Whether no marked op can be holding a device up. */
-bool cw_devices_are_free(void);
+/* Whether no marked op can be holding the device up; with CW_NO_DEVICE, any device. */
+bool cw_device_is_free(int device);

@@ -36,7 +36,8 @@ void cw_write_find(const struct cw_writer *writer, bool is_generic)
         writer,
         "mov.b64 %cw_begin, 0;\nmov.b64 %cw_end, 0x7000000000000000;\n"
         "setp.eq.u64 %cwf_p, %cwf_at, 0;\n@%cwf_p bra $cwf_done;\n"
-        "ld.global.u32 %cwf_count, [%cwf_at];\nsetp.eq.u32 %cwf_p, %cwf_count, 0;\n"
+        "ld.global.u32 %cwf_count, [%cwf_at];\nmin.u32 %cwf_count, %cwf_count, %u;\nsetp.eq.u32 "
+        "%cwf_p, %cwf_count, 0;\n"
         "@%cwf_p bra $cwf_absent;\n"
         "$cwf_halve:\n.pragma \"nounroll\";\nshr.u32 %cwf_half, %cwf_count, 1;\n"
         "mad.wide.u32 %cw_end, %cwf_half, 16, %cwf_at;\nld.global.u64 %cw_begin, [%cw_end+%u];\n"
@@ -48,7 +49,8 @@ void cw_write_find(const struct cw_writer *writer, bool is_generic)
         "add.s64 %cw_end, %cw_begin, %cw_end;\nsetp.ge.u64 %cwf_p, %cw_address, %cw_begin;\n"
         "setp.lt.and.u64 %cwf_p, %cw_address, %cw_end, %cwf_p;\n@%cwf_p bra $cwf_done;\n"
         "$cwf_absent:\n",
-        CW_AT(block_table, blocks), CW_AT(block_table, blocks), CW_AT(block_table, blocks) + 8);
+        CW_TABLE_BLOCKS, CW_AT(block_table, blocks), CW_AT(block_table, blocks),
+        CW_AT(block_table, blocks) + 8);
     /* The barrier of a cooperative launch is in memory of the driver's. */
     if (writer->program->reads_environment)
         cw_print(writer, "mov.u32 %cwf_count, %envreg2;\nmov.u32 %cwf_half, %envreg1;\nmov.b64 "

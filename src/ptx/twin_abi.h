@@ -20,7 +20,12 @@ struct cw_bounds {
     uint64_t begin, bytes;
 };
 
-/* Sorted, and no two overlap. */
+enum {
+    CW_TABLE_BLOCKS = 4095 /* the driver takes an upload of up to 64 KiB along with the call */
+};
+
+/* Sorted, and no two overlap. A twin stays within the room for it whatever that holds, since
+ * another thread's launch can get ahead of its upload. */
 struct cw_block_table {
     uint64_t count, unused;
     struct cw_bounds blocks[];

@@ -179,6 +179,17 @@ SCENARIO(variable)
     EXPECT(values[31] == 93);
 }
 
+__global__ void end_table(int count)
+{
+    table[count] = 0; // at: one_thread_past_a_variable
+}
+
+SCENARIO(one_thread_past_a_variable)
+{
+    end_table<<<1, 1>>>(31 + bug);
+    OK(cudaDeviceSynchronize());
+}
+
 __global__ void two_tiles(int *out, int count)
 {
     __shared__ int first[32], second[32];

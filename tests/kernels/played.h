@@ -32,6 +32,7 @@ ret;
 static const unsigned THREADS = 32;
 static bool finds_poison, stops, array_faults;
 static int twins_run;
+static uint64_t blocks_in_table;    // of the latest twin that had one
 static const long *first_in_memory; // takes the argument's place, as a load would
 static uint32_t width = 4;
 static uint64_t offset_in_array; // if the twin is to report one
@@ -69,6 +70,8 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
         return array_faults ? cudaErrorIllegalAddress : 0;
     }
     const auto *table = given->table ? (const cw_block_table *)view((void *)given->table) : nullptr;
+    if (table)
+        blocks_in_table = table->count;
     for (unsigned thread = 0; thread < THREADS; thread++) {
         uint64_t address = argument<uint64_t>(arguments, 0) +
                            4 * ((first_in_memory ? *(long *)view((void *)first_in_memory)

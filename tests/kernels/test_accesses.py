@@ -34,6 +34,7 @@ MARKS = {"past_the_end": "set", "freed_argument": "set", "reads_unwritten": "twi
         ("through_memory", OVERFLOW, "error", "The block: 200 bytes"),
         ("host_pointer", OVERFLOW, "error", "the host's pageable memory"),
         ("variable", OVERFLOW, "error", "the end of the variable table"),
+        ("one_thread_past_a_variable", OVERFLOW, "warning", "the end of the variable table"),
         ("shared_array", OVERFLOW, "error", "::first"),
         ("dynamic_shared", OVERFLOW, "error", "offset 80,000 of 80,000 bytes"),
         ("local_array", OVERFLOW, "error", "its local arrays"),

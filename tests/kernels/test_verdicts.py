@@ -48,6 +48,11 @@ def play_twin(folder, name, form, *flags, **options):
         ("null", OVERFLOW, "error", "through a null pointer"),
         ("null_beside_a_heap", OVERFLOW, "error", "through a null pointer"),
         ("freed_beside_a_heap", "use-after-free", "error", "of a block that was freed"),
+        ("freed_after_a_late_block", "use-after-free", "error", "that was freed"),
+        ("race_beside_many_slices", RACE, "error", "offsets 0 to 127"),
+        ("race_after_many_innocent_places", RACE, "error", "offsets 0 to 127"),
+        ("race_beside_a_changed_kernel", RACE, "error", "no path between the two nodes"),
+        ("race_beside_a_disabled_kernel", RACE, "error", "no path between the two nodes"),
         ("two_streams", RACE, "error", "The missing wait"),
         ("interleaved", RACE, "error", "offsets 0 to 251"),
         ("against_a_fill", RACE, "error", "that cudaMemsetAsync may still be writing"),
@@ -79,6 +84,7 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
         "halves_swapped_in_flight",
         "readers_of_an_exported_block",
         "narrow_atomic_after_an_offset",
+        "held_up_for_many_launches",
     ],
 )
 def test_correct_programs(tmp_path, name):
@@ -118,7 +124,14 @@ def test_no_twin_is_loaded_while_the_device_is_held_up(tmp_path):
     assert "only while no kernel runs" in result.stderr and result.status == 0
 
 
-@pytest.mark.parametrize("name", ["closed_fault_after_twins", "closed_fault_in_a_new_stream"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "closed_fault_after_twins",
+        "closed_fault_in_a_new_stream",
+        "closed_fault_after_many_launches",
+    ],
+)
 def test_a_fault_is_not_laid_on_the_twins_before_it(tmp_path, name):
     _, finding = fires(tmp_path, source_of(name), name, OVERFLOW, **ON_STAND_IN)
     assert finding["kernel"] == "closed"
@@ -144,3 +157,23 @@ def test_a_fault_is_not_laid_on_another_threads_kernel(tmp_path):
 def test_no_line_is_guessed_for_a_fault_beside_a_heap(tmp_path):
     (finding,) = play_twin(tmp_path, "fault_beside_a_heap", "bug").findings
     assert "poke" in json.dumps(finding["kernel"]) and place(finding["site"])[0] != "poke.cu"
+
+
+def test_a_warning_of_a_race_does_not_stand_for_an_error(tmp_path):
+    for form, severities in ("ok", ["warning"]), ("bug", ["error", "warning"]):
+        findings = play_twin(tmp_path, "race_beside_a_doubtful_one", form).findings
+        assert sorted(finding["severity"] for finding in findings) == severities
+
+
+def test_new_memory_is_filled_while_another_device_is_busy(tmp_path):
+    name, env = "unwritten_beside_a_busy_device", {"CUWARDEN_STANDIN_DEVICES": 2}
+    fires(tmp_path, source_of(name), name, "uninitialized-read", env=env, **ON_STAND_IN)
+
+
+@pytest.mark.parametrize(
+    "name, rule",
+    [("overrun_after_many_launches", OVERFLOW), ("freed_in_a_shared_lane", "use-after-free")],
+)
+def test_a_twin_keeps_its_line_beside_a_stream_that_is_held_up(tmp_path, name, rule):
+    _, finding = fires(tmp_path, source_of(name), name, rule, **ON_STAND_IN)
+    assert place(finding["site"]) == ("poke.cu", 7)

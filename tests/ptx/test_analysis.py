@@ -298,7 +298,11 @@ def test_scopes_keep_their_own_registers_and_labels(twin_of):
     [
         ("", "{ p: .callprototype _ (); call %n, (), p; }", "an indirect call"),
         (".func f() { call f, (); ret; }", "call f, ();", "recursion"),
-        (".func g(); .func f() { call g, (); ret; } .func g() { call f, (); ret; }", "call f, ();", "recursion"),
+        (
+            ".func g(); .func f() { call g, (); ret; } .func g() { call f, (); ret; }",
+            "call f, ();",
+            "recursion",
+        ),
         (".func f() { ret; }", "mov.u64 %x, f;", "the address of the function f"),
         (".entry child() { ret; }", "mov.u64 %x, child;", "a launch from the device"),
         (".extern .func f();", "call f, ();", "a call of f, which has no PTX"),
@@ -317,7 +321,9 @@ def test_a_function_that_is_called_by_two_ways_is_no_recursion(twin_of):
 
 @pytest.mark.parametrize("other", ["count", "total"])
 def test_a_variable_needs_a_name_of_its_own_among_linked_files(tmp_path, other):
-    (tmp_path / "k.ptx").write_text(PREAMBLE + FRAME % (".global .u32 count;", "st.u32 [count], 0;"))
+    (tmp_path / "k.ptx").write_text(
+        PREAMBLE + FRAME % (".global .u32 count;", "st.u32 [count], 0;")
+    )
     (tmp_path / "other.ptx").write_text(f"{PREAMBLE}.global .u32 {other};")
     twin = make_twins([tmp_path / "k.ptx", tmp_path / "other.ptx"], ["k"])["k"]
     assert twin.get("detail") == {"count": "one of several variables called count"}.get(other)

@@ -49,12 +49,10 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
     /* In each lane, the first launch whose mark the device did not reach. What lies behind that
      * mark never ran. */
     const struct cw_launch *stopped_at[CW_LANES] = {0};
-    uint64_t first =
-        cw_launch_count < CW_LAUNCHES_KEPT ? 1 : cw_launch_count - CW_LAUNCHES_KEPT + 1;
-    for (uint64_t number = first; number <= cw_launch_count; number++) {
-        const struct cw_launch *launch = cw_launch_at(number);
+    for (const uint64_t *number = cw_launches_pending(); *number; number++) {
+        const struct cw_launch *launch = cw_launch_at(*number);
         struct cw_moment moment = launch->moment;
-        if (cw_launch_has_run(number) || !may_be_on(moment, devices))
+        if (!may_be_on(moment, devices))
             continue;
         if (!moment.tick) {
             /* The launch that was told of the fault, which is its own only if it blocked; or one
@@ -66,7 +64,7 @@ static void gather(struct inquiry *inquiry, uint64_t devices)
         const struct cw_launch *stop = stopped_at[moment.lane];
         if (!stop && launch->mark)
             stopped_at[moment.lane] = launch;
-        if (!stop || number <= stop->ref.number + stop->overtakers)
+        if (!stop || *number <= stop->ref.number + stop->overtakers)
             add_candidate(inquiry, launch);
     }
     struct cw_mistake_fault_in_launch *found = &inquiry->found;

@@ -151,10 +151,10 @@ static bool claim(struct cw_twin *twin, int build)
     static atomic_bool gave_up;
     if (twin->tried[build])
         return false;
-    bool is_free = cw_devices_are_free();
+    bool is_free = cw_device_is_free(CW_NO_DEVICE);
     for (uint64_t end = cw_now() + 2 * SECOND; !is_free && !gave_up && cw_now() < end;
          sched_yield())
-        is_free = cw_devices_are_free();
+        is_free = cw_device_is_free(CW_NO_DEVICE);
     gave_up = !is_free;
     if (!is_free)
         twin->unchecked.why = CW_UNCHECKED_BUSY;

@@ -14,7 +14,7 @@ enum {
     FOOTPRINTS_MAX = 64,
     /* Two places in a loop meet again and again. After this many turns nothing new is expected. */
     TURNS_MAX = 16,
-    PLACES = 1 << 12
+    PLACES = 1 << 15
 };
 
 /* The bytes that one site, or one call, is known to have reached: the first and the last for sure.
@@ -35,9 +35,15 @@ struct footprints {
 /* Under the model's lock. */
 static struct cw_conflict *queue;
 static atomic_uint queued;
-static uint8_t turns[PLACES];
-/* One missing wait is one finding: for two lanes, the tick up to which it stands for all. */
-static uint64_t explained_until[CW_LANES][CW_LANES];
+/* By a hash of two places. A new pair takes over the count of an old one. */
+static struct cw_turns {
+    uint16_t tag, count;
+} turns[PLACES];
+/* One missing wait is one finding: for two lanes, the tick up to which it stands for all. A
+ * warning stands only for other warnings. */
+static struct explained {
+    uint64_t by_error, by_any;
+} explained_until[CW_LANES][CW_LANES];
 
 static bool changes(enum cw_action action)
 {
@@ -103,12 +109,15 @@ void cw_conflict_add(const struct cw_conflict *conflict)
     const struct cw_party *first = &conflict->first, *second = &conflict->second;
     uint64_t place[] = {first->side.stack,  (uint64_t)first->side.kernel,  first->use.origin,
                         second->side.stack, (uint64_t)second->side.kernel, second->use.origin};
-    uint8_t *turn = &turns[cw_hash(place, sizeof place) % PLACES];
+    uint64_t hash = cw_hash(place, sizeof place);
+    struct cw_turns *turn = &turns[hash % PLACES];
+    if (turn->tag != (uint16_t)(hash / PLACES))
+        *turn = (struct cw_turns){(uint16_t)(hash / PLACES), 0};
     struct cw_conflict *copy =
-        queued < QUEUED_MAX && *turn < TURNS_MAX ? malloc(sizeof *copy) : NULL;
+        queued < QUEUED_MAX && turn->count < TURNS_MAX ? malloc(sizeof *copy) : NULL;
     if (!copy)
         return;
-    ++*turn;
+    turn->count++;
     *copy = *conflict;
     copy->turns = turn;
     cw_run_hold(first->run);
@@ -137,7 +146,7 @@ void cw_conflicts_forget(const struct cw_slab *slab, bool has_changed)
         const struct cw_run *first = conflict->first.run, *second = conflict->second.run;
         if ((has_changed || !conflict->in_graph) &&
             ((first && first->slab == slab) || (second && second->slab == slab))) {
-            --*conflict->turns;
+            conflict->turns->count -= conflict->turns->count > 0;
             take_off(conflict);
             release(conflict);
         }
@@ -303,11 +312,14 @@ void cw_conflicts_judge(void)
     for (struct cw_conflict *conflict = take_ready(), *next; conflict; conflict = next) {
         next = conflict->next;
         struct cw_moment first = conflict->first.moment, second = conflict->second.moment;
-        uint64_t *until = &explained_until[first.lane][second.lane];
+        struct explained *until = &explained_until[first.lane][second.lane];
         struct cw_finding finding;
-        if (first.tick > *until && judge(conflict, &finding)) {
+        if (first.tick > until->by_error && judge(conflict, &finding) &&
+            (!finding.doubted || first.tick > until->by_any)) {
             cw_defer(&found, &finding);
-            *until = explained_until[second.lane][first.lane] = second.tick;
+            *until =
+                (struct explained){finding.doubted ? until->by_error : second.tick, second.tick};
+            explained_until[second.lane][first.lane] = *until;
         }
         cw_lock();
         release(conflict);

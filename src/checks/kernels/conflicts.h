@@ -30,7 +30,7 @@ struct cw_conflict {
     bool may_be_ordered; /* by flags in memory */
     bool reused;         /* the first had an earlier tensor at this address */
     bool in_graph;
-    uint8_t *turns; /* once it is queued: how often its two places have been compared */
+    struct cw_turns *turns; /* once it is queued: how often its two places have been compared */
     struct cw_conflict *prev, *next;
 };
 

@@ -164,38 +164,55 @@ static void stamp(struct cw_party *party, const struct cw_op *launch)
     party->moment = cw_order_latest(&cw_process.model.order, launch->lane);
 }
 
-static bool has_disabled_node(const struct cw_graph *graph)
+static void drop(struct cw_graph *graph, struct cw_conflict *conflict)
+{
+    DL_DELETE(graph->checks->conflicts, conflict); /* NOLINT(clang-analyzer-*): a list of utlist */
+    free(conflict);
+}
+
+/* Which copy or fill a party is, is not kept. So any of them stands for all. */
+static bool may_be_disabled(const struct cw_graph *graph, const struct cw_party *party)
 {
     bool found = false;
-    for (size_t i = 0; i < graph->node_count; i++)
+    for (size_t i = 0; !party->run && i < graph->node_count; i++)
         found |= graph->nodes[i].disabled;
-    for (size_t i = 0; i < graph->call_count; i++)
-        found |= !graph->calls[i].kernel;
+    for (size_t i = 0; party->run && i < graph->call_count; i++)
+        found |= graph->calls[i].run == party->run && !graph->calls[i].kernel;
     return found;
 }
 
 void cw_graph_races_queue(struct cw_graph *graph, const struct cw_op *launch)
 {
-    if (!graph->checks || !graph->checks->conflicts || has_disabled_node(graph))
+    if (!graph->checks || !graph->checks->conflicts)
         return;
-    for (struct cw_conflict *conflict = graph->checks->conflicts; conflict;
-         conflict = conflict->next) {
+    struct cw_conflict *conflict, *next;
+    DL_FOREACH_SAFE (graph->checks->conflicts, conflict, next) {
+        if (may_be_disabled(graph, &conflict->first) || may_be_disabled(graph, &conflict->second))
+            continue;
         stamp(&conflict->first, launch);
         stamp(&conflict->second, launch);
         conflict->range = launch->range;
         cw_conflict_add(conflict);
+        drop(graph, conflict);
     }
-    cw_graph_races_drop(graph, false);
 }
 
-void cw_graph_races_drop(struct cw_graph *graph, bool keeps_kernels)
+static bool is_changed(const struct cw_graph *graph, const struct cw_graph_change *change,
+                       const struct cw_party *party)
 {
-    struct cw_conflict *conflict = graph->checks->conflicts, *next;
-    for (graph->checks->conflicts = NULL; conflict; conflict = next) {
-        next = conflict->next;
-        if (keeps_kernels && conflict->first.run && conflict->second.run)
-            DL_APPEND(graph->checks->conflicts, conflict);
-        else
-            free(conflict);
+    if (!change || change->source)
+        return true;
+    if (change->node)
+        return !party->run && cw_op_is_move(&change->node->step.op);
+    return party->run && party->run == graph->calls[change->index].run;
+}
+
+void cw_graph_races_drop(struct cw_graph *graph, const struct cw_graph_change *change)
+{
+    struct cw_conflict *conflict, *next;
+    DL_FOREACH_SAFE (graph->checks->conflicts, conflict, next) {
+        if (is_changed(graph, change, &conflict->first) ||
+            is_changed(graph, change, &conflict->second))
+            drop(graph, conflict);
     }
 }

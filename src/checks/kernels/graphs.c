@@ -206,12 +206,8 @@ void cw_graphs_changed(struct cw_graph *graph, const struct cw_graph_change *cha
         (!graph->checks && !(graph->checks = calloc(1, sizeof *graph->checks))))
         return;
     cw_lock();
-    if (!change->node) {
-        cw_graph_races_drop(graph, false);
-        graph->checks->has_changed = true;
-    } else if (cw_op_is_move(&change->node->step.op)) {
-        cw_graph_races_drop(graph, true);
-    }
+    cw_graph_races_drop(graph, change);
+    graph->checks->has_changed |= !change->node;
     cw_unlock();
     if (change->node)
         return;
@@ -229,7 +225,7 @@ void cw_graphs_ended(struct cw_graph *graph)
         return;
     give_up_slab(graph->checks);
     cw_lock();
-    cw_graph_races_drop(graph, false);
+    cw_graph_races_drop(graph, NULL);
     for (size_t i = 0; i < graph->call_count; i++)
         cw_run_release(graph->calls[i].run);
     cw_unlock();

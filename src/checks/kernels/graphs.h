@@ -23,5 +23,5 @@ void cw_graph_races_find(struct cw_graph *graph, CUgraph source);
 /* Its kernels come after its waits for events, which are later steps of the launch. */
 void cw_graph_races_await(const struct cw_graph *graph, int lane);
 void cw_graph_races_queue(struct cw_graph *graph, const struct cw_op *launch);
-/* With `keeps_kernels`, those between two kernels stay. */
-void cw_graph_races_drop(struct cw_graph *graph, bool keeps_kernels);
+/* Those that the change concerns, or with NULL all. */
+void cw_graph_races_drop(struct cw_graph *graph, const struct cw_graph_change *change);

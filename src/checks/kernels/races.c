@@ -5,7 +5,7 @@
 
 enum {
     LAUNCHES_LOOKED_AT = 256, /* in each other lane */
-    CONFLICTS_MAX = 8,        /* of one access */
+    CONFLICTS_MAX = 16,       /* of one access, with each other lane */
     USES_KEPT = 8 * CW_LAUNCHES_KEPT
 };
 
@@ -57,8 +57,8 @@ static void find_kernels(struct cw_conflict *conflict, uint64_t serial,
                          const struct cw_block *block, int lane)
 {
     const struct cw_span *span = &conflict->second.span;
-    int found = 0;
     for (int other = 0; other < model->order.lane_count; other++) {
+        int found = 0;
         const struct entry *entry = unordered_entry(last_in_lane[other], lane);
         for (int seen = 0; entry && seen < LAUNCHES_LOOKED_AT && found < CONFLICTS_MAX; seen++) {
             if (block && block->kind != CW_MEMORY_SYMBOL && block->serial > entry->last_serial)

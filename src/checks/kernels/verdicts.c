@@ -136,7 +136,10 @@ static bool judge_neighbour(const struct inquiry *inquiry, uint64_t address,
     bool adjoins = (access->first >= own->address && access->first <= end) ||
                    (access->end >= own->address && access->end <= end);
     bool has_grown = own->kind == CW_MEMORY_MAPPING && other->kind == CW_MEMORY_MAPPING;
-    if (has_grown || (!in_padding && !straddles && !inquiry->hits_own))
+    /* Variables have no zones between them, and one thread alone never shows that it hits its own.
+     */
+    bool leaves_variable = inquiry->site->origin == CW_FROM_VARIABLE && adjoins;
+    if (has_grown || (!in_padding && !straddles && !inquiry->hits_own && !leaves_variable))
         return false;
     if (cw_memory_space(own->kind) == CW_SPACE_PIECE) {
         const struct cw_block *piece = cw_registry_holding(registry, CW_SPACE_PIECE, address);
@@ -146,7 +149,7 @@ static bool judge_neighbour(const struct inquiry *inquiry, uint64_t address,
                                  : NULL);
     }
     found_overrun(inquiry, address, own, other, finding);
-    if (!in_padding && !straddles && !adjoins)
+    if (!in_padding && !straddles && !(adjoins && inquiry->hits_own))
         cw_finding_doubt(finding);
     return true;
 }
@@ -233,10 +236,12 @@ static bool judge_global(const struct inquiry *inquiry, struct cw_finding *findi
         }
     }
     struct cw_twin *twin = evidence->run->twin;
+    struct cw_block_facts there;
     if (found && access->action != CW_READS)
         explain_zones(access);
-    else if (!found && !has_bounds)
-        twin->tolerant = true;
+    else if (!found && !has_bounds) /* in a block, it has only met a table that was out of date */
+        twin->tolerant |=
+            cw_land(evidence->run, addresses[0], access->width, &there) == CW_UNLISTED;
     else if (!found && evidence->records)
         twin->biases[inquiry->origin - evidence->run->origins] =
             evidence->report->address - inquiry->origin->pointer;

@@ -8,11 +8,11 @@
 #include "device/launches.h"
 #include "device/mailbox.h"
 #include "process/pipeline.h"
+#include "process/thread.h"
 #include "process/time_share.h"
 
 enum {
-    TABLE_BYTES = 1 << 16, /* the driver takes an upload of this size along with the call */
-    TABLE_BLOCKS = TABLE_BYTES / sizeof(struct cw_bounds) - 1,
+    TABLE_BYTES = (CW_TABLE_BLOCKS + 1) * sizeof(struct cw_bounds),
     LANE_RECORDS = 31 << 10, /* 2 MiB, with the table */
     ZEROED_AT_ONCE = 1 << 10,
     SPARE_SLABS_KEPT = 8,
@@ -114,13 +114,23 @@ struct cw_slab *cw_slab_for_launch(struct cw_context *context, uint64_t stream, 
         return NULL;
     cw_lock();
     *place = slab;
+    /* What another thread or stream was to zero or upload may not have been done by then. */
+    bool is_same_stream = cw_same_stream(slab->stream, key);
+    bool goes_on = is_same_stream && slab->thread == cw_thread_id();
+    if (!is_same_stream)
+        slab->table_version = 0;
+    if (!goes_on)
+        slab->zeroed = slab->taken;
+    slab->stream = key;
+    slab->thread = cw_thread_id();
     if (slab->taken % slab->capacity + count > slab->capacity)
         slab->zeroed = slab->taken += slab->capacity - slab->taken % slab->capacity;
     *position = slab->taken;
     slab->taken += count;
     uint64_t first = slab->zeroed;
+    uint64_t unit = goes_on ? ZEROED_AT_ONCE : 1;
     if (slab->taken > first)
-        slab->zeroed = (slab->taken + ZEROED_AT_ONCE - 1) / ZEROED_AT_ONCE * ZEROED_AT_ONCE;
+        slab->zeroed = (slab->taken + unit - 1) / unit * unit;
     uint64_t fresh = slab->zeroed - first;
     cw_unlock();
     return zero(slab, first, fresh, (CUstream)stream) ? slab : NULL;
@@ -186,7 +196,7 @@ static bool list_blocks(struct cw_block_table *table)
             continue;
         if (last && last->begin + last->bytes == block->address)
             last->bytes += block->bytes;
-        else if (table->count == TABLE_BLOCKS)
+        else if (table->count == CW_TABLE_BLOCKS)
             return false;
         else
             table->blocks[table->count++] = (struct cw_bounds){block->address, block->bytes};

@@ -19,6 +19,8 @@ struct cw_slab {
      * the slab has one whole round, up to `zeroed`. */
     uint64_t taken, zeroed;
     uint64_t table_version;
+    struct cw_stream_key stream; /* of its latest launch: a lane may pass to another stream */
+    uint32_t thread;
     uint64_t last_launch; /* of a graph's slab */
     bool spare;
     struct cw_slab *next;

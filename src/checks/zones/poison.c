@@ -25,7 +25,8 @@ bool cw_may_be_poison(uint64_t address, uint64_t launch)
 void cw_poison(const struct cw_chunk *chunk, CUstream stream)
 {
     size_t words = chunk->bytes / sizeof(uint32_t);
-    if (cw_chunk_is_on_host(chunk) || !words || (!stream && !cw_devices_are_free()))
+    if (cw_chunk_is_on_host(chunk) || !words ||
+        (!stream && !cw_device_is_free(chunk->context->device)))
         return;
     struct cw_saved_context saved = cw_context_enter(NULL);
     if (!cw_driver.cuMemsetD32Async(chunk->address, CW_POISON, words,
