@@ -162,7 +162,7 @@ static void describe_place(struct describer *describer, const struct cw_access *
         describe_assertion(describer, access->statement, site, frames);
     /* What a compiler adds, such as the loop of a memcpy, has no line. Its pointer still has. */
     const struct cw_name *address = access->address ? cw_register(access->address->base) : NULL;
-    const struct cw_statement *computation = cw_only_writer(address);
+    const struct cw_statement *computation = address ? cw_only_writer(address) : NULL;
     for (int steps = 0; computation && steps < MAX_ADDRESS_STEPS; steps++) {
         site->address_frames =
             find_frames(describer, access->function, computation, &site->address_frame_count);
