@@ -199,19 +199,23 @@ static struct cw_holding *take_snapshot(struct cw_snapshot *snapshot)
 
 bool cw_findings_progress(void)
 {
+    struct cw_snapshot snapshot;
+    cw_acquire(CW_LOCK_STATUS);
+    struct cw_holding *holdings = take_snapshot(&snapshot);
     bool open = enter();
-    if (open) {
-        struct cw_snapshot snapshot;
-        struct cw_holding *holdings = take_snapshot(&snapshot);
+    if (open)
         cw_reporter_progress(reporter, &snapshot);
-        free(holdings);
-    }
     leave();
+    free(holdings);
+    if (open)
+        cw_reporter_write_status(reporter);
+    cw_release(CW_LOCK_STATUS);
     return open;
 }
 
 uint64_t cw_findings_finish(enum cw_ending ending, int exit_status)
 {
+    cw_acquire(CW_LOCK_STATUS); /* or the exit could leave a draft behind */
     uint64_t errors = 0;
     if (enter()) {
         struct cw_snapshot snapshot;
@@ -221,6 +225,7 @@ uint64_t cw_findings_finish(enum cw_ending ending, int exit_status)
         finished = true;
     }
     leave();
+    cw_release(CW_LOCK_STATUS);
     return errors;
 }
 

@@ -8,6 +8,7 @@ enum cw_lock_rank {
     CW_LOCK_DEVICE_TIMES, /* the first two alone are held across calls into CUDA */
     CW_LOCK_VERDICTS,     /* on what kernels did */
     CW_LOCK_PTX,
+    CW_LOCK_STATUS, /* over the status file's writes, which no call of the program waits for */
     CW_LOCK_REPORTER,
     CW_LOCK_MODEL, /* also over the trace, the device's tables and the checkers' state */
     CW_LOCK_STACKS,

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,14 +26,21 @@ static void own_path(const struct cw_journal *journal, const char *suffix, char 
              suffix);
 }
 
-/* Not json_dumps, whose result belongs to an allocator that the program may have replaced. */
-static char *to_line(const struct cw_journal *journal, const char *type, json_t *record,
-                     size_t *size)
+json_t *cw_journal_line(const struct cw_journal *journal, const char *type, json_t *record)
 {
     json_t *whole = json_pack("{si ss sI ss}", "version", CW_JOURNAL_VERSION, "process",
                               journal->process, "line", (json_int_t)journal->lines, "type", type);
+    if (!json_object_update_new(whole, record))
+        return whole;
+    json_decref(whole);
+    return NULL;
+}
+
+/* Not json_dumps, whose result belongs to an allocator that the program may have replaced. */
+static char *to_text(json_t *whole, size_t *size)
+{
     char *line = NULL;
-    FILE *out = json_object_update_new(whole, record) ? NULL : open_memstream(&line, size);
+    FILE *out = whole ? open_memstream(&line, size) : NULL;
     if (out)
         __fsetlocking(out, FSETLOCKING_BYCALLER); /* or each token would take its lock */
     bool failed = !out || json_dumpf(whole, out, JSON_COMPACT) || fputc('\n', out) < 0;
@@ -89,7 +95,7 @@ void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record
     bool may_wait = cw_finding_has(record, CW_IS_LEAK);
     journal->lines++;
     size_t size;
-    char *line = to_line(journal, type, record, &size);
+    char *line = to_text(cw_journal_line(journal, type, record), &size);
     if (!line)
         return;
     if (journal->folder)
@@ -159,16 +165,11 @@ void cw_journal_begin(struct cw_journal *journal, const char *level)
                              "level", level));
 }
 
-void cw_journal_set_status(struct cw_journal *journal, json_t *record)
+void cw_journal_status_paths(struct cw_journal *journal, char path[PATH_MAX], char draft[PATH_MAX])
 {
-    size_t size;
-    char *line = to_line(journal, "status", record, &size), path[PATH_MAX], draft[PATH_MAX];
     move_if_locked_out(journal);
     own_path(journal, CW_STATUS_SUFFIX, path);
     own_path(journal, ".draft", draft);
-    if (line && (cw_safe_write_file(draft, O_TRUNC, line, size) < size || rename(draft, path)))
-        unlink(draft);
-    free(line);
 }
 
 void cw_journal_close(struct cw_journal *journal)

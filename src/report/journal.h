@@ -1,7 +1,9 @@
-/* Writes a process's journal and status file. docs/trace-format.md describes both.
+/* Writes a process's journal, which docs/trace-format.md describes.
  * Every line names its process and has a number, so that lines from the file and from the trace
  * can be joined, and a missing one is noticed. */
 #pragma once
+
+#include <limits.h>
 
 #include "report/json.h"
 
@@ -31,9 +33,11 @@ struct cw_journal {
 
 /* Writes the first line, unless that is done. */
 void cw_journal_begin(struct cw_journal *journal, const char *level);
-/* Both take the record over. */
+/* Both take the record over. The second only puts it behind the members that every line has. */
 void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record);
-void cw_journal_set_status(struct cw_journal *journal, json_t *record);
+json_t *cw_journal_line(const struct cw_journal *journal, const char *type, json_t *record);
+/* Where the status file belongs now, and the draft that replaces it. */
+void cw_journal_status_paths(struct cw_journal *journal, char path[PATH_MAX], char draft[PATH_MAX]);
 void cw_journal_close(struct cw_journal *journal);
 
 /* How many journals this process id has in the run already, as after an exec. */

@@ -86,6 +86,7 @@ void cw_reporter_close(struct cw_reporter *reporter)
     cw_filter_clear(&reporter->filter);
     cw_symbols_close(reporter->symbols);
     cw_console_close(&reporter->console);
+    cw_status_close(&reporter->status);
     cw_journal_close(&reporter->journal);
     free(reporter);
 }

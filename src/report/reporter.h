@@ -76,9 +76,11 @@ struct cw_snapshot {
     size_t holding_count;
 };
 
-/* Replaces the process's status file, which `watch` reads and which outlasts a crash, and brings
- * the counts of repeated findings up to date. Called about once a second; it reads no symbols. */
+/* Prepares the process's status file, which `watch` reads and which outlasts a crash, and has the
+ * latest counts of repeated findings. Called about once a second; it reads no symbols. */
 void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot *snapshot);
+/* Writes that file. As a disk may be slow, this takes turns only with the above and the close. */
+void cw_reporter_write_status(struct cw_reporter *reporter);
 
 enum cw_ending {
     CW_ENDED_NORMALLY,    /* leaks were judged */

@@ -6,6 +6,7 @@
 #include "report/filter.h"
 #include "report/journal.h"
 #include "report/records.h"
+#include "report/status_file.h"
 
 /* One mistake at one place. */
 struct cw_reported {
@@ -34,6 +35,13 @@ struct cw_reporter {
     struct cw_symbols *symbols;
     struct cw_console console;
     struct cw_journal journal;
+    struct cw_status_file status;
+    /* What the status was made from. */
+    struct cw_status_source {
+        struct cw_totals totals;
+        uint64_t lines, occurrences, holdings_hash, owners_named;
+    } status_source;
+    uint64_t owners_named;
     struct cw_reported *mistakes, *mistakes_by_id;
     struct cw_stack_owner *owners;
     json_t *notes;

@@ -30,6 +30,7 @@ static const char *owner_of(struct cw_reporter *reporter, uint32_t id, bool with
         owner->name = name;
         owner->exact = exact;
     }
+    reporter->owners_named += name != NULL;
     return name;
 }
 
@@ -70,11 +71,10 @@ static json_t *account(struct cw_reporter *reporter, const struct cw_snapshot *s
             json_array_append_new(counts, json);
         }
     }
-    return json_pack("{sI so so}", "time", (json_int_t)time(NULL), "summary", summary, "counts",
-                     counts);
+    return json_pack("{so so}", "summary", summary, "counts", counts);
 }
 
-static json_t *holding_json(struct cw_reporter *reporter, const struct cw_holding *holding)
+static void add_holding(struct cw_reporter *reporter, const struct cw_holding *holding)
 {
     json_t *json = json_object();
     cw_set_text(json, "kind", cw_memory_id(holding->kind));
@@ -84,10 +84,8 @@ static json_t *holding_json(struct cw_reporter *reporter, const struct cw_holdin
     cw_set_text(json, "library",
                 is_counted(holding) ? owner_of(reporter, holding->stack, false) : NULL);
     bool has_stack = holding->stack && reporter->config.stack;
-    json_object_set_new(
-        json, "addresses",
-        cw_raw_stack_json(has_stack ? reporter->config.stack(holding->stack) : NULL));
-    return json;
+    cw_status_add_holding(&reporter->status, json, holding->stack,
+                          has_stack ? reporter->config.stack(holding->stack) : NULL);
 }
 
 /* Where tensors are seen, they stand for their cache's segments. A tensor's call is named after its
@@ -106,18 +104,54 @@ static bool is_shown(struct cw_reporter *reporter, const struct cw_snapshot *sna
     return true;
 }
 
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+static struct cw_status_source source_of(const struct cw_reporter *reporter,
+                                         const struct cw_snapshot *snapshot)
+{
+    struct cw_status_source source = {snapshot->totals, reporter->journal.lines,
+                                      .owners_named = reporter->owners_named};
+    for (const struct cw_reported *mistake = reporter->mistakes; mistake;
+         mistake = mistake->hh.next)
+        source.occurrences += mistake->count;
+    for (size_t i = 0; i < snapshot->holding_count; i++) {
+        const struct cw_holding *holding = &snapshot->holdings[i];
+        uint64_t hash = mix(source.holdings_hash, (uint64_t)holding->stack << 32 | holding->kind);
+        source.holdings_hash = mix(mix(hash, holding->live.count), holding->live.bytes);
+    }
+    return source;
+}
+
 void cw_reporter_progress(struct cw_reporter *reporter, const struct cw_snapshot *snapshot)
 {
     CW_ENTER_REPORTER;
+    struct cw_status_file *status = &reporter->status;
     if (!reporter->journal.folder || !reporter->journal.lines)
         return;
-    json_t *status = account(reporter, snapshot), *holdings = json_array();
-    for (size_t i = 0;
-         i < snapshot->holding_count && json_array_size(holdings) < HOLDINGS_IN_STATUS; i++)
-        if (is_shown(reporter, snapshot, &snapshot->holdings[i]))
-            json_array_append_new(holdings, holding_json(reporter, &snapshot->holdings[i]));
-    json_object_set_new(status, "holdings", holdings);
-    cw_journal_set_status(&reporter->journal, status);
+    cw_journal_status_paths(&reporter->journal, status->path, status->draft);
+    struct cw_status_source source = source_of(reporter, snapshot);
+    if (status->written && !memcmp(&source, &reporter->status_source, sizeof source))
+        return;
+    cw_status_begin(status, &reporter->journal, account(reporter, snapshot));
+    for (size_t i = 0, shown = 0; i < snapshot->holding_count && shown < HOLDINGS_IN_STATUS; i++) {
+        if (is_shown(reporter, snapshot, &snapshot->holdings[i])) {
+            add_holding(reporter, &snapshot->holdings[i]);
+            shown++;
+        }
+    }
+    cw_status_end(status);
+    source.owners_named = reporter->owners_named;
+    reporter->status_source = source;
+}
+
+void cw_reporter_write_status(struct cw_reporter *reporter)
+{
+    CW_ENTER_REPORTER;
+    cw_status_write(&reporter->status);
 }
 
 static void print_held(struct cw_reporter *reporter)
@@ -189,6 +223,7 @@ uint64_t cw_reporter_finish(struct cw_reporter *reporter, const struct cw_snapsh
         return 0;
     json_t *end = account(reporter, snapshot),
            *summary = json_copy(json_object_get(end, "summary"));
+    cw_set_number(end, "time", (uint64_t)time(NULL));
     cw_set_text(end, "ending", endings[ending]);
     cw_set_number(end, "exit_status", (uint8_t)exit_status);
     print_held(reporter);

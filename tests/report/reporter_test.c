@@ -176,6 +176,7 @@ static void errno_descriptors_and_signals_stay_as_they_were(void **state)
     struct cw_reporter *reporter = start("run");
     cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
     cw_reporter_progress(reporter, &nothing);
+    cw_reporter_write_status(reporter);
     assert_int_equal(errno, EDOM);
     assert_int_equal(fcntl(ends[0], F_GETFD), -1);
     sigset_t signals;
@@ -255,6 +256,45 @@ static void a_journal_that_cannot_start_removes_the_marker(void **state)
     assert_int_equal(access("run/journal/intact", F_OK), -1);
 }
 
+/* Returns the file's inode, which is new if all of the file was written. */
+static ino_t update_status(struct cw_reporter *reporter, const struct cw_holding *holding)
+{
+    cw_reporter_progress(reporter, &(struct cw_snapshot){.holdings = holding, .holding_count = 1});
+    cw_reporter_write_status(reporter);
+    json_t *status = json_loads(read_file("run/journal/*.status"), 0, NULL);
+    const json_t *shown = json_array_get(json_object_get(status, "holdings"), 0);
+    assert_int_equal(cw_number_at(shown, "bytes"), holding->live.bytes);
+    assert_non_null(strstr(contents, stack_of(holding->stack)->script->file));
+    assert_true(cw_number_at(status, "time") > 0);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "run/journal/%s.status", cw_text_at(status, "process"));
+    json_decref(status);
+    struct stat file;
+    assert_int_equal(stat(path, &file), 0);
+    return file.st_ino;
+}
+
+static void the_status_is_replaced_only_when_it_changes(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start("run");
+    cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    struct cw_holding holding = {1, CW_MEMORY_DEVICE, 0, {1, 2048}};
+    ino_t first = update_status(reporter, &holding);
+    assert_int_equal(update_status(reporter, &holding), first);
+    holding.live.bytes++;
+    assert_int_not_equal(update_status(reporter, &holding), first);
+    holding.stack++;
+    update_status(reporter, &holding);
+    cw_reporter_finding(reporter, finding_of(CW_RULE_DOUBLE_FREE, 1));
+    update_status(reporter, &holding);
+    assert_non_null(strstr(contents, "\"count\":2"));
+    assert_int_equal(nftw("run/journal", remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+    assert_int_equal(mkdir("run/journal", 0700), 0);
+    update_status(reporter, &holding);
+    cw_reporter_close(reporter);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter_folder, leave_folder)
 
 int main(void)
@@ -269,6 +309,7 @@ int main(void)
         TEST(lines_that_did_not_fit_are_written_later),
         TEST(only_leaks_wait_for_a_later_line),
         TEST(a_line_of_any_length_is_whole),
+        TEST(the_status_is_replaced_only_when_it_changes),
         TEST(a_journal_that_cannot_start_removes_the_marker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
