@@ -16,6 +16,15 @@ Record = dict[str, Any]
 AGAIN = "This repeats an earlier finding with the same stack, and the details are that one's."
 
 
+def is_running(pid: int) -> bool:
+    try:
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except OSError:
+        return pid == os.getpid()
+    # A process whose first thread has ended shows as a zombie while the others go on.
+    return b"\nState:\tZ" not in status or b"\nThreads:\t1\n" not in status
+
+
 @dataclass
 class Journal:
     path: Path
@@ -47,8 +56,15 @@ class Journal:
 
     def take(self) -> list[Record]:
         """The findings that have occurred since the last call, with their counts since then."""
+        # A held finding may be withdrawn for as long as its process runs.
+        held = any(each.get("held") and each["count"] for each in self.findings.values())
+        if held and not self.ended and not is_running(self.begin["pid"]):
+            self.read()
+            self.ended = True
         fresh = []
         for number, finding in self.findings.items():
+            if finding.get("held") and not self.ended:
+                continue
             before = self.taken.get(number, 0)
             if finding["count"] > before:
                 details = finding.get("details", []) + [{"text": AGAIN}] * (before > 0)

@@ -188,11 +188,22 @@ static int end(struct cw_scope *scope)
     return broken;
 }
 
+static bool expects_growth(uint64_t handle)
+{
+    cw_lock();
+    const struct cw_scope *scope = find(handle);
+    bool wanted = scope && scope->expected[CW_RULE_GROWTH].wanted;
+    cw_unlock();
+    return wanted;
+}
+
 int cw_scope_end(uint64_t handle)
 {
     if (cw_process.forked)
         return 0;
     int saved_errno = errno;
+    if (cw_process.watching && expects_growth(handle))
+        CW_TELL_CHECKERS(judge_growth);
     cw_lock();
     struct cw_scope *scope = find(handle);
     if (scope) {

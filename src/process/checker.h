@@ -43,6 +43,9 @@ struct cw_checker {
     /* An allocation found no room. Returns whether it has given memory back to the driver. */
     bool (*release_memory)(void);
 
+    /* A scope that expects `growth` is about to end, and cannot wait for a later verdict. */
+    void (*judge_growth)(void);
+
     /* The last moment to call CUDA. */
     void (*exiting)(void);
     /* The last moment to report. */

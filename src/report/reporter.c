@@ -277,6 +277,7 @@ uint32_t cw_reporter_hold(struct cw_reporter *reporter, const struct cw_finding 
         mistake->answered = false;
         json_decref(mistake->unfinished);
         mistake->unfinished = describe(reporter, mistake, finding);
+        json_object_set_new(mistake->unfinished, "held", json_true());
         cw_reporter_record(reporter, "finding", json_incref(mistake->unfinished));
     }
     return mistake->receipt.id;

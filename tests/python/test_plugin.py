@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import BUILD, CUWARDEN, ON_STAND_IN, PRELOAD, ROOT, TESTS, execute
+from likeness import like_pytorch
 
 ENVIRONMENT = {
     "PATH": f"{BUILD}:{os.environ['PATH']}",
@@ -43,9 +44,9 @@ def run_pytest(folder, *words, prefix=(), env=None):
     return done, cases
 
 
-def assert_outcomes_follow_names(cases):
+def assert_outcomes_follow_names(cases, count=21):
     outcomes = {"passes": "", "fails": "failure", "errs": "error"}
-    assert len(cases) == 21
+    assert len(cases) == count
     assert {name: outcome for name, (outcome, _) in cases.items()} == {
         name: outcomes[re.search("passes|fails|errs", name)[0]] for name in cases
     }
@@ -150,6 +151,16 @@ def test_the_copied_files_work_beside_it(tmp_path):
     done, cases = run_pytest(tmp_path, *CHECKED)
     assert "3 passed, 1 error" in done.stdout and "must not leak" in cases["test_leaks"][1]
     assert run_pytest(tmp_path, env=ON_STAND_IN)[0].returncode == 0
+
+
+def test_a_held_finding_fails_a_test_only_once_it_stands(tmp_path):
+    like_pytorch(tmp_path)
+    shutil.copy(TESTS / "annotations/scripts/cached_jobs.py", tmp_path)
+    shutil.copy(TESTS / "python/suite/tensors.py", tmp_path)
+    flags = "--cuwarden-flags=--tensors --fail-on warning"
+    done, cases = run_pytest(tmp_path, *CHECKED, flags, "tensors.py")
+    assert_outcomes_follow_names(cases, 9)
+    assert "1 error, 1 warning" in done.stderr
 
 
 def test_a_test_that_skips_need_not_earn_what_it_expects(project):

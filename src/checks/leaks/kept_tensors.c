@@ -1,5 +1,6 @@
 /* Growth of tensors is judged while the program runs. A finding is journalled at once, so that
  * `watch` and a killed job have it, and is withdrawn if the growth turns out to end. */
+#include "annotations/scopes.h"
 #include "checks/leaks/piles.h"
 #include "checks/leaks/tensor_sites.h"
 #include "process/checker.h"
@@ -37,12 +38,29 @@ static size_t find(bool at_end, struct cw_finding *findings)
     return count;
 }
 
+/* So that growth which a scope has expected is not found again after that scope. */
+static void start_afresh(void)
+{
+    cw_lock();
+    for (struct cw_site *site = model->sites; site; site = site->hh.next) {
+        if (cw_memory_is_tensor(site->holding.kind) && cw_site_piling(site, model->progress))
+            site->rise = (struct cw_rise){0};
+    }
+    cw_unlock();
+}
+
 /* A finding is written again, with new figures, each time that it has doubled. */
 static __attribute__((noinline)) void judge(void)
 {
+    if (atomic_exchange(&judging, true))
+        return;
     struct cw_finding findings[CW_PILES_MAX];
     struct held now[CW_PILES_MAX] = {0};
     size_t count = find(false, findings);
+    if (count && cw_scopes_take(CW_RULE_GROWTH)) {
+        start_afresh();
+        count = 0;
+    }
     for (const struct held *old = held; old < held + held_count; old++) {
         size_t i = 0;
         while (i < count && findings[i].stack != old->stack)
@@ -58,6 +76,7 @@ static __attribute__((noinline)) void judge(void)
                                               : (struct held){cw_finding_hold(finding),
                                                               finding->stack, finding->held.bytes};
     }
+    judging = false;
 }
 
 static void note_visit(struct cw_site *site)
@@ -101,10 +120,8 @@ static void see_tensor(const struct cw_op *op)
         cw_model_mark_graph_pool(model, op->address, op->bytes);
         cw_unlock();
     }
-    if (verdict && !atomic_exchange(&judging, true)) {
+    if (verdict)
         judge();
-        judging = false;
-    }
 }
 
 static void finish(const struct cw_exit *exit)
@@ -124,5 +141,8 @@ static uint32_t start(void)
     return cw_process.options.tensors ? CW_OP_BIT(ALLOC) : 0;
 }
 
-const struct cw_checker cw_kept_tensors_checker = {
-    .start = start, .applied = applied, .tensor = see_tensor, .finish = finish};
+const struct cw_checker cw_kept_tensors_checker = {.start = start,
+                                                   .applied = applied,
+                                                   .tensor = see_tensor,
+                                                   .judge_growth = judge,
+                                                   .finish = finish};

@@ -129,7 +129,7 @@ static void play(struct replay *replay, json_t *record)
     } else if (cw_text_is(record, "type", "finding")) {
         json_t *finding = json_copy(record);
         for (const char *const *key =
-                 (const char *[]){"version", "process", "line", "type", "id", NULL};
+                 (const char *[]){"version", "process", "line", "type", "id", "held", NULL};
              *key; key++)
             json_object_del(finding, *key);
         json_object_set_new(replay->findings, CW_NUMBER(cw_number_at(record, "id")), finding);

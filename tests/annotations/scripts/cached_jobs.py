@@ -111,6 +111,13 @@ def sleeper():
     return kept
 
 
+def killed_after_a_refusal():
+    assert Tensor(1 << 40).address is None
+    kept = None if BUG else Tensor()
+    os.kill(os.getpid(), signal.SIGTERM)
+    return kept
+
+
 def sorted_lengths():
     for size in range(21, 60):
         call(forward, Tensor(size * MIB))
@@ -374,5 +381,6 @@ def scoped():
     print(cuwarden.cuwarden_v1_end(ctypes.c_uint64(scope)))
 
 
-result = globals()[sys.argv[3]]()
-print("done")
+if __name__ == "__main__":
+    result = globals()[sys.argv[3]]()
+    print("done")
