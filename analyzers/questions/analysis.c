@@ -70,9 +70,12 @@ static json_t *closing_line(const GPtrArray *journal)
     return NULL;
 }
 
-/* The `growth` findings that still stand at the end of the journal. */
-static json_t *growth_in(const GPtrArray *journal)
+/* The `growth` findings that still stand at the end of the journal. They name no device, so their
+ * blocks say whether the filter takes them. */
+static json_t *growth_of(const struct analyses *analyses)
 {
+    const GPtrArray *journal = analyses->process->record->journal;
+    const struct cw_trace_filter *filter = analyses->process->filter;
     json_auto_t *journals = cw_journals_new(), *gaps = json_array();
     json_t *growth = json_array();
     for (guint i = 0; i < journal->len; i++)
@@ -82,6 +85,9 @@ static json_t *growth_in(const GPtrArray *journal)
         cw_journal_replay(json_object_iter_value(json_object_iter(journals)), gaps);
     CW_EACH (finding, json_object_get(process, "findings")) {
         if (!cw_text_is(finding, "rule", "growth") || cw_finding_is_muted(finding))
+            continue;
+        if ((filter->one_device || filter->range) &&
+            !cw_memory_has_blocks_under(analyses->memory, json_object_get(finding, "stack")))
             continue;
         json_t *site = json_object_get(finding, "site");
         const char *where = json_is_object(site) ? cw_site_label(site) : NULL;
@@ -103,8 +109,9 @@ static void end_process(void *state)
     bool normal = record->ended && cw_text_is(closing, "ending", "normal");
     uint64_t kernels = cw_number_at(json_object_get(closing, "summary"), "kernels");
     if (analyses->memory) {
+        json_t *growth = growth_of(analyses);
         record->memory = cw_memory_end(analyses->memory, normal && !record->lost_events);
-        json_object_set_new(record->memory, "growth", growth_in(record->journal));
+        json_object_set_new(record->memory, "growth", growth);
     }
     if (analyses->transfers)
         cw_transfers_end_process(analyses->transfers, process);

@@ -117,6 +117,35 @@ void cw_memory_step(struct cw_memory_analysis *analysis, const struct cw_replay_
     }
 }
 
+static bool agree_on(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
+static bool ends_with(const json_t *stack, const json_t *outer)
+{
+    if (json_array_size(stack) < json_array_size(outer))
+        return false;
+    size_t inner = json_array_size(stack) - json_array_size(outer);
+    CW_EACH (frame, outer) {
+        const json_t *own = json_array_get(stack, inner + frame_index);
+        if (!agree_on(own, frame, "offset") &&
+            !(agree_on(own, frame, "file") && agree_on(own, frame, "line")))
+            return false;
+    }
+    return true;
+}
+
+bool cw_memory_has_blocks_under(const struct cw_memory_analysis *analysis, const json_t *stack)
+{
+    for (guint i = 0; i < analysis->holders->len; i++) {
+        const struct holder *holder = analysis->holders->pdata[i];
+        if (ends_with(json_object_get(holder->site->members, "stack"), stack))
+            return true;
+    }
+    return false;
+}
+
 static json_t *describe_holding(const struct holder *holder, struct cw_tally tally)
 {
     json_t *object = json_pack("{so so ss so so ss?}", "bytes", cw_json_number(tally.bytes),

@@ -58,6 +58,12 @@ static void judge_process(struct cw_summary *summary, const struct cw_traced_pro
     if (record->lost_events)
         CW_ADD_GAP(summary->gaps, "the trace lacks %s of process %d",
                    CW_COUNT(record->lost_events, "event"), record->pid);
+    if (!record->ended && record->totals.peak_tensor_bytes)
+        g_ptr_array_add(summary->notes,
+                        g_strdup_printf("A process that does not reach its exit may have made or "
+                                        "freed up to %d tensors in its last second that the trace "
+                                        "lacks.",
+                                        CW_TENSORS_PER_EVENT));
 }
 
 /* Sequence numbers miss what is lost after a process's last event; LTTng's own count misses lost

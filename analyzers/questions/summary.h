@@ -30,7 +30,7 @@ struct cw_summary {
     /* A sentence for each thing that is missing or unreadable. A missing end marker gets none:
      * only the process's journal tells a crash from a trace that lost its tail. */
     GPtrArray *gaps;
-    GPtrArray *notes;  /* why some frames lack names or lines */
+    GPtrArray *notes;  /* such as why some frames lack names or lines */
     json_t *advice;    /* an array, the best first; empty unless asked for */
     json_t *transfers; /* of all processes together; NULL unless asked for */
 };

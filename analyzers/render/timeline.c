@@ -1,11 +1,14 @@
 #include "analyzers/render/timeline.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "analyzers/questions/lanes.h"
 #include "analyzers/questions/series.h"
 #include "analyzers/questions/values.h"
 #include "analyzers/read/sites.h"
+#include "report/filter.h"
+#include "report/words.h"
 
 enum {
     FIRST_OWN_ID = 1 << 23, /* above any process or thread id of Linux */
@@ -33,6 +36,8 @@ struct cw_timeline_process {
     double shift;
     GHashTable *tracks;   /* by the key of a stream or of a thread's ranges */
     GHashTable *counters; /* their bytes, by name */
+    json_t *held;         /* the findings that may yet be withdrawn, by id */
+    bool started;         /* the filter's span of time has begun */
     bool has_tensors;
     /* The caches' bytes get counters only once there are tensors to compare them with. */
     uint64_t reserved[CW_ACCOUNT_UNCOUNTED][UINT8_MAX + 1];
@@ -86,20 +91,13 @@ static void *begin_process(struct cw_replayed_process *process, void *data)
         (double)(int64_t)((uint64_t)process->clock_offset - (uint64_t)timeline->clock_offset);
     tracks->tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     tracks->counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    tracks->held = json_object();
     bool first_use = g_hash_table_add(timeline->pids, GINT_TO_POINTER(record->pid));
     tracks->pid = first_use ? record->pid : timeline->next_id++;
     g_autofree char *name =
         g_strdup_printf("%s (%s:%d)", record->command, record->host, record->pid);
     emit_name(tracks, "process_name", 0, name);
     return tracks;
-}
-
-static void end_process(void *state)
-{
-    struct cw_timeline_process *tracks = state;
-    g_hash_table_unref(tracks->tracks);
-    g_hash_table_unref(tracks->counters);
-    g_free(tracks);
 }
 
 /* A stream's track, or with no move that of a thread's ranges. */
@@ -167,22 +165,40 @@ static void emit_device_move(struct cw_timeline_process *tracks, const struct cw
     emit(tracks, "f", "enqueue", track->id, end);
 }
 
-static void emit_counter(struct cw_timeline_process *tracks, const char *name, uint64_t bytes)
+static void emit_counter(struct cw_timeline_process *tracks, const char *name, uint64_t time,
+                         uint64_t bytes)
 {
-    const struct cw_replayed_process *process = tracks->process;
-    if (!cw_filter_takes_time(process->filter, process->now))
-        return;
-    json_t *counter = at(tracks, process->began + process->now, "memory");
+    json_t *counter = at(tracks, tracks->process->began + time, "memory");
     cw_set_number(cw_object_at(counter, "args"), "bytes", bytes);
     emit(tracks, "C", name, 0, counter);
 }
 
-static void add_to_counter(struct cw_timeline_process *tracks, const char *name, uint64_t change)
+/* What is held when the span of time begins may never change inside it. */
+static void start_counters(struct cw_timeline_process *tracks)
+{
+    tracks->started = true;
+    GHashTableIter counters;
+    g_hash_table_iter_init(&counters, tracks->counters);
+    for (void *name, *bytes; g_hash_table_iter_next(&counters, &name, &bytes);) {
+        if (*(uint64_t *)bytes)
+            emit_counter(tracks, name, tracks->process->filter->from, *(uint64_t *)bytes);
+    }
+}
+
+static uint64_t *counter_of(struct cw_timeline_process *tracks, const char *name)
 {
     uint64_t *bytes = g_hash_table_lookup(tracks->counters, name);
     if (!bytes)
         g_hash_table_insert(tracks->counters, g_strdup(name), bytes = g_new0(uint64_t, 1));
-    emit_counter(tracks, name, *bytes += change);
+    return bytes;
+}
+
+static void add_to_counter(struct cw_timeline_process *tracks, const char *name, uint64_t change)
+{
+    const struct cw_replayed_process *process = tracks->process;
+    uint64_t bytes = *counter_of(tracks, name) += change;
+    if (cw_filter_takes_time(process->filter, process->now))
+        emit_counter(tracks, name, process->now, bytes);
 }
 
 static void count_reserved(struct cw_timeline_process *tracks, struct cw_series_key key,
@@ -192,7 +208,7 @@ static void count_reserved(struct cw_timeline_process *tracks, struct cw_series_
     key.measure = CW_IN_CACHES;
     g_autofree char *name = cw_series_title(key);
     if (tracks->has_tensors)
-        emit_counter(tracks, name, bytes);
+        add_to_counter(tracks, name, bytes - *counter_of(tracks, name));
 }
 
 static void count_block(struct cw_timeline_process *tracks, const struct cw_replay_step *step)
@@ -217,12 +233,40 @@ static void count_block(struct cw_timeline_process *tracks, const struct cw_repl
         count_reserved(tracks, key, change);
 }
 
-static void emit_finding(struct cw_timeline_process *tracks, const struct cw_trace_event *event)
+static void emit_finding(struct cw_timeline_process *tracks, uint64_t time, const char *rule,
+                         const char *message)
 {
-    json_t *instant = at(tracks, event->time, "finding");
+    json_t *instant = at(tracks, time, "finding");
     cw_set_text(instant, "s", "p"); /* it belongs to the whole process */
-    cw_set_text(cw_object_at(instant, "args"), "message", event->text.message);
-    emit(tracks, "i", event->text.rule, 0, instant);
+    cw_set_text(cw_object_at(instant, "args"), "message", message);
+    emit(tracks, "i", rule, 0, instant);
+}
+
+/* A held finding has no event of its own, only its lines in the journal. */
+static void follow_held(struct cw_timeline_process *tracks, const struct cw_trace_event *event)
+{
+    if (!json_object_size(tracks->held) && !strstr(event->text.line, "\"held\":"))
+        return;
+    json_auto_t *line = json_loads(event->text.line, 0, NULL);
+    if (cw_flag_at(line, "held") && !cw_finding_is_muted(line)) {
+        cw_set_number(line, "time", event->time);
+        json_object_set(tracks->held, CW_NUMBER(cw_number_at(line, "id")), line);
+    } else if (cw_text_is(line, "type", "count") && !cw_number_at(line, "count")) {
+        json_object_del(tracks->held, CW_NUMBER(cw_number_at(line, "id")));
+    }
+}
+
+/* At an exit they are judged anew; without one they stand. */
+static void emit_held(struct cw_timeline_process *tracks)
+{
+    const struct cw_replayed_process *process = tracks->process;
+    const char *id;
+    json_t *finding;
+    json_object_foreach (tracks->held, id, finding) {
+        uint64_t time = cw_number_at(finding, "time");
+        if (cw_filter_takes_time(process->filter, cw_process_time(process, time)))
+            emit_finding(tracks, time, cw_text_at(finding, "rule"), cw_text_at(finding, "message"));
+    }
 }
 
 static void take_step(void *state, const struct cw_replay_step *step)
@@ -230,6 +274,10 @@ static void take_step(void *state, const struct cw_replay_step *step)
     struct cw_timeline_process *tracks = state;
     const struct cw_trace_event *event = step->event;
     const struct cw_range *range;
+    if (!tracks->started && tracks->process->now >= tracks->process->filter->from)
+        start_counters(tracks);
+    if (event->type == CW_ON_JOURNAL)
+        follow_held(tracks, event);
     if (step->block)
         count_block(tracks, step);
     /* A tensor is no call, and its counters say where it was made. */
@@ -240,11 +288,22 @@ static void take_step(void *state, const struct cw_replay_step *step)
     else if (event->type == CW_ON_DEVICE_TIME)
         emit_device_move(tracks, step);
     else if (event->type == CW_ON_FINDING)
-        emit_finding(tracks, event);
+        emit_finding(tracks, event->time, event->text.rule, event->text.message);
     else if (event->type == CW_ON_RANGE_SPAN &&
              (range = cw_process_range(tracks->process, event->range)))
         emit_slice(tracks, event, "range", range->name, track_of(tracks, NULL, event->thread)->id,
                    json_object());
+}
+
+static void end_process(void *state)
+{
+    struct cw_timeline_process *tracks = state;
+    if (!tracks->process->record->ended)
+        emit_held(tracks);
+    g_hash_table_unref(tracks->tracks);
+    g_hash_table_unref(tracks->counters);
+    json_decref(tracks->held);
+    g_free(tracks);
 }
 
 struct cw_replay_observer cw_timeline_open(FILE *out)

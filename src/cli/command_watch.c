@@ -3,10 +3,11 @@
 #include "analyzers/render/watch.h"
 #include "cli/cli.h"
 #include "cli/filters.h"
-#include "report/offline/report.h"
+#include "cli/load_report.h"
 
 enum {
-    LEAST_INTERVAL_NANOSECONDS = 50000000
+    LEAST_INTERVAL_NANOSECONDS = 50000000,
+    SHORT_RUN_CALLS = 1000000
 };
 
 /* A run that has just begun has no process yet; a lone library has no run. */
@@ -20,11 +21,32 @@ static bool is_running(const json_t *report)
     return running;
 }
 
+/* A killed process's last second is only in the trace. Of a long run that is a small part, and not
+ * worth reading all of it. */
+static json_t *load(const char *const *paths, GError **error)
+{
+    json_t *report = cw_report_load(paths, NULL, NULL, error);
+    const json_t *totals = json_object_get(report, "summary");
+    bool killed = false;
+    CW_EACH (process, json_object_get(report, "processes"))
+        killed |=
+            cw_text_is(process, "ending", "cut-off") || cw_text_is(process, "ending", "terminated");
+    if (!killed || is_running(report) ||
+        cw_number_at(totals, "calls") + cw_number_at(totals, "kernels") > SHORT_RUN_CALLS)
+        return report;
+    struct cw_summary *summary = cw_summarize(&(struct cw_request){.paths = paths}, NULL);
+    json_t *whole = summary ? cw_load_report(paths, summary, NULL, NULL) : NULL;
+    cw_summary_free(summary);
+    if (whole)
+        json_decref(report);
+    return whole ? whole : report;
+}
+
 static int watch(const char *const *paths, struct cw_watch *view, uint64_t interval, bool once)
 {
     for (;; g_usleep(interval / 1000)) {
         g_autoptr(GError) error = NULL;
-        g_autoptr(json_t) report = cw_report_load(paths, NULL, NULL, &error);
+        g_autoptr(json_t) report = load(paths, &error);
         if (!report)
             return cw_fail("%s", error->message);
         bool running = is_running(report);

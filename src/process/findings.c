@@ -192,7 +192,6 @@ static struct cw_holding *take_snapshot(struct cw_snapshot *snapshot)
         cw_sites_holdings(cw_process.model.sites, &snapshot->holding_count);
     snapshot->holdings = holdings;
     snapshot->totals = cw_process.model.totals;
-    cw_tracing_flush();
     cw_unlock();
     return holdings;
 }

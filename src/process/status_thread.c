@@ -10,6 +10,7 @@
 
 #include "process/findings.h"
 #include "process/process.h"
+#include "recording/tracing.h"
 #include "report/safe_io.h"
 
 static sigset_t programs_mask;
@@ -37,6 +38,14 @@ static bool has_program_ended(void)
     return ended;
 }
 
+/* Tensors are traced in batches, and a signal that kills the process takes the last one along. */
+static void flush_trace(void)
+{
+    cw_lock();
+    cw_tracing_flush();
+    cw_unlock();
+}
+
 static void *run(void *unused)
 {
     do {
@@ -47,6 +56,7 @@ static void *run(void *unused)
             pthread_sigmask(SIG_SETMASK, &programs_mask, NULL);
             exit(0);
         }
+        flush_trace();
     } while (!cw_process.options.folder || cw_findings_progress());
     return unused;
 }

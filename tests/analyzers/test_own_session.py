@@ -3,13 +3,15 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from habits import MIB, ask, program
-from harness import ON_STAND_IN, PRELOAD, execute
+from harness import ON_STAND_IN, PRELOAD, TESTS, execute
 from jobs import wait_until
+from likeness import like_pytorch
 
 
 class Session:
@@ -74,6 +76,15 @@ def test_processes_are_told_apart(session, buffers):
     ]
     assert [process["leaked_bytes"] for process in answer["memory"]] == [MIB + 300, 0, 0]
     assert (answer["gaps"], len(answer["findings"])) == ([], 2)
+
+
+def test_a_killed_job_has_the_tensors_from_before_its_last_second(session, tmp_path):
+    session.create("--buffers-uid")
+    session.lttng("start")
+    job = [TESTS / "annotations/scripts/cached_jobs.py", *like_pytorch(tmp_path), "sleeper"]
+    execute([sys.executable, *job], env={**session.program_env, "CUWARDEN_OPTIONS": "tensors=1"})
+    session.lttng("destroy")
+    assert ask("leaks", session.trace)["memory"][0]["usage"][-1]["final_bytes"] == 3000
 
 
 def test_a_rotated_trace_is_one(session):

@@ -2,32 +2,20 @@
 
 import json
 import re
-import shutil
 import sys
-from pathlib import Path
 
 import pytest
-from harness import CUWARDEN, compile_program, execute, run
+from harness import CUWARDEN, execute, run
+from likeness import like_pytorch
 from traced import SCRIPTS, marks
 
-HERE = Path(__file__).parent
-SHARED = ["-shared", "-Xcompiler", "-fPIC", "-std=c++17"]
 MIB = 1 << 20
 
 
-@pytest.fixture(scope="module")
-def libraries():
-    c10 = compile_program(HERE / "like_c10.cpp", *SHARED, "-Xlinker", "-soname=libtorch_cpu.so")
-    linking = ["-Xlinker", f"{c10},-soname=libc10_cuda.so"]
-    return c10, compile_program(HERE / "like_c10_cuda.cpp", *SHARED, *linking)
-
-
 @pytest.fixture
-def job(tmp_path, libraries):
+def job(tmp_path):
     def run_job(name, *flags, bug=False, tensors=True, **options):
-        c10 = shutil.copy(libraries[0], tmp_path / "libtorch_cpu.so")
-        cache = shutil.copy(libraries[1], tmp_path / "libc10_cuda.so")
-        script = [SCRIPTS / "cached_jobs.py", c10, cache, name, *["bug"] * bug]
+        script = [SCRIPTS / "cached_jobs.py", *like_pytorch(tmp_path), name, *["bug"] * bug]
         done = run(tmp_path, [sys.executable, *script], *["--tensors"] * tensors, *flags, **options)
         assert done.stdout.endswith("done\n") or "signal 15" in done.stderr, done.stderr
         return done
@@ -94,6 +82,64 @@ def test_a_killed_job_has_its_last_tensors_by_line(job):
     done = job("sleeper")
     holdings = done.report["processes"][0]["holdings"]
     assert [(mark(each), each["blocks"], each["bytes"]) for each in holdings] == [("both", 2, 3000)]
+
+
+def timeline(trace, *flags):
+    done = execute([CUWARDEN, "timeline", trace, "-o", "-", *flags])
+    return json.loads(done.stdout)["traceEvents"]
+
+
+def memory(trace, *flags):
+    done = execute([CUWARDEN, "leaks", trace, "--json", "-", *flags])
+    return json.loads(done.stdout)["memory"][0]
+
+
+def test_a_killed_jobs_trace_lacks_at_most_a_second_and_says_so(job):
+    done = job("sleeper", trace=True)
+    assert memory(done.trace)["usage"][-1]["final_bytes"] == 3000
+    assert "in its last second" in execute([CUWARDEN, "leaks", done.trace]).stdout
+    assert "in its last second" not in job("holders", trace=True).stderr
+
+
+@pytest.mark.parametrize(
+    "name, rule",
+    [
+        ("terminated", "growth"),
+        ("killed_after_a_refusal", "api-failure"),
+        ("kept_outputs", "growth"),
+    ],
+)
+@pytest.mark.parametrize("bug", [True, False])
+def test_the_timeline_has_a_held_finding_if_it_stands(job, name, rule, bug):
+    events = timeline(job(name, bug=bug, trace=True).trace)
+    assert [event["name"] for event in events if event["ph"] == "i"] == [rule] * bug
+
+
+def test_watch_has_a_killed_jobs_last_second(job):
+    done = job("terminated", trace=True)
+    printed = execute([CUWARDEN, "watch", done.trace, "--once"]).stdout
+    assert done.summary["calls"] and f" {done.summary['calls']} call" in printed
+
+
+def test_a_span_of_the_timeline_starts_with_what_is_held(job):
+    trace = job("holders", trace=True).trace
+    counters = [event for event in timeline(trace) if event["ph"] == "C"]
+    usage = memory(trace)["usage"]
+    peak = next(each["peak_seconds"] for each in usage if each["memory"] == "tensors")
+    span = ["--from", f"{peak + 1e-9:.9f}", "--until", f"{peak + 2e-9:.9f}"]
+    opening = {e["name"]: e["args"]["bytes"] for e in timeline(trace, *span) if e["ph"] == "C"}
+    assert opening["Tensors on device 0"] == 3003 + 30 * MIB
+    assert opening["Reserved for tensors on device 0"] == opening["Memory on device 0"] == 50 * MIB
+    assert 3003 in opening.values() and counters[0]["args"]["bytes"] == 20 * MIB
+    assert not [event for event in timeline(trace, "--from", "60min") if event["ph"] == "C"]
+
+
+@pytest.mark.parametrize(
+    "name, tensors", [("kept_outputs", 1), ("kept_graphs", 1), ("kept_outputs", 0)]
+)
+def test_growth_is_listed_only_for_its_device(job, name, tensors):
+    trace = job(name, bug=True, tensors=tensors, trace=True).trace
+    assert [len(memory(trace, "--device", device)["growth"]) for device in (0, 1)] == [1, 0]
 
 
 def test_a_newer_release_gets_rounded_sizes_and_a_note(job):
