@@ -17,6 +17,7 @@
 #include "cli/system.h"
 #include "report/console.h"
 #include "report/journal.h"
+#include "report/offline/budgets.h"
 #include "report/offline/run_file.h"
 
 struct run {
@@ -90,6 +91,10 @@ static bool prepare_environment(struct run *run)
     cw_run_options_export(options, &run->environment);
     if (!read_library_options(run))
         return false;
+    if (!run->library.tensors && cw_budgets_need_tensors(options->outputs.policy.budgets)) {
+        cw_say("--budget peak-tensor needs --tensors");
+        return false;
+    }
     if (run->library.nvtx)
         cw_preload_nvtx(&run->environment);
     /* JAX's cache tells nobody of its buffers. This allocator takes each from CUDA. */

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import CUWARDEN, execute
 from journals import finding, frame, report, write_run
 
 
@@ -51,6 +52,15 @@ def test_exit_status(trace, flags, status):
 def test_a_wrong_option_gets_one_line(trace, flags):
     done, parsed = report(trace, *flags.split(), cwd=trace.parent)
     assert (done.returncode, parsed, done.stderr.count("\n")) == (125, None, 1)
+
+
+def test_a_budget_for_tensors_does_not_pass_unmeasured(trace):
+    budget = ["--budget", "peak-tensor=1M"]
+    done, parsed = report(trace, "--severity", "leak=off", *budget)
+    assert (done.returncode, parsed["passed"]) == (125, False)
+    assert "peak-tensor was not measured" in done.stderr and "--tensors" in parsed["gaps"][0]
+    done = execute([CUWARDEN, "run", "--no-gpu", *budget, "--", "echo", "ran"], cwd=trace.parent)
+    assert (done.returncode, done.stdout) == (125, "") and "needs --tensors" in done.stderr
 
 
 @pytest.mark.parametrize("line", ["leak:load", "leak:^main$", "leak:^io.cu$", "*:/src/app"])

@@ -38,6 +38,11 @@ static bool is_count(const char *name)
     return g_str_has_suffix(name, "count");
 }
 
+static bool needs_tensors(const json_t *budget)
+{
+    return g_str_has_suffix(cw_text_at(budget, "name"), "tensor");
+}
+
 /* K and KiB are 1,024, and KB is 1,000. A fraction needs a unit: 1.500 might mean 1500. */
 static bool parse_limit(const char *text, bool may_have_unit, uint64_t *limit)
 {
@@ -86,6 +91,14 @@ bool cw_budgets_parse(json_t *budgets, const char *list, GError **error)
     return true;
 }
 
+bool cw_budgets_need_tensors(const json_t *budgets)
+{
+    CW_EACH (budget, budgets)
+        if (needs_tensors(budget))
+            return true;
+    return false;
+}
+
 void cw_budgets_check(json_t *budgets, const json_t *summary)
 {
     CW_EACH (budget, budgets) {
@@ -101,6 +114,8 @@ char *cw_budget_text(const json_t *budget)
 {
     const char *name = cw_text_at(budget, "name");
     uint64_t value = cw_number_at(budget, "value"), limit = cw_number_at(budget, "limit");
+    if (needs_tensors(budget) && !value)
+        return g_strdup_printf("%s was not measured", name);
     bool exact = !strcmp(CW_SIZE(value), CW_SIZE(limit)) && value != limit;
     const char *relation = cw_flag_at(budget, "exceeded") ? "over" : "within";
     if (is_count(name))

@@ -79,6 +79,15 @@ static void apply_baseline(const struct cw_policy *policy, json_t *report)
     }
 }
 
+/* A level above "tensors" does not say whether they were followed, so their peak must. */
+static bool saw_tensors(const json_t *report)
+{
+    CW_EACH (process, json_object_get(report, "processes"))
+        if (cw_text_is(process, "level", "default"))
+            return false;
+    return cw_number_at(json_object_get(report, "summary"), "peak_tensor_bytes");
+}
+
 void cw_policy_judge(const struct cw_policy *policy, json_t *report)
 {
     json_t *summary = json_object_get(report, "summary"), *gaps = json_object_get(report, "gaps");
@@ -86,6 +95,10 @@ void cw_policy_judge(const struct cw_policy *policy, json_t *report)
         cw_add_sentence(
             gaps,
             "No process initialised CUDA, so nothing was checked; --allow-no-cuda accepts that.");
+    else if (json_array_size(json_object_get(report, "processes")) &&
+             cw_budgets_need_tensors(policy->budgets) && !saw_tensors(report))
+        cw_add_sentence(gaps, "The budget peak-tensor cannot be judged: a run had no --tensors, "
+                              "or made no tensor in PyTorch's or CuPy's cache.");
     json_object_set_new(report, "complete", json_boolean(!json_array_size(gaps)));
     apply_baseline(policy, report);
     note_unused_suppressions(policy, json_object_get(report, "notes"));
