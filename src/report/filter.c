@@ -1,4 +1,6 @@
 #include "report/filter.h"
+#include "report/lines.h"
+#include "report/origins.h"
 #include "report/pattern_index.h"
 
 #include <stdio.h>
@@ -90,12 +92,13 @@ static bool names_rule(const char *name, const json_t *finding)
 static bool suppresses(const struct cw_pattern *pattern, const struct matching *matching)
 {
     const json_t *finding = matching->finding;
-    if (!names_rule(pattern->name, finding))
+    if (!names_rule(pattern->name, finding) || !cw_mistake_hash_covers(pattern->mistake, finding))
         return false;
     if (pattern->place.at)
         return cw_is_same_place(pattern->place, matching->place);
     if (*pattern->text == '@')
-        return cw_pattern_matches_json(pattern->text + 1, json_object_get(finding, "site"));
+        return cw_pattern_matches_json(pattern->text + 1, json_object_get(finding, "site")) ||
+               cw_pattern_matches_json(pattern->text + 1, cw_first_own_frame(finding));
     CW_EACH (frame, json_object_get(finding, "stack"))
         if (cw_pattern_matches_json(pattern->text, frame))
             return true;
@@ -112,27 +115,52 @@ static void try_pattern(size_t number, void *data)
     matching->first = number < matching->first ? number : matching->first;
 }
 
-void cw_filter_apply(struct cw_filter *filter, json_t *finding)
+/* The first suppression that matches, as text; or NULL. */
+static json_t *suppression_of(struct cw_filter *filter, const json_t *finding)
 {
-    enum cw_rule rule;
-    if (cw_rule_from_id(cw_text_at(finding, "rule"), &rule) && filter->severities[rule])
-        cw_set_text(finding, "severity", filter->severities[rule]);
-    if (filter->suppressions.count && !filter->index) {
-        filter->index = cw_pattern_index_new(&filter->suppressions);
-        filter->sources = filter->index ? json_object() : NULL;
-    }
-    if (!filter->index)
-        return;
     struct matching matching = {&filter->suppressions, finding, {0}, SIZE_MAX};
     if (filter->suppressions.has_places)
         matching.place = cw_place_hashes_of(finding, filter->sources);
     cw_pattern_index_search(filter->index, finding, matching.place, try_pattern, &matching);
-    if (matching.first == SIZE_MAX || json_object_get(finding, "suppressed_by"))
-        return;
+    if (matching.first == SIZE_MAX)
+        return NULL;
     const struct cw_pattern *pattern = &filter->suppressions.items[matching.first];
     char line[CW_TEXT_MAX];
     snprintf(line, sizeof line, "%s:%s", pattern->name, pattern->text);
-    cw_set_text(finding, "suppressed_by", line);
+    return cw_json_text(line);
+}
+
+static void suppress(struct cw_filter *filter, json_t *finding)
+{
+    json_t *lines = cw_finding_by_line(finding), *first = NULL;
+    CW_EACH (line, lines) {
+        json_t *suppression = suppression_of(filter, line);
+        if (suppression && !json_object_get(line, "suppressed_by")) {
+            first = first ? first : json_incref(suppression);
+            cw_finding_accept_line(finding, line_index, "suppressed_by", json_incref(suppression));
+        }
+        json_decref(suppression);
+    }
+    if (first && !cw_finding_narrow(finding))
+        json_object_set(finding, "suppressed_by", first);
+    json_decref(first);
+    json_decref(lines);
+}
+
+void cw_filter_apply(struct cw_filter *filter, json_t *finding)
+{
+    enum cw_rule rule;
+    if (cw_rule_from_id(cw_text_at(finding, "rule"), &rule) && filter->severities[rule]) {
+        if (!json_object_get(finding, "own_severity"))
+            json_object_set(finding, "own_severity", json_object_get(finding, "severity"));
+        cw_set_text(finding, "severity", filter->severities[rule]);
+    }
+    if (filter->suppressions.count && !filter->index) {
+        filter->index = cw_pattern_index_new(&filter->suppressions);
+        filter->sources = filter->index ? json_object() : NULL;
+    }
+    if (filter->index)
+        suppress(filter, finding);
 }
 
 bool cw_finding_has(const json_t *finding, enum cw_rule_trait trait)

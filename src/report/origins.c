@@ -33,6 +33,7 @@ static const char third_party_files[] =
     "/include/cuda/ -linux/include/ /cuda/include/ /bin/../include/ "
     "-packages/ /lib/python3 /lib64/python3 ^<frozen /torchinductor_ "
     "^<eval_with_key>";
+static const char generated_files[] = "^<string>$ ^<attrs";
 static const char third_party_functions[] = "std:: __gnu_cxx:: thrust:: cub:: cuda::";
 
 static const struct {
@@ -227,10 +228,35 @@ bool cw_frame_is_third_party(const struct cw_frame *frame)
            (!frame->script && function_in(third_party_functions, frame->function));
 }
 
-bool cw_frame_json_is_foreign(const json_t *frame)
+static struct cw_frame frame_of(const json_t *frame)
 {
-    struct cw_frame known = {.function = cw_text_at(frame, "function"),
+    return (struct cw_frame){.function = cw_text_at(frame, "function"),
                              .file = cw_text_at(frame, "file"),
                              .module = cw_text_at(frame, "module")};
+}
+
+bool cw_frame_json_is_foreign(const json_t *frame)
+{
+    struct cw_frame known = frame_of(frame);
     return json_object_get(frame, "library") || cw_frame_is_third_party(&known);
+}
+
+/* The file alone does not tell, since `python -c` and exec also give <string>. */
+bool cw_frame_is_generated(const struct cw_frame *frame)
+{
+    return path_in(generated_files, frame->file) &&
+           cw_pattern_matches("__init__$", frame->function);
+}
+
+const json_t *cw_first_own_frame(const json_t *holder)
+{
+    const json_t *site = json_object_get(holder, "site");
+    CW_EACH (frame, json_object_get(holder, "stack")) {
+        struct cw_frame known = frame_of(frame);
+        if (json_equal(frame, site))
+            break;
+        if (cw_frame_is_generated(&known))
+            return frame;
+    }
+    return site;
 }

@@ -26,6 +26,13 @@ bool cw_frame_is_third_party(const struct cw_frame *frame);
 /* The same of a frame in a report, which also knows the libraries. */
 bool cw_frame_json_is_foreign(const json_t *frame);
 
+/* Whether Python wrote it from a class's fields, as for a dataclass. Its caller is a better site.
+ */
+bool cw_frame_is_generated(const struct cw_frame *frame);
+/* The site of something in a report, or the generated frame that the site has called. Stored
+ * fingerprints begin there. */
+const json_t *cw_first_own_frame(const json_t *holder);
+
 /* A demangled name without its return type, template arguments and parameters: a part of it. */
 const char *cw_function_stem(const char *function, size_t *length);
 /* The same without its namespaces and classes. */

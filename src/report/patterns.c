@@ -81,6 +81,7 @@ static void add_line(struct cw_patterns *patterns, char *line, unsigned number, 
     *colon = '\0';
     char *text = cw_trim(colon + 1);
     struct cw_pattern pattern = {.name = cw_trim(line), .line = number};
+    pattern.mistake = take_hash(text, "mistake=");
     pattern.place.source = take_hash(text, "source=");
     pattern.place.at = take_hash(text, "at=");
     pattern.text = cw_trim(text);

@@ -15,8 +15,9 @@ struct cw_pattern {
     const char *name, *text;
     unsigned line;
     bool used;
-    struct cw_place_hashes
-        place; /* from the line's ending, ` at=HASH source=HASH`; 0 if it has none */
+    /* From the line's ending, ` at=HASH source=HASH mistake=HASH`; 0 where it has none. */
+    struct cw_place_hashes place;
+    uint64_t mistake;
 };
 
 /* All zero is an empty list. */

@@ -153,6 +153,17 @@ void cw_reported_set_counts(const struct cw_reported *mistake, json_t *object)
     }
 }
 
+static struct cw_race_side other_side(const struct cw_finding *finding)
+{
+    if (finding->mistake == CW_MISTAKE_kernel_race)
+        return finding->kernel_race.first;
+    const struct cw_access_facts *other =
+        finding->mistake == CW_MISTAKE_streams_race   ? &finding->streams_race.other
+        : finding->mistake == CW_MISTAKE_freed_in_use ? &finding->freed_in_use.other
+                                                      : &(struct cw_access_facts){0};
+    return (struct cw_race_side){.call = other->call, .stack = other->stack};
+}
+
 static struct cw_reported *count(struct cw_reporter *reporter, const struct cw_finding *finding,
                                  bool held)
 {
@@ -160,10 +171,11 @@ static struct cw_reported *count(struct cw_reporter *reporter, const struct cw_f
     char message[CW_TEXT_MAX] = "";
     if (by_words)
         cw_word_headline(finding, message);
+    struct cw_race_side other = other_side(finding);
     struct cw_reported fresh = {
         .key = {finding->rule, finding->severity, finding->call, finding->stack,
                 by_words ? cw_hash(message, strlen(message)) : 0, by_words ? finding->range : 0,
-                held},
+                finding->mistake, other.call, other.stack, held},
         .receipt = {HASH_COUNT(reporter->mistakes) + 1, true, true, finding->severity},
     };
     struct cw_reported *mistake;
@@ -200,8 +212,12 @@ static json_t *describe(struct cw_reporter *reporter, struct cw_reported *mistak
     cw_reported_set_counts(mistake, json);
     cw_filter_apply(&reporter->filter, json);
     mistake->receipt.counts = !cw_finding_is_muted(json);
-    if (json)
-        mistake->receipt.severity = cw_text_is(json, "severity", "error") ? CW_ERROR : CW_WARNING;
+    if (!json)
+        return NULL;
+    mistake->receipt.severity = cw_text_is(json, "severity", "error") ? CW_ERROR : CW_WARNING;
+    /* Suppressed lines are taken off. */
+    mistake->bytes = cw_number_at(json, "bytes");
+    mistake->blocks = cw_number_at(json, "blocks");
     return json;
 }
 

@@ -12,6 +12,7 @@
 struct cw_reported {
     struct {
         uint32_t rule, severity, call, stack, message, range;
+        uint32_t mistake, other_call, other_stack; /* the last two of a race's first side */
         uint32_t held; /* apart from the same finding once it is certain */
     } key;
     struct cw_receipt receipt;

@@ -158,7 +158,7 @@ static const struct cw_frame *find_site(const struct cw_frames *frames)
          frame++) {
         if (frame->library || !(frame->module || frame->script))
             continue;
-        if (!cw_frame_is_third_party(frame))
+        if (!cw_frame_is_third_party(frame) && !cw_frame_is_generated(frame))
             return frame;
         outside_libraries = outside_libraries ? outside_libraries : frame;
     }

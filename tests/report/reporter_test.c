@@ -123,6 +123,22 @@ static void a_repeat_is_only_counted(void **state)
     assert_non_null(strstr(mirrored, "\"counts\":[{\"id\":1,\"count\":2}]"));
 }
 
+static void a_repeat_is_the_same_mistake_with_the_same_other_side(void **state)
+{
+    (void)state;
+    struct cw_reporter *reporter = start(NULL);
+    struct cw_finding finding = {.stack = 1};
+    CW_FOUND(&finding, wild_pointer, 0);
+    assert_true(cw_reporter_finding(reporter, &finding).first);
+    CW_FOUND(&finding, null_pointer, 0);
+    assert_true(cw_reporter_finding(reporter, &finding).first);
+    for (uint32_t i = 0; i < 3; i++) {
+        CW_FOUND(&finding, kernel_race, .first.stack = 1 + i % 2);
+        assert_int_equal(cw_reporter_finding(reporter, &finding).first, i < 2);
+    }
+    cw_reporter_close(reporter);
+}
+
 static void a_held_finding_is_printed_only_if_it_stands(void **state)
 {
     (void)state;
@@ -301,6 +317,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_repeat_is_only_counted),
+        TEST(a_repeat_is_the_same_mistake_with_the_same_other_side),
         TEST(a_held_finding_is_printed_only_if_it_stands),
         TEST(a_withdrawal_does_not_touch_the_same_finding_told_for_certain),
         TEST(a_librarys_block_is_a_holding_and_no_leak),

@@ -1,5 +1,7 @@
 /* Growth of tensors is judged while the program runs. A finding is journalled at once, so that
  * `watch` and a killed job have it, and is withdrawn if the growth turns out to end. */
+#include <stdlib.h>
+
 #include "annotations/scopes.h"
 #include "checks/leaks/piles.h"
 #include "checks/leaks/tensor_sites.h"
@@ -25,17 +27,19 @@ static _Thread_local struct {
 /* Whoever sets `judging` has the rest. */
 static atomic_bool judging;
 static struct held {
-    uint32_t id, stack;
+    uint32_t id, stack, lines;
     uint64_t bytes;
 } held[CW_PILES_MAX];
 static size_t held_count;
 
-static size_t find(bool at_end, struct cw_finding *findings)
+static struct cw_piles find(bool at_end)
 {
+    struct cw_piles piles = {0};
     cw_lock();
-    size_t count = model->lost_devices ? 0 : cw_find_piles(model, at_end, findings);
+    if (!model->lost_devices)
+        cw_find_piles(model, at_end, &piles);
     cw_unlock();
-    return count;
+    return piles;
 }
 
 /* So that growth which a scope has expected is not found again after that scope. */
@@ -49,33 +53,42 @@ static void start_afresh(void)
     cw_unlock();
 }
 
-/* A finding is written again, with new figures, each time that it has doubled. */
+static struct held figures_of(const struct cw_finding *finding)
+{
+    struct held figures = {.stack = finding->stack, .bytes = finding->held.bytes};
+    for (unsigned i = 0; i < finding->kept_tensors.line_count; i++)
+        figures.lines += finding->kept_tensors.lines[i].stands_alone;
+    return figures;
+}
+
+/* A finding is written again, with new figures, each time that it has doubled or gained a line. */
 static __attribute__((noinline)) void judge(void)
 {
     if (atomic_exchange(&judging, true))
         return;
-    struct cw_finding findings[CW_PILES_MAX];
-    struct held now[CW_PILES_MAX] = {0};
-    size_t count = find(false, findings);
-    if (count && cw_scopes_take(CW_RULE_GROWTH)) {
+    struct cw_piles piles = find(false);
+    if (piles.count && cw_scopes_take(CW_RULE_GROWTH)) {
         start_afresh();
-        count = 0;
+        piles.count = 0;
     }
+    struct held now[CW_PILES_MAX];
+    for (size_t i = 0; i < piles.count; i++)
+        now[i] = figures_of(&piles.findings[i]);
     for (const struct held *old = held; old < held + held_count; old++) {
         size_t i = 0;
-        while (i < count && findings[i].stack != old->stack)
+        while (i < piles.count && now[i].stack != old->stack)
             i++;
-        if (i < count && findings[i].held.bytes < 2 * old->bytes)
+        if (i < piles.count && now[i].bytes < 2 * old->bytes && now[i].lines <= old->lines)
             now[i] = *old;
         else
             cw_finding_withdraw(old->id);
     }
-    for (held_count = 0; held_count < count; held_count++) {
-        const struct cw_finding *finding = &findings[held_count];
-        held[held_count] = now[held_count].id ? now[held_count]
-                                              : (struct held){cw_finding_hold(finding),
-                                                              finding->stack, finding->held.bytes};
+    for (held_count = 0; held_count < piles.count; held_count++) {
+        held[held_count] = now[held_count];
+        if (!held[held_count].id)
+            held[held_count].id = cw_finding_hold(&piles.findings[held_count]);
     }
+    free(piles.lines);
     judging = false;
 }
 
@@ -129,11 +142,12 @@ static void finish(const struct cw_exit *exit)
     (void)exit;
     if (atomic_exchange(&judging, true))
         return;
-    struct cw_finding findings[CW_PILES_MAX];
     for (size_t i = 0; i < held_count; i++)
         cw_finding_withdraw(held[i].id);
-    for (size_t i = 0, count = find(true, findings); i < count; i++)
-        cw_finding_report(&findings[i]);
+    struct cw_piles piles = find(true);
+    for (size_t i = 0; i < piles.count; i++)
+        cw_finding_report(&piles.findings[i]);
+    free(piles.lines);
 }
 
 static uint32_t start(void)

@@ -114,44 +114,45 @@ static bool rose_together(const struct pile *a, const struct pile *b)
            b->site->rise.first_step <= a->site->rise.last_step;
 }
 
-static void add_line(struct cw_finding *finding, struct pile *pile)
+static bool matters(struct cw_tally kept)
 {
-    struct cw_mistake_kept_tensors *found = &finding->kept_tensors;
+    return kept.bytes >= PILE_BYTES_MIN || kept.count >= PILE_BYTES_MIN / TENSOR_BYTES_MIN;
+}
+
+static void add_line(const struct cw_model *model, struct cw_finding *finding,
+                     struct cw_kept_line *lines, struct pile *pile)
+{
     pile->told = true;
     finding->held.count += pile->kept.count;
     finding->held.bytes += pile->kept.bytes;
-    if (found->line_count == CW_SITES_NAMED)
-        return;
-    struct cw_holding *line = &found->lines[found->line_count++];
-    *line = pile->site->holding;
-    line->live = pile->kept;
-    if (pile->sites > 1)
-        line->stack = pile->key;
+    struct cw_kept_line *line = &lines[finding->kept_tensors.line_count++];
+    *line = (struct cw_kept_line){pile->site->holding, pile->sites > 1,
+                                  is_leak(model, pile) && matters(pile->kept)};
+    line->holding.live = pile->kept;
+    if (line->in_model)
+        line->holding.stack = pile->key;
 }
 
-/* Returns false if it is too small to matter. */
-static bool describe(struct cw_finding *finding, struct pile *first, struct pile *piles,
+static void describe(const struct cw_model *model, struct cw_finding *finding,
+                     struct cw_kept_line *lines, struct pile *first, struct pile *piles,
                      size_t count)
 {
     const struct cw_site *site = first->site;
     *finding = (struct cw_finding){.call = site->holding.call, .range = site->range};
     CW_FOUND(finding, kept_tensors, site->rise.count, first->grade == CW_PILING_IN_TRAINING,
-             .in_model = first->sites > 1);
-    add_line(finding, first);
-    finding->stack = finding->kept_tensors.lines->stack;
+             .lines = lines);
+    add_line(model, finding, lines, first);
+    finding->stack = lines->holding.stack;
     for (struct pile *pile = piles; pile < piles + count; pile++) {
         if (!pile->told && pile->repeats && rose_together(first, pile))
-            add_line(finding, pile);
+            add_line(model, finding, lines, pile);
     }
-    return finding->held.bytes >= PILE_BYTES_MIN ||
-           finding->held.count >= PILE_BYTES_MIN / TENSOR_BYTES_MIN;
 }
 
-size_t cw_find_piles(const struct cw_model *model, bool at_end,
-                     struct cw_finding findings[CW_PILES_MAX])
+void cw_find_piles(const struct cw_model *model, bool at_end, struct cw_piles *found)
 {
     struct pile *piles = NULL;
-    size_t count = 0, found = 0;
+    size_t count = 0;
     for (const struct cw_site *site = model->sites; site; site = site->hh.next) {
         enum cw_piling grade = cw_memory_is_tensor(site->holding.kind)
                                    ? cw_site_piling(site, model->progress)
@@ -159,15 +160,21 @@ size_t cw_find_piles(const struct cw_model *model, bool at_end,
         if (grade && (piles || (piles = malloc(HASH_COUNT(model->sites) * sizeof *piles))))
             add_site(piles, &count, site, grade);
     }
-    if (!piles)
-        return 0;
+    struct cw_kept_line *lines = found->lines = count ? malloc(count * sizeof *lines) : NULL;
+    if (!lines) {
+        free(piles);
+        return;
+    }
     for (struct pile *pile = piles; pile < piles + count; pile++)
         compare_with_its_call(model, pile, at_end);
     qsort(piles, count, sizeof *piles, by_importance);
-    for (struct pile *pile = piles; pile < piles + count && found < CW_PILES_MAX; pile++) {
-        if (!pile->told && is_leak(model, pile))
-            found += describe(&findings[found], pile, piles, count);
+    for (struct pile *pile = piles; pile < piles + count && found->count < CW_PILES_MAX; pile++) {
+        if (pile->told || !is_leak(model, pile))
+            continue;
+        struct cw_finding *finding = &found->findings[found->count];
+        describe(model, finding, lines, pile, piles, count);
+        lines += finding->kept_tensors.line_count;
+        found->count += matters(finding->held);
     }
     free(piles);
-    return found;
 }

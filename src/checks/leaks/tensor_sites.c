@@ -8,7 +8,8 @@
 
 static bool is_foreign(const struct cw_script_frame *frame)
 {
-    return cw_frame_is_third_party(&(struct cw_frame){.file = frame->file, .script = true});
+    struct cw_frame known = {.function = frame->function, .file = frame->file, .script = true};
+    return cw_frame_is_third_party(&known) || cw_frame_is_generated(&known);
 }
 
 static bool is_module_call(const struct cw_script_frame *frame)

@@ -3,6 +3,7 @@
 
 #include "report/formats/formats.h"
 #include "report/offline/baseline.h"
+#include "report/offline/identity.h"
 #include "report/origins.h"
 
 void cw_format_json(FILE *out, const struct cw_rendering *rendering)
@@ -13,9 +14,9 @@ void cw_format_json(FILE *out, const struct cw_rendering *rendering)
 
 static json_t *unsuppressed(const json_t *report)
 {
-    json_t *findings = json_copy(json_object_get(report, "findings"));
+    g_autoptr(json_t) findings = json_copy(json_object_get(report, "findings"));
     json_array_extend(findings, json_object_get(report, "baselined"));
-    return findings;
+    return cw_findings_by_line(findings);
 }
 
 void cw_format_baseline(FILE *out, const struct cw_rendering *rendering)
@@ -53,6 +54,9 @@ static char *suppression_for(const json_t *finding, json_t *sources)
     g_string_append_printf(line, " at=%016" G_GINT64_MODIFIER "x", place.at);
     if (place.source)
         g_string_append_printf(line, " source=%016" G_GINT64_MODIFIER "x", place.source);
+    uint64_t mistake = cw_mistake_hash(finding);
+    if (mistake)
+        g_string_append_printf(line, " mistake=%016" G_GINT64_MODIFIER "x", mistake);
     return g_string_free(line, false);
 }
 
@@ -60,7 +64,7 @@ void cw_format_suppressions(FILE *out, const struct cw_rendering *rendering)
 {
     fprintf(out,
             "# For `cuwarden run --suppressions`. Keep only what you accept.\n"
-            "# A line covers one finding. Delete its at= and source= to cover all of the\n"
+            "# A line covers one finding. Delete its hashes to cover all of the\n"
             "# function's own calls, and the @ as well to cover its callees'.\n"
             "version: %d\n",
             CW_PATTERNS_VERSION);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "report/lines.h"
 #include "report/origins.h"
 #include "report/patterns.h"
 #include "report/places.h"
@@ -21,9 +22,9 @@ static char *hash_of(GString *text)
 static const json_t *near_frame(const json_t *finding, size_t index)
 {
     size_t found = 0;
+    const json_t *first = cw_first_own_frame(finding);
     CW_EACH (frame, json_object_get(finding, "stack")) {
-        bool counts = found ? !cw_frame_json_is_foreign(frame)
-                            : json_equal(frame, json_object_get(finding, "site"));
+        bool counts = found ? !cw_frame_json_is_foreign(frame) : json_equal(frame, first);
         if (counts && found++ == index)
             return index < CW_NEAR_FRAMES ? frame : NULL;
     }
@@ -45,11 +46,16 @@ char *cw_finding_stack_key(const json_t *finding)
     if (cw_finding_goes_by_words(finding))
         g_string_printf(key, "%s\n%s", cw_text_at(finding, "message"),
                         cw_text_at(finding, "range"));
-    for (const char *const *member =
-             (const char *[]){"rule", "severity", "call", "suppressed_by", NULL};
+    for (const char *const *member = (const char *[]){"rule", "mistake", "severity", "own_severity",
+                                                      "call", "suppressed_by", NULL};
          *member; member++)
         g_string_append_printf(key, "\n%s", cw_text_at(finding, *member));
     CW_EACH (frame, json_object_get(finding, "stack"))
+        add_position(key, frame);
+    const json_t *other = cw_finding_other_side(finding);
+    if (other)
+        g_string_append_printf(key, "\nagainst %s", cw_text_at(other, "call"));
+    CW_EACH (frame, json_object_get(other, "stack"))
         add_position(key, frame);
     return g_string_free(key, false);
 }
@@ -114,4 +120,16 @@ char *cw_finding_source_hash(const json_t *finding, json_t *sources)
                 g_string_append_c(text, *line);
     }
     return text->len ? hash_of(text) : g_strdup("");
+}
+
+json_t *cw_findings_by_line(const json_t *findings)
+{
+    json_t *all = json_array();
+    CW_EACH (finding, findings) {
+        g_autoptr(json_t) lines = cw_finding_by_line(finding);
+        CW_EACH (line, lines)
+            if (!json_object_get(line, "suppressed_by"))
+                json_array_append(all, line);
+    }
+    return all;
 }

@@ -8,7 +8,7 @@ enum {
     CW_NEAR_FRAMES = 4 /* the site and its nearest callers */
 };
 
-/* Equal for one mistake with one stack, in any process of one build. */
+/* Equal for one mistake with one stack, or a race's two, in any process of one build. */
 char *cw_finding_stack_key(const json_t *finding);
 /* Made of the rule, the call and the near frames' names, so it survives rebuilds and moved lines.
  */
@@ -20,3 +20,6 @@ char *cw_finding_place(const json_t *finding);
 /* A hash of the near frames' source lines, or "" if the files cannot be read. `sources` caches
  * the files, and starts as an empty JSON object. */
 char *cw_finding_source_hash(const json_t *finding, json_t *sources);
+
+/* A new array with a finding for each line that is not suppressed; see report/lines.h. */
+json_t *cw_findings_by_line(const json_t *findings);

@@ -26,6 +26,24 @@ static void add_process_to(json_t *finding, const json_t *process, size_t index)
         json_array_append(ranks, rank);
 }
 
+static void add_figures(json_t *sum, const json_t *part)
+{
+    for (const char *const *key = (const char *[]){"count", "bytes", "blocks", NULL}; *key; key++)
+        if (json_object_get(part, *key))
+            cw_add_number(sum, *key, cw_number_at(part, *key));
+}
+
+static void merge_line(json_t *lines, json_t *line)
+{
+    CW_EACH (known, lines) {
+        if (json_equal(json_object_get(known, "stack"), json_object_get(line, "stack"))) {
+            add_figures(known, line);
+            return;
+        }
+    }
+    json_array_append(lines, line);
+}
+
 static void merge_finding(json_t *report, GHashTable *known, json_t *finding, const json_t *process,
                           size_t index)
 {
@@ -33,10 +51,9 @@ static void merge_finding(json_t *report, GHashTable *known, json_t *finding, co
     json_t *first = g_hash_table_lookup(known, key);
     if (first) {
         g_free(key);
-        for (const char *const *sum = (const char *[]){"count", "bytes", "blocks", NULL}; *sum;
-             sum++)
-            if (json_object_get(finding, *sum))
-                cw_add_number(first, *sum, cw_number_at(finding, *sum));
+        add_figures(first, finding);
+        CW_EACH (line, json_object_get(finding, "lines"))
+            merge_line(json_object_get(first, "lines"), line);
     } else {
         g_hash_table_insert(known, key, first = finding);
         json_object_update_new(first, json_pack("{s[] s[]}", "processes", "ranks"));

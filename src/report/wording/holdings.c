@@ -1,4 +1,6 @@
 /* What the end of a process or of a scope shows. */
+#include <stdio.h>
+
 #include "report/wording/phrases.h"
 
 CW_WORDING(leak)
@@ -60,22 +62,58 @@ CW_WORDING(cache_growth)
                             : "Run with the cache off to find the line whose results are kept.");
 }
 
+static const char *say_kept(const struct cw_kept_line *line, char text[CW_TEXT_MAX])
+{
+    snprintf(text, CW_TEXT_MAX, "the tensors made %s are kept: %s in %s so far",
+             line->in_model ? "in this call of the model" : "here",
+             CW_SIZE(line->holding.live.bytes),
+             CW_COUNT(line->holding.live.count, cw_memory_noun(line->holding.kind)));
+    return text;
+}
+
+/* What would be no finding alone counts towards the first line. */
+static void set_lines(struct cw_wording *w, const struct cw_mistake_kept_tensors *m)
+{
+    json_t *lines = json_array();
+    for (const struct cw_kept_line *line = m->lines; line < m->lines + m->line_count; line++) {
+        json_t *json = json_array_get(lines, 0);
+        if (!json || line->stands_alone) {
+            char text[CW_TEXT_MAX];
+            json = json_object();
+            cw_set_text(json, "message", say_kept(line, text));
+            cw_set_text(json, "call", cw_call_name(line->holding.call));
+            w->set_stack(json, line->holding.stack, w->data);
+            if (json_array_append_new(lines, json))
+                break;
+        }
+        cw_add_number(json, "bytes", line->holding.live.bytes);
+        cw_add_number(json, "blocks", line->holding.live.count);
+    }
+    json_object_set_new(w->json, "lines", lines);
+}
+
 CW_WORDING(kept_tensors)
 {
-    const struct cw_holding *own = m->lines;
-    cw_headline(w, "the tensors made %s are kept: %s in %s so far",
-                m->in_model ? "in this call of the model" : "here", CW_SIZE(own->live.bytes),
-                CW_COUNT(own->live.count, cw_memory_noun(own->kind)));
+    char text[CW_TEXT_MAX];
+    if (m->line_count == 1)
+        cw_headline(w, "%s", say_kept(m->lines, text));
+    else
+        cw_headline(w, "%s, and %s along with them", say_kept(m->lines, text),
+                    CW_SIZE(w->finding->held.bytes - m->lines->holding.live.bytes));
     cw_detail(w, 0, "Their number reached a new high %s%s. A longer run would need more.",
               CW_COUNT(m->rises, "time"),
               m->in_training ? ", from one training step to the next" : "");
-    if (m->in_model)
+    if (m->lines->in_model)
         cw_detail(w, 0,
                   "A result that is stored or summed keeps its whole autograd graph. Keep "
                   ".detach() or .item() of it, or call the model under torch.no_grad().");
-    for (const struct cw_holding *line = own + 1; line < own + m->line_count; line++)
+    for (unsigned i = 1; i < m->line_count && i < CW_SITES_NAMED; i++) {
+        const struct cw_holding *line = &m->lines[i].holding;
         cw_detail(w, line->stack, "Kept along with them: %s in %s", CW_SIZE(line->live.bytes),
                   CW_COUNT(line->live.count, cw_memory_noun(line->kind)));
+    }
+    if (w->json)
+        set_lines(w, m);
 }
 
 static void say_fragmentation(struct cw_wording *w, const struct cw_mistake_cache_exhausted *m)

@@ -19,12 +19,6 @@ static void add_remedy(struct cw_wording *w)
     add_doubt(w);
 }
 
-static void add_other(struct cw_wording *w, const struct cw_access_facts *other)
-{
-    cw_detail(w, other->stack, "The other call: %s %s %s on %s", cw_call_name(other->call),
-              cw_verb(other->writes), CW_EXTENT(other->extent), CW_STREAM(other->stream));
-}
-
 static void set_sides(struct cw_wording *w, const struct cw_race_side *first,
                       const struct cw_race_side *second)
 {
@@ -41,6 +35,19 @@ static void set_sides(struct cw_wording *w, const struct cw_race_side *first,
         json_array_append_new(sides, json);
     }
     json_object_set_new(w->json, "sides", sides);
+}
+
+/* `action` and `stream` are those of the finding's own call. */
+static void add_other(struct cw_wording *w, const struct cw_access_facts *other,
+                      enum cw_action action, uint64_t stream)
+{
+    cw_detail(w, other->stack, "The other call: %s %s %s on %s", cw_call_name(other->call),
+              cw_verb(other->writes), CW_EXTENT(other->extent), CW_STREAM(other->stream));
+    set_sides(
+        w,
+        &(struct cw_race_side){other->writes ? CW_WRITES : CW_READS, other->call, other->stack,
+                               .stream = other->stream},
+        &(struct cw_race_side){action, w->finding->call, w->finding->stack, .stream = stream});
 }
 
 static void add_item(struct cw_wording *w, const char *title, const struct cw_item_facts *item)
@@ -76,12 +83,8 @@ CW_WORDING(streams_race)
     cw_headline(w, "%s on %s %s bytes that %s may still be %s", w->call, CW_STREAM(m->stream),
                 cw_verb(w->finding->side == CW_AS_DESTINATION), cw_call_name(m->other.call),
                 m->other.writes ? "writing" : "reading");
-    add_other(w, &m->other);
-    set_sides(w,
-              &(struct cw_race_side){m->other.writes ? CW_WRITES : CW_READS, m->other.call,
-                                     m->other.stack, .stream = m->other.stream},
-              &(struct cw_race_side){w->finding->side == CW_AS_DESTINATION ? CW_WRITES : CW_READS,
-                                     w->finding->call, w->finding->stack, .stream = m->stream});
+    add_other(w, &m->other, w->finding->side == CW_AS_DESTINATION ? CW_WRITES : CW_READS,
+              m->stream);
     if ((m->other.stream == CW_STREAM_LEGACY) != (m->stream == CW_STREAM_LEGACY))
         cw_detail(w, 0,
                   "The default stream is not ordered against non-blocking streams, and fills and "
@@ -172,7 +175,7 @@ CW_WORDING(freed_in_use)
         cw_headline(
             w, "%s, which waits for nothing on a pool block, frees one that %s may still be using",
             w->call, cw_call_name(m->other.call));
-    add_other(w, &m->other);
+    add_other(w, &m->other, CW_FREES, m->on_stream ? m->stream : 0);
     add_remedy(w);
 }
 

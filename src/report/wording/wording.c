@@ -49,6 +49,16 @@ static json_t *block_json(const struct cw_block_facts *block)
                      cw_call_name(block->call), "freed", block->freed);
 }
 
+static const char *mistake_id(enum cw_mistake mistake)
+{
+    static const char *const ids[] = {
+#define CW_MISTAKE(name, ...) [CW_MISTAKE_##name] = #name,
+#include "model/mistakes.def"
+    };
+    /* What was accepted without --strict stays accepted with it. */
+    return ids[mistake == CW_MISTAKE_quarantined_side ? CW_MISTAKE_freed_side : mistake];
+}
+
 void cw_word_finding(const struct cw_finding *finding, json_t *json,
                      void (*set_stack)(json_t *object, uint32_t stack, void *data), void *data)
 {
@@ -58,6 +68,7 @@ void cw_word_finding(const struct cw_finding *finding, json_t *json,
                            .set_stack = set_stack,
                            .data = data};
     word(&w);
+    cw_set_text(json, "mistake", mistake_id(finding->mistake));
     cw_set_text(json, "message", w.message);
     json_object_set_new(json, "details", w.details);
     if (finding->address)
