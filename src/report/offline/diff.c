@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "model/memory.h"
+#include "report/offline/changed_line.h"
+#include "report/offline/identity.h"
 #include "report/patterns.h"
 #include "report/words.h"
 
@@ -35,16 +37,16 @@ static void add_by_site(json_t *rows, int side, const json_t *items, const char 
 {
     CW_EACH (item, items) {
         json_t *site = json_object_get(item, "site");
-        g_autofree char *key =
-            g_strjoin("\n", cw_text_at(item, what), cw_text_at(item, "call"),
-                      cw_text_at(site, "function"), cw_file_name(cw_text_at(site, "file")), NULL);
+        g_autofree char *key = g_strjoin("\n", cw_text_at(item, what), cw_text_at(item, "call"),
+                                         cw_text_at(item, "cache"), cw_text_at(site, "function"),
+                                         cw_file_name(cw_text_at(site, "file")), NULL);
         if (!json_object_get(rows, key))
             json_object_set_new(rows, key, new_row(cw_text_at(item, what)));
         json_t *row = json_object_get(rows, key);
-        if (!figure(row, side, "count")) {
-            cw_set_text(row, "call", cw_text_at(item, "call"));
-            json_object_set(row, "site", site);
-        }
+        cw_set_text(row, "call", cw_text_at(item, "call"));
+        json_object_set(row, "cache", json_object_get(item, "cache"));
+        cw_lines_add(cw_object_at(cw_object_at(row, "lines"), sides[side]), site,
+                     cw_number_at(item, count), cw_number_at(item, "bytes"));
         add(row, side, cw_number_at(item, count), cw_number_at(item, "bytes"));
     }
 }
@@ -82,10 +84,50 @@ static json_t *compare_sites(const json_t *before, const json_t *after, const ch
     add_by_site(rows, 1, after, what, count);
     json_t *changes = json_array(), *row;
     const char *key;
-    json_object_foreach (rows, key, row)
+    json_object_foreach (rows, key, row) {
+        json_t *lines = json_object_get(row, "lines");
+        json_object_set(
+            row, "site",
+            cw_changed_line(json_object_get(lines, sides[0]), json_object_get(lines, sides[1])));
+        json_object_del(row, "lines");
         keep_if_changed(changes, row);
+    }
     cw_sort_array(changes, largest_change_first);
     return changes;
+}
+
+static json_t *compare_findings(const json_t *before, const json_t *after)
+{
+    g_autoptr(json_t) old = cw_findings_by_line(json_object_get(before, "findings"));
+    g_autoptr(json_t) new = cw_findings_by_line(json_object_get(after, "findings"));
+    return compare_sites(old, new, "rule", "count");
+}
+
+/* The line at which a cache took a segment is only where it ran short. */
+static json_t *with_segments_summed(const json_t *holdings, const json_t *caches)
+{
+    json_t *summed = holdings ? json_array() : NULL;
+    CW_EACH (holding, holdings) {
+        json_t *copy = json_copy(holding);
+        if (json_object_get(caches, cw_text_at(holding, "library")))
+            json_object_update_new(
+                copy, json_pack("{sn sO}", "site", "cache", json_object_get(holding, "library")));
+        json_array_append_new(summed, copy);
+    }
+    return summed;
+}
+
+static json_t *compare_peaks(const json_t *before, const json_t *after)
+{
+    g_autoptr(json_t) caches = json_object(); /* whose tensors are known */
+    for (int side = 0; side < 2; side++)
+        CW_EACH (holding, side ? after : before)
+            if (cw_text_is(holding, "kind", cw_memory_id(CW_MEMORY_TENSOR)) ||
+                cw_text_is(holding, "kind", cw_memory_id(CW_MEMORY_PINNED_TENSOR)))
+                json_object_set_new(caches, cw_text_at(holding, "call"), json_true());
+    g_autoptr(json_t) old = with_segments_summed(before, caches);
+    g_autoptr(json_t) new = with_segments_summed(after, caches);
+    return compare_sites(old, new, "kind", "blocks");
 }
 
 static void compare_total(json_t *changes, const char *what, const json_t *before,
@@ -132,11 +174,8 @@ json_t *cw_diff(const struct cw_diff_side *before, const struct cw_diff_side *af
                      !json_array_size(gaps), "gaps", gaps, "totals",
                      compare_totals(json_object_get(before->report, "summary"),
                                     json_object_get(after->report, "summary")),
-                     "findings",
-                     compare_sites(json_object_get(before->report, "findings"),
-                                   json_object_get(after->report, "findings"), "rule", "count"),
-                     "at_peak", compare_sites(before->at_peak, after->at_peak, "kind", "blocks"),
-                     "transfers",
+                     "findings", compare_findings(before->report, after->report), "at_peak",
+                     compare_peaks(before->at_peak, after->at_peak), "transfers",
                      compare_sites(before->transfers, after->transfers, "direction", "count"));
 }
 
@@ -159,8 +198,13 @@ static void print_row(const struct cw_text *text, const json_t *row)
     if (has_site) {
         fprintf(text->out, "%11s", "");
         cw_print_plain(text->out, cw_text_at(row, "call"));
-        fputs(*cw_text_at(row, "call") ? " at " : "at ", text->out);
-        cw_print_frame(text, json_object_get(row, "site"));
+        if (json_object_get(row, "cache")) {
+            fputs(" for the cache of ", text->out);
+            cw_print_plain(text->out, cw_text_at(row, "cache"));
+        } else {
+            fputs(*cw_text_at(row, "call") ? " at " : "at ", text->out);
+            cw_print_frame(text, json_object_get(row, "site"));
+        }
         fputc('\n', text->out);
     }
 }
