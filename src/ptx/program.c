@@ -148,8 +148,9 @@ static struct cw_function *function_called(const struct cw_statement *statement)
     return cw_op_is(statement, "call") ? cw_callee(statement)->function : NULL;
 }
 
-/* The program has sized the stack for its own frames, and a twin's are larger. Functions are taken
- * off once all their callers are, which leaves those in a cycle. */
+/* The program has sized the stack for its own frames, and a twin's are larger. And a twin has been
+ * seen to compute other results where a warp's threads recurse to different depths. Functions are
+ * taken off once all their callers are, which leaves those in a cycle. */
 static void refuse_recursion(struct cw_program *program)
 {
     struct cw_function **ready = NULL, *callee;

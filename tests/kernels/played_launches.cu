@@ -1,6 +1,9 @@
 // Loading twins, and the marks that tell a fault's launch, with a played twin.
 #include "played.h"
 
+#include <dlfcn.h>
+#include <thread>
+
 // A twin cannot be loaded while the device is held up, perhaps by something that waits for the
 // launch.
 SCENARIO(held_up)
@@ -14,6 +17,45 @@ SCENARIO(held_up)
     OK(cudaDeviceSynchronize());
     poke(block, 0, 1, second);
     OK(cudaFreeHost((void *)flag));
+}
+
+static thread_local bool is_slow;
+
+// Each call into the stand-in ends here, so this makes loading take a while, as it does on a GPU.
+extern "C" int pthread_mutex_unlock(pthread_mutex_t *mutex) noexcept
+{
+    static auto *next = (int (*)(pthread_mutex_t *))dlsym(RTLD_NEXT, "pthread_mutex_unlock");
+    int status = next(mutex);
+    if (is_slow)
+        usleep(100);
+    return status;
+}
+
+// Each round's library is new, and its kernel is first launched by several threads at once.
+SCENARIO(first_launches_together)
+{
+    const int TEAM = 4;
+    Array<int> block(32 * TEAM, 0);
+    load_poke();
+    for (int round = 0; round < 10; round++) {
+        CUlibrary library;
+        CUkernel kernel;
+        OK(cuLibraryLoadData(&library, text.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+        OK(cuLibraryGetKernel(&kernel, library, "poke"));
+        std::atomic<int> missing{TEAM};
+        std::vector<std::thread> team;
+        for (int i = 0; i < TEAM; i++) {
+            team.emplace_back([&, i] {
+                OK(cudaSetDevice(0));
+                for (missing--; missing;)
+                    std::this_thread::yield();
+                is_slow = true;
+                launch((CUfunction)kernel, block, 32 * i, 1, nullptr);
+            });
+        }
+        for (std::thread &thread : team)
+            thread.join();
+    }
 }
 
 // After so many launches in one stream, a twin's mark is left to whatever follows it.

@@ -261,3 +261,29 @@ SCENARIO(row_with_the_lower_half_of_a_local_array)
     end_row<<<1, 1>>>(rows, 2468);
     OK(cudaDeviceSynchronize());
 }
+
+__device__ __noinline__ void count_below(const int *weights, int node, int *total)
+{
+    int parts[2] = {0, 0};
+    for (int k = 0; k < 2; k++) {
+        if (2 * node + 1 + k < 15)
+            count_below(weights, 2 * node + 1 + k, &parts[k]);
+    }
+    *total = weights[node] + parts[0] + parts[1];
+}
+
+// A warp's threads recurse to different depths, for which a twin computed other sums.
+__global__ void count_subtrees(const int *weights, int *out)
+{
+    __shared__ int kept[4];
+    count_below(weights, rank(), (rank() % 2 ? kept : out) + rank());
+    if (rank() % 2)
+        out[rank()] = kept[rank()];
+}
+
+SCENARIO(recursion)
+{
+    Array<int> weights(15, 1), out(4, 0);
+    count_subtrees<<<1, 4>>>(weights, out);
+    EXPECT(out.at(0) == 15 && out.at(1) == 7 && out.at(2) == 7 && out.at(3) == 3);
+}

@@ -166,6 +166,12 @@ def test_correct_programs_are_checked_and_quiet(tmp_path, name):
     ), result.stderr
 
 
+def test_a_recursive_kernel_runs_unchanged(tmp_path):
+    result = play(tmp_path, "quiet.cu", "recursion", "ok")
+    assert_clean(result)
+    assert result.summary["kernels_unchecked"] == 1 and "(recursion)" in result.stderr
+
+
 @pytest.mark.parametrize("env", [{}, {"CUDA_MODULE_LOADING": "EAGER"}], ids=["lazy", "eager"])
 def test_kernels_that_wait_for_each_other_do_not_hang(tmp_path, env):
     result = play(

@@ -118,6 +118,11 @@ def test_the_finding_is_in_the_trace_and_fits_the_schema(tmp_path):
     assert "kernel poke writes memory" in execute(["babeltrace2", result.trace]).stdout
 
 
+def test_threads_that_first_launch_a_kernel_together_all_get_its_twin(tmp_path):
+    summary = play_twin(tmp_path, "first_launches_together", "ok").summary
+    assert (summary["kernels_checked"], summary["kernels_unchecked"]) == (40, 0)
+
+
 def test_no_twin_is_loaded_while_the_device_is_held_up(tmp_path):
     result = play_twin(tmp_path, "held_up", "ok")
     assert (result.summary["kernels_checked"], result.summary["kernels_unchecked"]) == (1, 1)

@@ -23,6 +23,7 @@ enum {
 };
 
 #define SECOND UINT64_C(1000000000)
+#define PATIENCE (2 * SECOND)
 
 static const CUfunction_attribute mirrored[CW_MIRRORED] = {
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -144,21 +145,39 @@ static struct cw_build *load(struct cw_twin *twin, const struct cw_ptx_twin *fac
     return build;
 }
 
+static bool move_on(struct cw_twin *twin, int build, enum cw_attempt from, enum cw_attempt to)
+{
+    return atomic_compare_exchange_strong(&twin->attempts[build], &from, to);
+}
+
+/* Threads that first launch a kernel together are all to get its twin. But the one that loads it
+ * may be waiting for a kernel that waits for this one. */
+static void await_other_thread(struct cw_twin *twin, int build)
+{
+    for (uint64_t end = cw_now() + PATIENCE; twin->attempts[build] == CW_UNDER_WAY; sched_yield()) {
+        if (cw_now() > end && move_on(twin, build, CW_UNDER_WAY, CW_TRIED))
+            twin->unchecked.why = CW_UNCHECKED_BUSY;
+    }
+}
+
 /* Loading a module waits for the device, where a kernel may be waiting for this very launch. So the
  * wait is done here, where it can be given up; a later launch then tries again. */
 static bool claim(struct cw_twin *twin, int build)
 {
     static atomic_bool gave_up;
-    if (twin->tried[build])
-        return false;
-    bool is_free = cw_device_is_free(CW_NO_DEVICE);
-    for (uint64_t end = cw_now() + 2 * SECOND; !is_free && !gave_up && cw_now() < end;
-         sched_yield())
-        is_free = cw_device_is_free(CW_NO_DEVICE);
-    gave_up = !is_free;
-    if (!is_free)
-        twin->unchecked.why = CW_UNCHECKED_BUSY;
-    return is_free && !atomic_exchange(&twin->tried[build], true);
+    for (uint64_t end = cw_now() + PATIENCE; twin->attempts[build] == CW_UNTRIED; sched_yield()) {
+        if (cw_device_is_free(CW_NO_DEVICE)) {
+            gave_up = false;
+            if (move_on(twin, build, CW_UNTRIED, CW_UNDER_WAY))
+                return true;
+        } else if (gave_up || cw_now() > end) {
+            gave_up = true;
+            twin->unchecked.why = CW_UNCHECKED_BUSY;
+            return false;
+        }
+    }
+    await_other_thread(twin, build);
+    return false;
 }
 
 static struct cw_build *load_second(struct cw_twin *twin)
@@ -180,9 +199,10 @@ void cw_build_first(struct cw_twin *twin)
     struct cw_build *build = load(twin, twin->facts);
     /* Some instructions need more registers at once than a cap leaves. */
     if (!build && twin->unchecked.why == CW_UNCHECKED_COMPILER &&
-        !atomic_exchange(&twin->tried[1], true))
+        move_on(twin, 1, CW_UNTRIED, CW_TRIED))
         build = load_second(twin);
     twin->builds[0] = build;
+    twin->attempts[0] = CW_TRIED;
     cw_context_leave(saved);
 }
 
@@ -197,7 +217,7 @@ void cw_builds_drop(struct cw_twin *twin, bool unload)
         }
         free(build);
     }
-    twin->tried[0] = twin->tried[1] = true;
+    twin->attempts[0] = twin->attempts[1] = CW_TRIED;
 }
 
 static bool is_ready(struct cw_twin *twin, struct cw_build *build)
@@ -239,6 +259,7 @@ static void build_second(struct cw_twin *twin)
         return;
     struct cw_saved_context saved = cw_context_enter(twin->context);
     twin->builds[1] = load_second(twin);
+    twin->attempts[1] = CW_TRIED;
     cw_context_leave(saved);
 }
 

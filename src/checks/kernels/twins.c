@@ -155,7 +155,7 @@ static struct cw_twin *find_or_create(CUfunction handle, const struct cw_grid *s
 struct cw_twin *cw_twin_of(CUfunction handle, const struct cw_grid *shape)
 {
     struct cw_twin *twin = find_or_create(handle, shape);
-    if (twin && twin->facts && !twin->tried[0])
+    if (twin && twin->facts && twin->attempts[0] != CW_TRIED)
         cw_build_first(twin);
     return twin;
 }

@@ -19,6 +19,12 @@ enum cw_word_trait {
     CW_WORD_STRAY = 2    /* it has pointed to memory that was not live, so it may be unused */
 };
 
+enum cw_attempt {
+    CW_UNTRIED,
+    CW_UNDER_WAY,
+    CW_TRIED /* or no longer worth a wait */
+};
+
 struct cw_build {
     CUmodule module;
     CUfunction function;
@@ -42,7 +48,7 @@ struct cw_twin {
 
     /* One has a cap on its registers. The second is made only for a launch that needs it. */
     _Atomic(struct cw_build *) builds[2];
-    atomic_bool tried[2];
+    _Atomic(enum cw_attempt) attempts[2];
     bool first_is_capped;
     _Atomic uint64_t last_choice; /* a hash of a launch's shape, and in two bits the build for it */
 
