@@ -105,7 +105,7 @@ static void write_registers(const struct cw_writer *writer)
             fprintf(writer->out, ".reg %.*s %%cw_early%d;\n",
                     CW_TEXT(&cw_plain_register(cw_destination(statement))->declaration->type),
                     (int)(statement - function->statements));
-        if (statement->access_count && statement->accesses->keeps_address)
+        if (statement->access_count && statement->accesses->poison_test_count)
             cw_print(writer, ".reg .b64 %cw_loaded%u;\n", statement->accesses->site);
     }
 }

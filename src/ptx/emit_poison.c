@@ -81,9 +81,9 @@ void cw_write_poison_before(const struct cw_writer *writer, const struct cw_stat
                  test->access->site | CW_SITE_POISONED, test->access->site);
     }
     const struct cw_access *access = statement->access_count ? statement->accesses : NULL;
-    if (access && (access->keeps_address || access->is_probed)) {
+    if (access && (access->poison_test_count || access->is_probed)) {
         write_address(writer, access);
-        if (access->keeps_address)
+        if (access->poison_test_count)
             cw_print(writer, "add.s64 %cw_loaded%u, %cw_base, %d;\n", access->site,
                      (int)(access->address->value - access->offset));
     }

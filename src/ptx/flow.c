@@ -25,6 +25,7 @@ static void mark_blocks_and_loops(struct cw_arena *arena, struct cw_function *fu
                 continue;
             function->statements[name->index].starts_block = true;
             if (&function->statements[name->index] < statement && cw_op_is(statement, "bra")) {
+                function->statements[name->index].starts_loop = true;
                 opened[name->index]++;
                 opened[statement - function->statements + 1]--;
             }

@@ -30,10 +30,11 @@ struct cw_access {
     enum cw_space space;
     enum cw_limit limit;
     struct cw_origin origin;
-    uint32_t extent; /* the number of its pointer or variable, or its array's bytes */
-    bool is_negated; /* its guard */
-    bool has_gaps;   /* so its range says nothing of races */
-    bool is_probed, keeps_address, takes_int32; /* for the search for poison */
+    uint32_t extent;             /* the number of its pointer or variable, or its array's bytes */
+    bool is_negated;             /* its guard */
+    bool has_gaps;               /* so its range says nothing of races */
+    bool is_probed, takes_int32; /* these and the next are for the search for poison */
+    uint8_t poison_test_count;
 
     struct cw_group *group;
     int32_t offset; /* from its group's base */
@@ -64,7 +65,6 @@ struct cw_poison_test {
     const struct cw_access *access;
     const struct cw_name *words[8];
     uint32_t word_count;
-    const struct cw_statement *use;
     struct cw_poison_test *next;
 };
 

@@ -4,7 +4,8 @@
 
 enum {
     MAX_ROUNDS = 32,
-    MAX_TESTS_IN_BLOCK = 32
+    MAX_TESTS_IN_BLOCK = 32,
+    MAX_TESTS_OF_A_SUM = 4 /* an unrolled loop and its remainder may each be the first to use it */
 };
 
 static bool observe(const struct cw_token *token)
@@ -59,34 +60,6 @@ static bool takes_int32(const struct cw_statement *use, const struct cw_access *
     return access->statement->bits == 32 && (!use->is_float || cw_op_is(use, "cvt set"));
 }
 
-static bool gives_constant(const struct cw_statement *statement)
-{
-    const struct cw_name *source = cw_plain_register(cw_operand(statement, 1));
-    if (source && cw_op_is(statement, "mov") && cw_only_writer(source))
-        statement = cw_only_writer(source);
-    return cw_op_is(statement, "mov") && cw_operand(statement, 1)->count <= 2 &&
-           !cw_base_name(cw_operand(statement, 1));
-}
-
-/* The one load that gives a register its value. A masked load has a constant to fall back on. */
-static struct cw_statement *load_of(const struct cw_name *name)
-{
-    if (name->writer < 0)
-        return NULL;
-    struct cw_statement *load = &name->function->statements[name->writer];
-    if (!cw_op_is(load, "ld ldu") || !load->access_count || !may_be_poison(load->accesses) ||
-        name->bits != load->bits)
-        return NULL;
-    if (name->write_count == 1)
-        return load;
-    const struct cw_operand *results = cw_destination(load);
-    CW_EACH_TOKEN (token, results)
-        if (token->name == name && name->write_count == 2 && token->writer >= 0 &&
-            gives_constant(&name->function->statements[token->writer]))
-            return load;
-    return NULL;
-}
-
 static const struct cw_name *before_copies(const struct cw_name *name)
 {
     const struct cw_statement *copy;
@@ -99,6 +72,66 @@ static const struct cw_name *before_copies(const struct cw_name *name)
     return name;
 }
 
+/* The one statement that a register's value comes from, through any copies, or else `writer`. */
+static struct cw_statement *source_of(struct cw_statement *writer)
+{
+    const struct cw_name *copied =
+        cw_op_is(writer, "mov") ? cw_plain_register(cw_operand(writer, 1)) : NULL;
+    copied = copied ? before_copies(copied) : NULL;
+    return copied && cw_only_writer(copied) ? &copied->function->statements[copied->writer]
+                                            : writer;
+}
+
+static bool gives_constant(const struct cw_statement *statement)
+{
+    return cw_op_is(statement, "mov") && cw_operand(statement, 1)->count <= 2 &&
+           !cw_base_name(cw_operand(statement, 1));
+}
+
+/* Besides its load, a register may have a constant to fall back on, or be a sum that starts from
+ * the loaded value. Poison that anything else puts there could be laid on the wrong load. */
+static void find_loads(struct cw_function *function)
+{
+    CW_EACH_STATEMENT (statement, function) {
+        struct cw_statement *source = source_of(statement);
+        const struct cw_operand *results = cw_destination(statement);
+        CW_EACH_TOKEN (token, results) {
+            struct cw_name *name = cw_register(token);
+            if (!name || gives_constant(source))
+                continue;
+            if (cw_op_is(source, "ld ldu") && !name->load)
+                name->load = source;
+            else if (cw_op_is(source, "add sub mul mad fma min max"))
+                name->accumulates = true;
+            else
+                name->has_other_source = true;
+        }
+    }
+}
+
+static struct cw_statement *load_of(const struct cw_name *name)
+{
+    struct cw_statement *load = name->has_other_source ? NULL : name->load;
+    return load && load->access_count && may_be_poison(load->accesses) && name->bits == load->bits
+               ? load
+               : NULL;
+}
+
+/* A sum is tested on the way into its loop, since later rounds have their own results in it. NULL
+ * if it is not sure to be computed with then. */
+static struct cw_statement *place_of_test(const struct cw_name *word,
+                                          const struct cw_statement *load, struct cw_statement *use)
+{
+    struct cw_statement *start = &word->function->statements[use->block];
+    if (!word->accumulates)
+        return use;
+    if (use < load)
+        return NULL;
+    if (start->starts_loop && start > load)
+        return start;
+    return !use->is_in_loop || load->is_in_loop ? use : NULL;
+}
+
 struct block {
     struct cw_poison_test *tests[MAX_TESTS_IN_BLOCK];
     uint32_t count;
@@ -108,7 +141,8 @@ static void test_word(struct cw_program *program, struct block *block, struct cw
                       const struct cw_name *word)
 {
     struct cw_statement *load = load_of(word);
-    if (!load)
+    struct cw_statement *place = load ? place_of_test(word, load, use) : NULL;
+    if (!place)
         return;
     struct cw_access *access = load->accesses;
     struct cw_poison_test *test = NULL;
@@ -118,16 +152,18 @@ static void test_word(struct cw_program *program, struct block *block, struct cw
             test = block->tests[i];
         /* In a loop the first load from each origin stands for the others. */
         else if (load->is_in_loop && other->origin.name == access->origin.name &&
-                 other->origin.offset == access->origin.offset && !access->keeps_address)
+                 other->origin.offset == access->origin.offset && !access->poison_test_count)
             return;
     }
     if (!test) {
-        if (access->keeps_address || block->count == MAX_TESTS_IN_BLOCK)
+        if (access->poison_test_count >= (word->accumulates ? MAX_TESTS_OF_A_SUM : 1) ||
+            block->count == MAX_TESTS_IN_BLOCK)
             return;
         test = block->tests[block->count++] = CW_NEW(program->arena, struct cw_poison_test);
-        *test = (struct cw_poison_test){.access = access, .next = use->poison_tests};
-        use->poison_tests = test;
-        access->keeps_address = access->function->tests_poison = true;
+        *test = (struct cw_poison_test){.access = access, .next = place->poison_tests};
+        place->poison_tests = test;
+        access->poison_test_count++;
+        access->function->tests_poison = true;
         access->takes_int32 = takes_int32(use, access);
     }
     for (uint32_t i = 0; i < test->word_count; i++)
@@ -155,6 +191,7 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
         for (uint32_t i = function->statement_count; i--;)
             changed |= observe_inputs(&function->statements[i]);
     }
+    find_loads(function);
     struct block block = {0};
     CW_EACH_STATEMENT (statement, function) {
         if (statement->starts_block)

@@ -55,9 +55,11 @@ struct cw_name {
 
     struct cw_origin origin;
     struct cw_range range;
-    uint8_t zero_bits; /* at the low end, in the same sense as `range` */
-    bool is_observed;  /* its value reaches memory or a branch, and no select can drop it */
-    const struct cw_loop *loop; /* the last that was looked at, of those that write it */
+    uint8_t zero_bits;         /* at the low end, in the same sense as `range` */
+    bool is_observed;          /* its value reaches memory or a branch, and no select can drop it */
+    struct cw_statement *load; /* the first that gives it a value */
+    bool accumulates, has_other_source; /* it also gets results of arithmetic; or anything else */
+    const struct cw_loop *loop;         /* the last that was looked at, of those that write it */
     int32_t writer_in_loop;
     bool is_induction, is_rehearsed;
     uint32_t *array_starts, array_count; /* of a frame: where its arrays begin */
@@ -113,7 +115,7 @@ struct cw_statement {
     uint32_t bits;       /* of the last type among its modifiers */
     enum cw_space space; /* the first among them */
     bool is_negated;     /* its guard */
-    bool is_float, starts_block, starts_span, is_in_loop;
+    bool is_float, starts_block, starts_span, starts_loop, is_in_loop;
     uint32_t block;                        /* its first statement */
     const struct cw_statement *skipped_by; /* the branch that decides on its block, within a span */
     bool runs_if_taken;                    /* that branch leads to its block, and not over it */

@@ -276,6 +276,24 @@ SCENARIO(reads_unwritten)
     EXPECT(out.at(0) == 0);
 }
 
+__global__ void add_rows(int *__restrict__ sums, const int *__restrict__ rows, int count)
+{
+    int sum = sums[rank()]; // at: sums_in_a_loop
+    for (int i = 0; i < count; i++)
+        sum += rows[i * 32 + rank()];
+    sums[rank()] = sum;
+}
+
+SCENARIO(sums_in_a_loop)
+{
+    Array<int> rows(32 * 9, 1), sums(32);
+    add_rows<<<1, 32>>>(sums, rows, 0); // which only copies them
+    if (!bug)
+        OK(cudaMemset(sums, 0, 32 * sizeof(int)));
+    add_rows<<<1, 32>>>(sums, rows, 9);
+    EXPECT(bug || sums.at(0) == 9);
+}
+
 __global__ void make_keys(unsigned *keys, int unwritten)
 {
     if (rank() != unwritten)

@@ -284,6 +284,31 @@ def test_poison_counts_only_if_it_is_computed_with(twin_of, use, tested):
     assert "0x7ffa7fd5" not in twin_of(body)["text"]
 
 
+SUM = "add.f32 %f0, %f0, %f1;"
+
+
+@pytest.mark.parametrize(
+    "middle, order",
+    [
+        (f"L: {SUM} @%p bra L;", "test L"),
+        (f"@%q bra E; L: {SUM} @%p bra L; E: @%q bra F; M: {SUM} @%p bra M; F:", "test L test M"),
+        (f"@%q bra E; {SUM} E:", "test"),
+        (f"L: @%q bra E; {SUM} E: @%p bra L;", "L"),
+        (f"@%q ld.global.f32 %f0, [%b]; L: {SUM} @%p bra L;", "L"),
+        (f"@%q ld.shared.f32 %f0, [s]; L: {SUM} @%p bra L;", "L"),
+    ],
+)
+@pytest.mark.parametrize(
+    "load", ["ld.global.f32 %f0, [%a];", "ld.global.f32 %f2, [%a]; mov.f32 %f0, %f2;"]
+)
+def test_a_sum_is_tested_for_poison_before_its_loop(twin_of, load, middle, order):
+    text = twin_of(f"{load} {middle} st.global.f32 [%a], %f0;", flags=["-p"])["text"]
+    assert (
+        " ".join(re.findall(r"^([LM]|test)\b", re.sub(".*0x7ffa7fd5", "test", text), re.M)) == order
+    )
+    assemble(text)
+
+
 def test_scopes_keep_their_own_registers_and_labels(twin_of):
     wait = "W: ld.volatile.u32 v, [%a]; setp.eq.u32 %p, v, 0; @%p bra W;"
     scope = "{ .reg .pred %p; .reg .b32 v;" + wait + "}"
