@@ -1,10 +1,11 @@
-/* Finds the loads whose values a kernel computes with. Copying, selecting and masking do not count:
- * correct programs do those to padding. */
+/* Finds the loads whose values a kernel computes with, or stages in a shared array that it computes
+ * with. Other copying, selecting and masking do not count: correct programs do those to padding. */
 #include "plan.h"
 
 enum {
     MAX_ROUNDS = 32,
     MAX_TESTS_IN_BLOCK = 32,
+    MAX_STAGED_IN_BLOCK = 2, /* a tile is loaded by many threads, so a few loads stand for all */
     MAX_TESTS_OF_A_SUM = 4 /* an unrolled loop and its remainder may each be the first to use it */
 };
 
@@ -134,7 +135,7 @@ static struct cw_statement *place_of_test(const struct cw_name *word,
 
 struct block {
     struct cw_poison_test *tests[MAX_TESTS_IN_BLOCK];
-    uint32_t count;
+    uint32_t count, staged;
 };
 
 static void test_word(struct cw_program *program, struct block *block, struct cw_statement *use,
@@ -182,6 +183,42 @@ static bool has_atomic(const struct cw_program *program, const char *operation)
     return false;
 }
 
+/* The shared array that an address is in, or NULL. */
+static struct cw_name *shared_array(const struct cw_operand *address)
+{
+    struct cw_origin origin = cw_origin_of(address);
+    return origin.kind == CW_ORIGIN_SYMBOL && origin.name->kind == CW_NAME_ARRAY &&
+                   origin.name->declaration->space == CW_SPACE_SHARED
+               ? origin.name
+               : NULL;
+}
+
+static void find_computed_arrays(const struct cw_function *function)
+{
+    CW_EACH_STATEMENT (statement, function) {
+        for (uint32_t i = 1; i < statement->operand_count && computes(statement); i++) {
+            const struct cw_name *input = cw_plain_register(&statement->operands[i]);
+            const struct cw_statement *load = input ? before_copies(input)->load : NULL;
+            struct cw_name *array = load ? shared_array(cw_operand(load, 1)) : NULL;
+            if (array)
+                array->is_computed_with = true;
+        }
+    }
+}
+
+static void test_staged(struct cw_program *program, struct block *block, struct cw_statement *store)
+{
+    const struct cw_name *array = shared_array(cw_operand(store, 0));
+    const struct cw_operand *values = cw_operand(store, 1);
+    if (!array || !array->is_computed_with || store->guard || block->staged == MAX_STAGED_IN_BLOCK)
+        return;
+    uint32_t count = block->count;
+    CW_EACH_TOKEN (token, values)
+        if (cw_register(token))
+            test_word(program, block, store, before_copies(token->name));
+    block->staged += block->count > count;
+}
+
 static void plan_function(struct cw_program *program, struct cw_function *function,
                           bool writes_bits)
 {
@@ -192,10 +229,13 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
             changed |= observe_inputs(&function->statements[i]);
     }
     find_loads(function);
+    find_computed_arrays(function);
     struct block block = {0};
     CW_EACH_STATEMENT (statement, function) {
         if (statement->starts_block)
-            block.count = 0;
+            block.count = block.staged = 0;
+        if (cw_op_is(statement, "st"))
+            test_staged(program, &block, statement);
         bool is_update = cw_op_is(statement, "atom red") && !cw_has(statement, ".exch .cas .async");
         if (is_update && !(writes_bits && cw_has(statement, ".and .or")) &&
             statement->access_count && may_be_poison(statement->accesses)) {

@@ -61,6 +61,7 @@ struct cw_name {
     bool accumulates, has_other_source; /* it also gets results of arithmetic; or anything else */
     const struct cw_loop *loop;         /* the last that was looked at, of those that write it */
     int32_t writer_in_loop;
+    bool is_computed_with; /* of a shared array: what is loaded from it */
     bool is_induction, is_rehearsed;
     uint32_t *array_starts, array_count; /* of a frame: where its arrays begin */
     UT_hash_handle hh;

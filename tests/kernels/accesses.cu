@@ -294,6 +294,30 @@ SCENARIO(sums_in_a_loop)
     EXPECT(bug || sums.at(0) == 9);
 }
 
+__global__ void add_pairs(const float *in, float *out)
+{
+    __shared__ float tile[64];
+    tile[rank()] = in[rank()]; // at: staged_in_a_tile
+    __syncthreads();
+    out[rank()] = tile[rank()] + tile[rank() ^ 32];
+}
+
+__global__ void mirror(const float *in, float *out)
+{
+    __shared__ float tile[64];
+    tile[rank()] = in[rank()];
+    __syncthreads();
+    out[rank()] = tile[63 - rank()];
+}
+
+SCENARIO(staged_in_a_tile)
+{
+    Array<float> in(64), out(64);
+    OK(cudaMemset(in, 0, 60 * sizeof(float)));
+    (bug ? add_pairs : mirror)<<<1, 64>>>(in, out);
+    EXPECT(out.at(10) == 0);
+}
+
 __global__ void make_keys(unsigned *keys, int unwritten)
 {
     if (rank() != unwritten)

@@ -45,6 +45,7 @@ MARKS = {"past_the_end": "set", "freed_argument": "set", "reads_unwritten": "twi
         ("assertion", FAULT, "error", "fails an assertion: rank() < limit"),
         ("reads_unwritten", "uninitialized-read", "warning", "that nothing has written"),
         ("sums_in_a_loop", "uninitialized-read", "warning", "that nothing has written"),
+        ("staged_in_a_tile", "uninitialized-read", "warning", "that nothing has written"),
         ("accumulates", "uninitialized-read", "error", "that nothing has written"),
         ("a_key_equals_the_pattern", "uninitialized-read", "error", "that nothing has written"),
         ("one_counter_in_a_new_block", "uninitialized-read", "error", "offset 20,000"),

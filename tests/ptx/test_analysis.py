@@ -263,6 +263,9 @@ def test_a_product_is_repeated_only_if_it_was_fused(twin_of, other_use, products
     assert twin_of(body)["text"].count("mul.f32") == products
 
 
+SQUARE_OF_S = "ld.shared.f32 %f2, [s+4]; mul.f32 %f3, %f2, %f2; st.f32 [%b], %f3;"
+
+
 @pytest.mark.parametrize(
     "use, tested",
     [
@@ -270,6 +273,9 @@ def test_a_product_is_repeated_only_if_it_was_fused(twin_of, other_use, products
         ("red.add.f32 [s], %f1;", ["%f1"]),
         ("st.v2.f32 [%b], {%f0, %f1};", []),
         ("add.f32 %f2, %f0, %f0; selp.f32 %f3, %f2, %f4, %p; st.f32 [%b], %f3;", []),
+        ("st.shared.f32 [s], %f1; ld.shared.f32 %f2, [s+4]; st.f32 [%b], %f2;", []),
+        (f"st.shared.v2.f32 [s], {{%f0, %f1}}; {SQUARE_OF_S}", ["%f0", "%f1"]),
+        (f"st.shared.f32 [t], %f1; {SQUARE_OF_S}", []),
         ("atom.exch.b32 %f2, [%b], %f0;", []),
         ("atom.add.u32 %r0, [%b], 1;", ["%cw_old32"]),
         ("red.or.b32 [%b], 1;", ["%cw_old32"]),

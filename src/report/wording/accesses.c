@@ -202,7 +202,7 @@ CW_WORDING(kernel_poison)
               "blocks with.",
               CW_SIGNED(w->finding->address - w->block->address), origin_of(w, &m->access).text);
     if (w->finding->doubted)
-        cw_detail(
-            w, 0,
-            "The kernel computes with them, which is harmless only if that result is never used.");
+        cw_detail(w, 0,
+                  "The kernel computes with them, or stages them in a shared array that it "
+                  "computes with. That is harmless only if nothing that is used depends on them.");
 }
