@@ -98,7 +98,7 @@ bool cw_choose_limit(struct cw_program *program, struct cw_access *access)
         program->partial |= is_wide;
         return false;
     }
-    bool is_array = base && origin.kind == CW_ORIGIN_SYMBOL && origin.name->kind == CW_NAME_ARRAY;
+    bool is_array = base && cw_is_in_array(origin);
     if (is_wide && !is_array)
         return choose_global(program, access);
 

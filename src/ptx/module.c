@@ -200,6 +200,17 @@ struct cw_symbol *cw_find_symbol(struct cw_ptx_module *module, struct cw_unit *u
     return linked ? linked : own;
 }
 
+bool cw_has_namesake(const struct cw_ptx_module *module, const struct cw_symbol *symbol)
+{
+    for (struct cw_unit *unit = module->units; unit; unit = unit->next) {
+        const struct cw_symbol *other = find_in_unit(unit, &symbol->name);
+        if (other && other != symbol && other->is_defined &&
+            !(other->is_linked && symbol->is_linked))
+            return true;
+    }
+    return false;
+}
+
 struct cw_symbol *cw_find_kernel(struct cw_ptx_module *module, const char *name)
 {
     struct cw_token token = {.text = name, .length = (uint32_t)strlen(name)};

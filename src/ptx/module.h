@@ -61,6 +61,8 @@ unsigned cw_target_of(const char *text);
 /* The definition if there is one, else the unit's declaration, else NULL. */
 struct cw_symbol *cw_find_symbol(struct cw_ptx_module *module, struct cw_unit *unit,
                                  const struct cw_token *name);
+/* Two linked files may each keep a symbol of one name private. */
+bool cw_has_namesake(const struct cw_ptx_module *module, const struct cw_symbol *symbol);
 struct cw_symbol *cw_find_kernel(struct cw_ptx_module *module, const char *name);
 /* The text that a list of bytes such as `104, 105, 0` spells. */
 const char *cw_spell(struct cw_arena *arena, const char *bytes, uint64_t skipped);

@@ -24,7 +24,7 @@ static bool is_pointer(struct cw_origin origin)
     return origin.kind >= CW_ORIGIN_ARGUMENT && origin.kind <= CW_ORIGIN_POINTER;
 }
 
-static bool is_array(struct cw_origin origin)
+bool cw_is_in_array(struct cw_origin origin)
 {
     return origin.kind == CW_ORIGIN_SYMBOL && origin.name->kind == CW_NAME_ARRAY;
 }
@@ -54,7 +54,7 @@ static struct cw_origin join(struct cw_origin a, struct cw_origin b)
         return a.kind ? a : b;
     if (cw_same_origin(a, b))
         return a.kind < b.kind ? a : b;
-    if (is_array(a) && is_array(b) && a.name == b.name) /* two arrays of one frame */
+    if (cw_is_in_array(a) && cw_is_in_array(b) && a.name == b.name) /* two arrays of one frame */
         return (struct cw_origin){.kind = a.kind, .name = a.name};
     if (a.kind == b.kind && !is_named(a))
         return a;
@@ -88,7 +88,7 @@ static struct cw_origin difference(struct cw_origin a, struct cw_origin b)
     if (b.kind >= CW_ORIGIN_ARGUMENT)
         return as(CW_ORIGIN_DISTANCE, b);
     /* A pointer into the array may have been through memory, and then this is a length. */
-    if (is_array(a) && b.kind == CW_ORIGIN_OPAQUE)
+    if (cw_is_in_array(a) && b.kind == CW_ORIGIN_OPAQUE)
         return as(CW_ORIGIN_DISTANCE, a);
     if (b.kind == CW_ORIGIN_INTEGER || a.kind >= CW_ORIGIN_ARGUMENT)
         return a;
@@ -104,7 +104,7 @@ static struct cw_origin scaled(struct cw_origin a, struct cw_origin b)
 /* A frame can be named only by the call that owns it. */
 static struct cw_origin passed(struct cw_origin origin)
 {
-    if (is_array(origin) && origin.name->declaration->space == CW_SPACE_LOCAL)
+    if (cw_is_in_array(origin) && origin.name->declaration->space == CW_SPACE_LOCAL)
         return (struct cw_origin){.kind = CW_ORIGIN_UNCHECKED};
     return origin;
 }
@@ -163,7 +163,7 @@ static struct cw_name *starts_array(const struct cw_statement *statement)
     struct cw_origin frame = cw_origin_of(pointer);
     bool starts = cw_op_is(statement, "add") && cw_has(statement, ".u64") &&
                   cw_plain_register(pointer) && cw_is_among(pointer->tokens, "%SP %SPL") &&
-                  offset->kind == CW_OPERAND_INTEGER && is_array(frame) && !frame.offset &&
+                  offset->kind == CW_OPERAND_INTEGER && cw_is_in_array(frame) && !frame.offset &&
                   (uint64_t)offset->value < frame.name->declaration->bytes;
     return starts ? frame.name : NULL;
 }
@@ -206,7 +206,7 @@ static struct cw_origin computed(const struct cw_statement *statement, const str
     if (cw_op_is(statement, "xor")) {
         /* It may switch between two arrays, but not leave dynamic shared memory. */
         struct cw_origin both = sum(a, b);
-        bool stays = !both.kind || (is_array(both) && cw_is_dynamic_shared(both.name));
+        bool stays = !both.kind || (cw_is_in_array(both) && cw_is_dynamic_shared(both.name));
         return stays ? both : join(both, integer);
     }
     if (cw_op_is(statement, "cvta"))
@@ -217,7 +217,7 @@ static struct cw_origin computed(const struct cw_statement *statement, const str
     if (cw_op_is(statement, "cvt")) {
         bool is_whole =
             statement->bits == 64 && result->bits == 64 && !cw_has(statement, ".u32 .s32");
-        bool fits = is_array(a) || a.kind == CW_ORIGIN_POINTER;
+        bool fits = cw_is_in_array(a) || a.kind == CW_ORIGIN_POINTER;
         return !a.kind || ((is_whole || fits) && !cw_has(statement, ".u16 .s16 .u8 .s8"))
                    ? a
                    : scaled(a, integer);

@@ -187,8 +187,7 @@ static bool has_atomic(const struct cw_program *program, const char *operation)
 static struct cw_name *shared_array(const struct cw_operand *address)
 {
     struct cw_origin origin = cw_origin_of(address);
-    return origin.kind == CW_ORIGIN_SYMBOL && origin.name->kind == CW_NAME_ARRAY &&
-                   origin.name->declaration->space == CW_SPACE_SHARED
+    return cw_is_in_array(origin) && origin.name->declaration->space == CW_SPACE_SHARED
                ? origin.name
                : NULL;
 }
@@ -196,7 +195,9 @@ static struct cw_name *shared_array(const struct cw_operand *address)
 static void find_computed_arrays(const struct cw_function *function)
 {
     CW_EACH_STATEMENT (statement, function) {
-        for (uint32_t i = 1; i < statement->operand_count && computes(statement); i++) {
+        if (!computes(statement))
+            continue;
+        for (uint32_t i = 1; i < statement->operand_count; i++) {
             const struct cw_name *input = cw_plain_register(&statement->operands[i]);
             const struct cw_statement *load = input ? before_copies(input)->load : NULL;
             struct cw_name *array = load ? shared_array(cw_operand(load, 1)) : NULL;

@@ -32,19 +32,6 @@ static bool is_compilers_constant(const struct cw_symbol *symbol)
     return is_known;
 }
 
-/* The driver is asked for a variable by its name, which two linked files may each keep private. */
-static bool has_namesake(const struct cw_ptx_module *module, const struct cw_symbol *symbol)
-{
-    for (const struct cw_unit *unit = module->units; unit; unit = unit->next) {
-        const struct cw_symbol *other;
-        HASH_FIND(hh, unit->symbols, symbol->name.text, symbol->name.length, other);
-        if (other && other != symbol && other->is_defined &&
-            !(other->is_linked && symbol->is_linked))
-            return true;
-    }
-    return false;
-}
-
 static void classify_variable(struct cw_program *program, struct cw_name *name)
 {
     const struct cw_symbol *symbol = name->symbol;
@@ -60,7 +47,8 @@ static void classify_variable(struct cw_program *program, struct cw_name *name)
     } else if (is_compilers_constant(symbol)) {
         name->kind = CW_NAME_COPY;
         name->index = program->copy_count++;
-    } else if (has_namesake(program->module, symbol)) {
+    } else if (cw_has_namesake(program->module, symbol)) {
+        /* The driver is asked for a variable by its name alone. */
         cw_fail(program->arena, CW_PTX_UNSUPPORTED, "one of several variables called %.*s",
                 CW_TEXT(&name->word));
     } else {

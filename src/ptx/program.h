@@ -226,5 +226,6 @@ bool cw_is_dynamic_shared(const struct cw_name *name);
 void cw_find_flow(struct cw_arena *arena, struct cw_function *function);
 void cw_find_origins(struct cw_program *program);
 struct cw_origin cw_origin_of(const struct cw_operand *operand);
+bool cw_is_in_array(struct cw_origin origin);
 bool cw_same_origin(struct cw_origin a, struct cw_origin b);
 void cw_find_ranges(struct cw_program *program);

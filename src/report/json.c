@@ -78,6 +78,13 @@ void cw_add_number(json_t *object, const char *key, uint64_t number)
                   cw_number_at(object, key) + (number > INT64_MAX ? INT64_MAX : number));
 }
 
+json_t *cw_array_at(json_t *object, const char *key)
+{
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
 json_t *cw_object_at(json_t *object, const char *key)
 {
     if (!json_is_object(json_object_get(object, key)))

@@ -18,7 +18,8 @@ bool cw_text_is(const json_t *object, const char *key, const char *text);
 void cw_set_text(json_t *object, const char *key, const char *text);
 void cw_set_number(json_t *object, const char *key, uint64_t number);
 void cw_add_number(json_t *object, const char *key, uint64_t number);
-/* The member, which is added as an empty object if it is missing. */
+/* The member, which is added as an empty array or object if it is missing. */
+json_t *cw_array_at(json_t *object, const char *key);
 json_t *cw_object_at(json_t *object, const char *key);
 
 /* Walks an array: CW_EACH (frame, stack) { ... } */

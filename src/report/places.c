@@ -139,8 +139,10 @@ uint64_t cw_mistake_hash(const json_t *finding)
 
 bool cw_mistake_hash_covers(uint64_t stored, const json_t *finding)
 {
+    if (!stored)
+        return true;
     uint64_t hash = cw_mistake_hash(finding);
-    return !stored || !hash || stored == hash || stored == mistake_hash_as(finding, "error");
+    return !hash || stored == hash || stored == mistake_hash_as(finding, "error");
 }
 
 bool cw_is_same_place(struct cw_place_hashes a, struct cw_place_hashes b)

@@ -20,6 +20,10 @@ def play_twin(folder, name, form, *flags, **options):
     return play(folder, source_of(name), name, form, *flags, **ON_STAND_IN, **options)
 
 
+def twin_fires(folder, name, rule, **options):
+    return fires(folder, source_of(name), name, rule, **ON_STAND_IN, **options)
+
+
 @pytest.mark.parametrize(
     "name, rule, severity, text",
     [
@@ -66,7 +70,7 @@ def play_twin(folder, name, form, *flags, **options):
     ],
 )
 def test_mistake_and_twin(tmp_path, name, rule, severity, text):
-    result, finding = fires(tmp_path, source_of(name), name, rule, **ON_STAND_IN)
+    result, finding = twin_fires(tmp_path, name, rule)
     assert text in result.stderr and finding["severity"] == severity, result.stderr
     sites = [side["site"] for side in finding.get("sides", [finding])]
     assert ("poke.cu", 7) in map(place, sites)
@@ -138,13 +142,13 @@ def test_no_twin_is_loaded_while_the_device_is_held_up(tmp_path):
     ],
 )
 def test_a_fault_is_not_laid_on_the_twins_before_it(tmp_path, name):
-    _, finding = fires(tmp_path, source_of(name), name, OVERFLOW, **ON_STAND_IN)
+    _, finding = twin_fires(tmp_path, name, OVERFLOW)
     assert finding["kernel"] == "closed"
 
 
 def test_a_twin_that_stops_with_no_report_is_told_from_those_before_it(tmp_path):
     name = "twin_stops_after_twins"
-    _, finding = fires(tmp_path, source_of(name), name, "kernel-fault", **ON_STAND_IN)
+    _, finding = twin_fires(tmp_path, name, "kernel-fault")
     assert marked(name) in [place(frame) for frame in finding["stack"] if "file" in frame]
 
 
@@ -172,7 +176,7 @@ def test_a_warning_of_a_race_does_not_stand_for_an_error(tmp_path):
 
 def test_new_memory_is_filled_while_another_device_is_busy(tmp_path):
     name, env = "unwritten_beside_a_busy_device", {"CUWARDEN_STANDIN_DEVICES": 2}
-    fires(tmp_path, source_of(name), name, "uninitialized-read", env=env, **ON_STAND_IN)
+    twin_fires(tmp_path, name, "uninitialized-read", env=env)
 
 
 @pytest.mark.parametrize(
@@ -180,5 +184,5 @@ def test_new_memory_is_filled_while_another_device_is_busy(tmp_path):
     [("overrun_after_many_launches", OVERFLOW), ("freed_in_a_shared_lane", "use-after-free")],
 )
 def test_a_twin_keeps_its_line_beside_a_stream_that_is_held_up(tmp_path, name, rule):
-    _, finding = fires(tmp_path, source_of(name), name, rule, **ON_STAND_IN)
+    _, finding = twin_fires(tmp_path, name, rule)
     assert place(finding["site"]) == ("poke.cu", 7)

@@ -11,18 +11,13 @@ enum {
     VERSION = 1
 };
 
-static json_t *list_at(json_t *object, const char *key)
-{
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, json_array());
-    return json_object_get(object, key);
-}
-
 /* In a fixed order, and each once. */
 static void add_mistake(json_t *entry, uint64_t hash)
 {
+    if (!hash)
+        return;
     g_autofree char *text = g_strdup_printf("%016" G_GINT64_MODIFIER "x", hash);
-    json_t *mistakes = list_at(entry, "mistakes");
+    json_t *mistakes = cw_array_at(entry, "mistakes");
     size_t place = 0;
     CW_EACH (mistake, mistakes)
         place += g_strcmp0(json_string_value(mistake), text) < 0;
@@ -67,8 +62,8 @@ static json_t *entries_by_place(const json_t *findings, bool to_match)
         }
         cw_add_number(entry, "bytes", cw_number_at(finding, "bytes"));
         if (to_match)
-            json_array_append(list_at(entry, "findings"), finding);
-        else if (cw_mistake_hash(finding))
+            json_array_append(cw_array_at(entry, "findings"), finding);
+        else
             add_mistake(entry, cw_mistake_hash(finding));
     }
     return entries;
@@ -170,7 +165,7 @@ static json_t *group_by_fingerprint(const json_t *entries)
 {
     json_t *groups = json_object();
     CW_EACH (entry, entries)
-        json_array_append(list_at(groups, cw_text_at(entry, "fingerprint")), entry);
+        json_array_append(cw_array_at(groups, cw_text_at(entry, "fingerprint")), entry);
     return groups;
 }
 

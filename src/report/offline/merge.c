@@ -65,13 +65,6 @@ static void merge_finding(json_t *report, GHashTable *known, json_t *finding, co
     add_process_to(first, process, index);
 }
 
-static json_t *libraries_of(json_t *summary)
-{
-    if (!json_is_array(json_object_get(summary, "libraries")))
-        json_object_set_new(summary, "libraries", json_array());
-    return json_object_get(summary, "libraries");
-}
-
 static void take_findings(json_t *report, GHashTable *known, json_t *process, size_t index,
                           struct cw_policy *policy)
 {
@@ -83,7 +76,7 @@ static void take_findings(json_t *report, GHashTable *known, json_t *process, si
         uint64_t bytes = cw_number_at(finding, "bytes"), blocks = cw_number_at(finding, "blocks");
         const char *owner = is_leak ? cw_policy_owner(policy, finding) : NULL;
         if (owner) {
-            cw_add_to_library(libraries_of(summary), owner, bytes, blocks);
+            cw_add_to_library(cw_array_at(summary, "libraries"), owner, bytes, blocks);
             continue;
         }
         cw_filter_apply(&policy->filter, finding);
@@ -238,12 +231,12 @@ void cw_merge_processes(json_t *report, struct cw_policy *policy)
     json_object_update_missing_new(
         summary, json_pack("{si si si}", "lost_events", 0, "leaked_bytes", 0, "leaked_blocks", 0));
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    json_t *libraries = libraries_of(summary), *outliers = json_array();
+    json_t *libraries = cw_array_at(summary, "libraries"), *outliers = json_array();
     CW_EACH (process, processes) {
         take_findings(report, known, process, process_index, policy);
         take_notes(report, process);
         add_totals(summary, json_object_get(process, "summary"));
-        CW_EACH (library, libraries_of(json_object_get(process, "summary")))
+        CW_EACH (library, cw_array_at(json_object_get(process, "summary"), "libraries"))
             cw_add_to_library(libraries, cw_text_at(library, "name"),
                               cw_number_at(library, "bytes"), cw_number_at(library, "blocks"));
     }
