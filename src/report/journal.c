@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio_ext.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -26,29 +26,15 @@ static void own_path(const struct cw_journal *journal, const char *suffix, char 
              suffix);
 }
 
-json_t *cw_journal_line(const struct cw_journal *journal, const char *type, json_t *record)
+void cw_journal_add_members(const struct cw_journal *journal, const char *type, json_t *record,
+                            struct cw_buffer *text)
 {
-    json_t *whole = json_pack("{si ss sI ss}", "version", CW_JOURNAL_VERSION, "process",
-                              journal->process, "line", (json_int_t)journal->lines, "type", type);
-    if (!json_object_update_new(whole, record))
-        return whole;
-    json_decref(whole);
-    return NULL;
-}
-
-/* Not json_dumps, whose result belongs to an allocator that the program may have replaced. */
-static char *to_text(json_t *whole, size_t *size)
-{
-    char *line = NULL;
-    FILE *out = whole ? open_memstream(&line, size) : NULL;
-    if (out)
-        __fsetlocking(out, FSETLOCKING_BYCALLER); /* or each token would take its lock */
-    bool failed = !out || json_dumpf(whole, out, JSON_COMPACT) || fputc('\n', out) < 0;
-    failed |= out && fclose(out);
-    json_decref(whole);
-    if (failed)
-        free(line);
-    return failed ? NULL : line;
+    cw_buffer_add_members(text, json_pack("{si ss sI ss}", "version", CW_JOURNAL_VERSION, "process",
+                                          journal->process, "line", (json_int_t)journal->lines,
+                                          "type", type));
+    if (json_object_size(record))
+        cw_buffer_add_text(text, ",");
+    cw_buffer_add_members(text, record);
 }
 
 /* A process may give up root at any time. True if it has just moved to the spare folder. */
@@ -64,25 +50,21 @@ static bool move_if_locked_out(struct cw_journal *journal)
     return true;
 }
 
-static void append(struct cw_journal *journal, const char *line, size_t size, bool may_wait)
+static void append_line(struct cw_journal *journal, bool may_wait)
 {
-    size_t total = journal->unwritten_size + size;
-    char *grown =
-        journal->unwritten_size < UNWRITTEN_MAX ? realloc(journal->unwritten, total) : NULL;
-    if (grown) {
-        memcpy(grown + journal->unwritten_size, line, size);
-        journal->unwritten = grown;
-        journal->unwritten_size = total;
-    }
-    if (!journal->unwritten || (may_wait && journal->unwritten_size < BATCH_BYTES))
+    struct cw_buffer *unwritten = &journal->unwritten;
+    unwritten->failed = false; /* a line that was dropped leaves a gap in the numbers */
+    if (unwritten->size < UNWRITTEN_MAX)
+        cw_buffer_add(unwritten, journal->line.bytes, journal->line.size);
+    if (!unwritten->bytes || (may_wait && unwritten->size < BATCH_BYTES))
         return;
     char path[PATH_MAX];
     move_if_locked_out(journal);
     own_path(journal, CW_JOURNAL_SUFFIX, path);
-    size_t done = cw_safe_write_file(path, O_APPEND, journal->unwritten, journal->unwritten_size);
-    journal->unwritten_size -= done;
-    journal->failure = journal->unwritten_size ? errno : 0;
-    memmove(journal->unwritten, journal->unwritten + done, journal->unwritten_size);
+    size_t done = cw_safe_write_file(path, O_APPEND, unwritten->bytes, unwritten->size);
+    unwritten->size -= done;
+    journal->failure = unwritten->size ? errno : 0;
+    memmove(unwritten->bytes, unwritten->bytes + done, unwritten->size);
     if (journal->failure && access(path, F_OK)) {
         snprintf(path, sizeof path, "%s/" CW_INTACT_FILE, journal->folder);
         unlink(path);
@@ -94,16 +76,18 @@ void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record
     /* Leaks come all at once at the exit, and the last line then takes them along. */
     bool may_wait = cw_finding_has(record, CW_IS_LEAK);
     journal->lines++;
-    size_t size;
-    char *line = to_text(cw_journal_line(journal, type, record), &size);
-    if (!line)
+    struct cw_buffer *line = &journal->line;
+    cw_buffer_reset(line);
+    cw_buffer_add_text(line, "{");
+    cw_journal_add_members(journal, type, record, line);
+    cw_buffer_add_text(line, "}\n");
+    if (line->failed)
         return;
     if (journal->folder)
-        append(journal, line, size, may_wait);
-    line[size - 1] = '\0';
+        append_line(journal, may_wait);
+    line->bytes[line->size - 1] = '\0';
     if (journal->mirror)
-        journal->mirror(line);
-    free(line);
+        journal->mirror(line->bytes);
 }
 
 static json_t *command_line(void)
@@ -176,7 +160,8 @@ void cw_journal_close(struct cw_journal *journal)
 {
     free(journal->folder);
     free(journal->spare_folder);
-    free(journal->unwritten);
+    free(journal->line.bytes);
+    free(journal->unwritten.bytes);
 }
 
 size_t cw_journal_count_earlier(const char *folder)

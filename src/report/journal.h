@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "report/json.h"
+#include "report/buffer.h"
 
 enum {
     CW_JOURNAL_VERSION = 1
@@ -26,16 +26,18 @@ struct cw_journal {
     void (*mirror)(const char *line);
     char process[128]; /* empty until the first line */
     uint64_t lines;
-    char *unwritten; /* goes out with a later line */
-    size_t unwritten_size;
-    int failure; /* errno of the last write, if it failed */
+    struct cw_buffer line;      /* the latest, whose room the next one uses */
+    struct cw_buffer unwritten; /* goes out with a later line */
+    int failure;                /* errno of the last write, if it failed */
 };
 
 /* Writes the first line, unless that is done. */
 void cw_journal_begin(struct cw_journal *journal, const char *level);
-/* Both take the record over. The second only puts it behind the members that every line has. */
+/* Both take the record over. The second only adds it to `text`, behind the members that every
+ * line has. */
 void cw_journal_add(struct cw_journal *journal, const char *type, json_t *record);
-json_t *cw_journal_line(const struct cw_journal *journal, const char *type, json_t *record);
+void cw_journal_add_members(const struct cw_journal *journal, const char *type, json_t *record,
+                            struct cw_buffer *text);
 /* Where the status file belongs now, and the draft that replaces it. */
 void cw_journal_status_paths(struct cw_journal *journal, char path[PATH_MAX], char draft[PATH_MAX]);
 void cw_journal_close(struct cw_journal *journal);

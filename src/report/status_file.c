@@ -27,35 +27,6 @@ struct cw_stack_text {
     char bytes[];
 };
 
-static int add_bytes(const char *bytes, size_t size, void *data)
-{
-    struct cw_status_text *text = data;
-    if (!text->failed && text->size + size > text->room) {
-        size_t room = 2 * (text->size + size);
-        char *grown = realloc(text->bytes, room);
-        text->failed = !grown;
-        if (grown)
-            *text = (struct cw_status_text){grown, text->size, room, false};
-    }
-    if (text->failed)
-        return -1;
-    memcpy(text->bytes + text->size, bytes, size);
-    text->size += size;
-    return 0;
-}
-
-static void add(struct cw_status_text *text, const char *string)
-{
-    add_bytes(string, strlen(string), text);
-}
-
-/* Without its braces. Takes the object over. */
-static void add_members(struct cw_status_text *text, json_t *object)
-{
-    text->failed |= json_dump_callback(object, add_bytes, text, JSON_COMPACT | JSON_EMBED) != 0;
-    json_decref(object);
-}
-
 static void forget_stacks(struct cw_status_file *status)
 {
     struct cw_stack_text *kept = status->stacks;
@@ -68,15 +39,15 @@ static void forget_stacks(struct cw_status_file *status)
 
 static void add_stack(struct cw_status_file *status, uint32_t id, const struct cw_stack *stack)
 {
-    struct cw_status_text *text = &status->text;
+    struct cw_buffer *text = &status->text;
     struct cw_stack_text *kept;
     HASH_FIND(hh, status->stacks, &id, sizeof id, kept);
     if (kept) {
-        add_bytes(kept->bytes, kept->size, text);
+        cw_buffer_add(text, kept->bytes, kept->size);
         return;
     }
     size_t start = text->size;
-    add_members(text, cw_raw_stack_json(stack));
+    cw_buffer_add_members(text, cw_raw_stack_json(stack));
     if (text->failed || !(kept = malloc(sizeof *kept + text->size - start)))
         return;
     kept->id = id;
@@ -92,31 +63,31 @@ static void add_stack(struct cw_status_file *status, uint32_t id, const struct c
 void cw_status_begin(struct cw_status_file *status, const struct cw_journal *journal,
                      json_t *record)
 {
-    struct cw_status_text *text = &status->text;
-    text->size = 0;
-    text->failed = status->written = false;
-    add(text, OPENING);
+    struct cw_buffer *text = &status->text;
+    cw_buffer_reset(text);
+    status->written = false;
+    cw_buffer_add_text(text, OPENING);
     for (int i = 0; i < TIME_WIDTH; i++)
-        add(text, " ");
-    add(text, ",");
-    add_members(text, cw_journal_line(journal, "status", record));
-    add(text, ",\"holdings\":[");
+        cw_buffer_add_text(text, " ");
+    cw_buffer_add_text(text, ",");
+    cw_journal_add_members(journal, "status", record, text);
+    cw_buffer_add_text(text, ",\"holdings\":[");
 }
 
 void cw_status_add_holding(struct cw_status_file *status, json_t *holding, uint32_t stack_id,
                            const struct cw_stack *stack)
 {
-    struct cw_status_text *text = &status->text;
-    add(text, text->failed || text->bytes[text->size - 1] == '[' ? "{" : ",{");
-    add_members(text, holding);
-    add(text, ",\"addresses\":{");
+    struct cw_buffer *text = &status->text;
+    cw_buffer_add_text(text, text->failed || text->bytes[text->size - 1] == '[' ? "{" : ",{");
+    cw_buffer_add_members(text, holding);
+    cw_buffer_add_text(text, ",\"addresses\":{");
     add_stack(status, stack_id, stack);
-    add(text, "}}");
+    cw_buffer_add_text(text, "}}");
 }
 
 void cw_status_end(struct cw_status_file *status)
 {
-    add(&status->text, "]}\n");
+    cw_buffer_add_text(&status->text, "]}\n");
 }
 
 static bool write_time(const struct cw_status_file *status)
@@ -132,7 +103,7 @@ static bool write_time(const struct cw_status_file *status)
 
 void cw_status_write(struct cw_status_file *status)
 {
-    struct cw_status_text *text = &status->text;
+    struct cw_buffer *text = &status->text;
     if (!text->size || text->failed)
         return;
     char now[32];

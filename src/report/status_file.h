@@ -5,14 +5,8 @@
 #include "model/stack.h"
 #include "report/journal.h"
 
-struct cw_status_text {
-    char *bytes;
-    size_t size, room;
-    bool failed;
-};
-
 struct cw_status_file {
-    struct cw_status_text text;
+    struct cw_buffer text;
     struct cw_stack_text *stacks;
     bool written; /* the file has `text` */
     char path[PATH_MAX], draft[PATH_MAX];

@@ -14,6 +14,8 @@ enum {
 struct cw_symbols {
     struct cw_locations locations;
     struct cw_patterns owners;
+    /* Frames are gathered here, since malloc is slow to give and take back so large a block. */
+    struct cw_frames *gathered;
 };
 
 struct cw_symbols *cw_symbols_open(const struct cw_symbols_config *config, char *error,
@@ -39,6 +41,7 @@ void cw_symbols_close(struct cw_symbols *symbols)
         return;
     cw_locations_clear(&symbols->locations);
     cw_patterns_clear(&symbols->owners);
+    free(symbols->gathered);
     free(symbols);
 }
 
@@ -179,7 +182,9 @@ static const char *owner_of_site(const struct cw_symbols *symbols, const struct 
 
 struct cw_frames *cw_symbols_frames(struct cw_symbols *symbols, const struct cw_stack *stack)
 {
-    struct cw_frames *out = malloc(sizeof *out + sizeof *out->frames * 3 * FRAMES_MAX);
+    struct cw_frames *out = symbols->gathered;
+    if (!out)
+        out = symbols->gathered = calloc(1, sizeof *out + sizeof *out->frames * 3 * FRAMES_MAX);
     if (!out)
         return NULL;
     *out = (struct cw_frames){0};
@@ -193,8 +198,10 @@ struct cw_frames *cw_symbols_frames(struct cw_symbols *symbols, const struct cw_
     if (!walk.owner_known && stack->script_count)
         out->owner = script_owner(symbols, stack);
 
-    struct cw_frames *fitted = realloc(out, sizeof *out + out->count * sizeof *out->frames);
-    out = fitted ? fitted : out;
+    size_t size = sizeof *out + out->count * sizeof *out->frames;
+    if (!(out = malloc(size)))
+        return NULL;
+    memcpy(out, symbols->gathered, size);
     out->site = find_site(out);
     out->owner = out->owner ? out->owner : owner_of_site(symbols, out->site);
     if (out->site && !out->site->line && !out->site->library && !cw_frame_is_third_party(out->site))
