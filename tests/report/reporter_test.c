@@ -256,6 +256,7 @@ static void a_line_of_any_length_is_whole(void **state)
         assert_true(line && cw_text_is(line, "text", text));
         json_decref(line);
     }
+    cw_journal_close(&journal);
 }
 
 static void a_journal_that_cannot_start_removes_the_marker(void **state)
