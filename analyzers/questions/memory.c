@@ -117,11 +117,6 @@ void cw_memory_step(struct cw_memory_analysis *analysis, const struct cw_replay_
     }
 }
 
-static bool agree_on(const json_t *a, const json_t *b, const char *key)
-{
-    return json_equal(json_object_get(a, key), json_object_get(b, key));
-}
-
 static bool ends_with(const json_t *stack, const json_t *outer)
 {
     if (json_array_size(stack) < json_array_size(outer))
@@ -129,8 +124,8 @@ static bool ends_with(const json_t *stack, const json_t *outer)
     size_t inner = json_array_size(stack) - json_array_size(outer);
     CW_EACH (frame, outer) {
         const json_t *own = json_array_get(stack, inner + frame_index);
-        if (!agree_on(own, frame, "offset") &&
-            !(agree_on(own, frame, "file") && agree_on(own, frame, "line")))
+        if (!cw_agree_on(own, frame, "offset") &&
+            !(cw_agree_on(own, frame, "file") && cw_agree_on(own, frame, "line")))
             return false;
     }
     return true;

@@ -12,16 +12,11 @@ static json_t *copy_of(const json_t *from, const char *const *keys)
     return object;
 }
 
-static bool agree(const json_t *a, const json_t *b, const char *key)
-{
-    return json_equal(json_object_get(a, key), json_object_get(b, key));
-}
-
 static bool is_child(const json_t *processes, const json_t *process)
 {
     CW_EACH (other, processes)
         if (cw_number_at(other, "pid") == cw_number_at(process, "parent") &&
-            agree(other, process, "host"))
+            cw_agree_on(other, process, "host"))
             return true;
     return false;
 }
@@ -33,8 +28,8 @@ static void blame(const json_t *processes, const json_t *run, json_t *menu)
     bool has_rank = json_is_integer(json_object_get(run, "rank"));
     size_t found = 0, index = 0;
     CW_EACH (process, failure ? processes : NULL) {
-        if (agree(run, process, "rank") && (has_rank || agree(run, process, "command")) &&
-            !is_child(processes, process)) {
+        if (cw_agree_on(run, process, "rank") &&
+            (has_rank || cw_agree_on(run, process, "command")) && !is_child(processes, process)) {
             found++;
             index = process_index;
         }

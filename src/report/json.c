@@ -62,6 +62,11 @@ bool cw_text_is(const json_t *object, const char *key, const char *text)
     return !strcmp(cw_text_at(object, key), text);
 }
 
+bool cw_agree_on(const json_t *a, const json_t *b, const char *key)
+{
+    return json_equal(json_object_get(a, key), json_object_get(b, key));
+}
+
 void cw_set_text(json_t *object, const char *key, const char *text)
 {
     json_object_set_new(object, key, cw_json_text(text));

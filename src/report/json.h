@@ -14,6 +14,8 @@ const char *cw_text_at(const json_t *object, const char *key);
 uint64_t cw_number_at(const json_t *object, const char *key);
 bool cw_flag_at(const json_t *object, const char *key);
 bool cw_text_is(const json_t *object, const char *key, const char *text);
+/* False if either lacks the member. */
+bool cw_agree_on(const json_t *a, const json_t *b, const char *key);
 
 void cw_set_text(json_t *object, const char *key, const char *text);
 void cw_set_number(json_t *object, const char *key, uint64_t number);

@@ -24,20 +24,15 @@ static bool is_accepted(const json_t *line)
     return json_object_get(line, "suppressed_by") || json_object_get(line, "baselined");
 }
 
-static bool same_stack(const json_t *a, const json_t *b)
-{
-    return json_equal(json_object_get(a, "stack"), json_object_get(b, "stack"));
-}
-
 /* A detail without a stack is about the line that the finding was at. */
 static json_t *details_that_remain(const json_t *finding, const json_t *first)
 {
     json_t *details = json_array();
     CW_EACH (detail, json_object_get(finding, "details")) {
-        bool remains = json_object_get(detail, "stack") ? !same_stack(detail, first)
-                                                        : same_stack(finding, first);
+        bool remains = json_object_get(detail, "stack") ? !cw_agree_on(detail, first, "stack")
+                                                        : cw_agree_on(finding, first, "stack");
         CW_EACH (line, json_object_get(finding, "lines"))
-            remains &= !is_accepted(line) || !same_stack(detail, line);
+            remains &= !is_accepted(line) || !cw_agree_on(detail, line, "stack");
         if (remains)
             json_array_append(details, detail);
     }

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "report/reporter_state.h"
 
@@ -104,12 +106,6 @@ static bool is_shown(struct cw_reporter *reporter, const struct cw_snapshot *sna
     return true;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
 static struct cw_status_source source_of(const struct cw_reporter *reporter,
                                          const struct cw_snapshot *snapshot)
 {
@@ -120,8 +116,9 @@ static struct cw_status_source source_of(const struct cw_reporter *reporter,
         source.occurrences += mistake->count;
     for (size_t i = 0; i < snapshot->holding_count; i++) {
         const struct cw_holding *holding = &snapshot->holdings[i];
-        uint64_t hash = mix(source.holdings_hash, (uint64_t)holding->stack << 32 | holding->kind);
-        source.holdings_hash = mix(mix(hash, holding->live.count), holding->live.bytes);
+        uint64_t words[] = {holding->stack, holding->kind, holding->live.count,
+                            holding->live.bytes};
+        source.holdings_hash = XXH3_64bits_withSeed(words, sizeof words, source.holdings_hash);
     }
     return source;
 }

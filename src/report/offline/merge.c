@@ -36,7 +36,7 @@ static void add_figures(json_t *sum, const json_t *part)
 static void merge_line(json_t *lines, json_t *line)
 {
     CW_EACH (known, lines) {
-        if (json_equal(json_object_get(known, "stack"), json_object_get(line, "stack"))) {
+        if (cw_agree_on(known, line, "stack")) {
             add_figures(known, line);
             return;
         }
