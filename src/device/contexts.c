@@ -22,6 +22,34 @@ struct cw_context *cw_context_of(uint64_t handle)
     return context;
 }
 
+uint64_t cw_context_behind(uint64_t handle)
+{
+    const struct cw_context *context = cw_context_of(handle);
+    return context && context->green ? context->share_of : handle;
+}
+
+uint64_t cw_current_context(void)
+{
+    return cw_context_behind(cw_current_handle());
+}
+
+struct cw_stream_facts cw_describe_stream(uint64_t stream)
+{
+    struct cw_stream_facts facts = {cw_current_context(), cw_current_device(), true};
+    if (stream <= CW_STREAM_PER_THREAD)
+        return facts;
+    unsigned flags;
+    CUcontext context;
+    if (!cw_driver.cuStreamGetFlags((CUstream)stream, &flags))
+        facts.blocking = !(flags & CU_STREAM_NON_BLOCKING);
+    if (!cw_driver.cuStreamGetCtx((CUstream)stream, &context) &&
+        cw_context_behind((uint64_t)context) != facts.context) {
+        facts.context = cw_context_behind((uint64_t)context);
+        facts.device = CW_NO_DEVICE;
+    }
+    return facts;
+}
+
 static struct cw_context *vacant_or_new(void)
 {
     struct cw_context *context = cw_contexts;
@@ -79,6 +107,7 @@ void cw_context_ended(uint64_t handle)
     context->mailbox_state = CW_MAILBOX_CLOSED;
     if (!context->primary)
         context->handle = 0;
+    context->green = NULL;
     cw_unlock();
 }
 
@@ -95,6 +124,34 @@ uint64_t cw_primary_context(int device)
         context = context->next;
     cw_unlock();
     return context ? context->handle : 0;
+}
+
+void cw_context_note_green(CUgreenCtx green, int device)
+{
+    CUcontext handle, primary;
+    /* The green context holds the primary one, so this neither starts nor ends that. */
+    if (!cw_driver.cuCtxFromGreenCtx || cw_driver.cuCtxFromGreenCtx(&handle, green) ||
+        cw_driver.cuDevicePrimaryCtxRetain(&primary, device))
+        return;
+    cw_driver.cuDevicePrimaryCtxRelease_v2(device);
+    cw_context_note_primary((uint64_t)primary, device);
+    cw_lock();
+    struct cw_context *context = vacant_or_new();
+    if (context) {
+        context->device = device;
+        context->share_of = (uint64_t)primary;
+        context->green = green;
+        context->handle = (uint64_t)handle;
+    }
+    cw_unlock();
+}
+
+struct cw_context *cw_context_of_green(CUgreenCtx green)
+{
+    struct cw_context *context = green ? cw_contexts : NULL;
+    while (context && context->green != green)
+        context = context->next;
+    return context;
 }
 
 struct cw_saved_context cw_context_enter(const struct cw_context *context)

@@ -19,6 +19,11 @@ struct cw_context {
     bool primary; /* such a context keeps its handle when it ends */
     atomic_bool alive;
 
+    /* A green context is a share of a primary context's multiprocessors. Memory and modules stay
+     * the primary one's, so its entry only leads there, and is never `alive`. */
+    _Atomic(CUgreenCtx) green;
+    _Atomic uint64_t share_of;
+
     /* See mailbox.h. */
     _Atomic int mailbox_state;
     struct cw_mailbox *mailbox;
@@ -42,6 +47,10 @@ extern _Atomic(struct cw_context *) cw_contexts;
 
 /* NULL if it is not in the table. */
 struct cw_context *cw_context_of(uint64_t handle);
+/* For a green context's handle that of its primary context, and any other as it is. */
+uint64_t cw_context_behind(uint64_t handle);
+/* The handle behind the calling thread's, or 0. */
+uint64_t cw_current_context(void);
 /* The calling thread's, which is added if need be. NULL if it has none. */
 struct cw_context *cw_context_current(void);
 /* 0 stands for the current context. CW_NO_DEVICE if it cannot be told. */
@@ -50,6 +59,10 @@ void cw_context_ended(uint64_t handle);
 
 void cw_context_note_primary(uint64_t handle, int device);
 uint64_t cw_primary_context(int device);
+void cw_context_note_green(CUgreenCtx green, int device);
+struct cw_context *cw_context_of_green(CUgreenCtx green);
+
+struct cw_stream_facts cw_describe_stream(uint64_t stream);
 
 /* cuwarden's own calls go between these two: in the given context, and unseen by stream captures.
  * NULL stays in the current context. */

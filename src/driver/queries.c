@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "driver/driver.h"
-#include "driver/green_contexts.h"
 
 struct cw_driver cw_driver;
 
@@ -28,11 +27,6 @@ uint64_t cw_current_handle(void)
 {
     CUcontext context = NULL;
     return cw_driver.cuCtxGetCurrent(&context) ? 0 : (uint64_t)context;
-}
-
-uint64_t cw_current_context(void)
-{
-    return cw_context_behind(cw_current_handle());
 }
 
 int cw_current_device(void)
@@ -85,23 +79,6 @@ struct cw_stream_key cw_stream_key(uint64_t stream)
     if (stream == CW_STREAM_PER_THREAD)
         key.thread = thread ? thread : (thread = (uint32_t)gettid());
     return key;
-}
-
-struct cw_stream_facts cw_describe_stream(uint64_t stream)
-{
-    struct cw_stream_facts facts = {cw_current_context(), cw_current_device(), true};
-    if (stream <= CW_STREAM_PER_THREAD)
-        return facts;
-    unsigned flags;
-    CUcontext context;
-    if (!cw_driver.cuStreamGetFlags((CUstream)stream, &flags))
-        facts.blocking = !(flags & CU_STREAM_NON_BLOCKING);
-    if (!cw_driver.cuStreamGetCtx((CUstream)stream, &context) &&
-        cw_context_behind((uint64_t)context) != facts.context) {
-        facts.context = cw_context_behind((uint64_t)context);
-        facts.device = CW_NO_DEVICE;
-    }
-    return facts;
 }
 
 void cw_count_captures(int change)

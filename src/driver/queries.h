@@ -7,9 +7,8 @@
 /* False if the program has no driver open. */
 bool cw_driver_open(void *(*lookup)(void *library, const char *symbol));
 
-/* 0 if the thread has none. Only the first tells a green context from its primary one. */
+/* The thread's context, which may be a green one; 0 if it has none. */
 uint64_t cw_current_handle(void);
-uint64_t cw_current_context(void);
 int cw_current_device(void);
 
 enum cw_whereabouts cw_locate(uint64_t address, int *device);
@@ -19,7 +18,6 @@ bool cw_has_sync_memops(const struct cw_move_op *move);
 /* The default streams differ by context, and the per-thread one by thread. 0 gives a key of zeros.
  */
 struct cw_stream_key cw_stream_key(uint64_t stream);
-struct cw_stream_facts cw_describe_stream(uint64_t stream);
 
 /* No stream is asked about unless some capture is under way. */
 void cw_count_captures(int change);

@@ -6,7 +6,6 @@
 
 #include "device/contexts.h"
 #include "driver/driver.h"
-#include "driver/green_contexts.h"
 #include "hooks/ops.h"
 #include "hooks/static_runtime.h"
 #include "process/lifecycle.h"
@@ -122,22 +121,21 @@ CW_CUSTOM_HOOK(cuGreenCtxCreate, (CUgreenCtx *, out), (CUdevResourceDesc, resour
                (CUdevice, device), (unsigned, flags))
 {
     int status = cw_forward(entry);
-    uint64_t primary = status ? 0 : cw_green_context_made(*a->out, a->device);
-    if (primary)
-        cw_context_note_primary(primary, a->device);
+    if (!status)
+        cw_context_note_green(*a->out, a->device);
     return status;
 }
 
 /* It releases its primary context. */
 CW_CUSTOM_HOOK(cuGreenCtxDestroy, (CUgreenCtx, green))
 {
-    int device = cw_green_context_device(a->green);
-    if (device < 0)
+    const struct cw_context *context = cw_context_of_green(a->green);
+    if (!context)
         return cw_forward(entry);
     struct cw_step step = {.complete = ask_whether_ended};
-    ends_context(&step.op, cw_primary_context(device), device);
+    ends_context(&step.op, context->share_of, context->device);
     int status = cw_perform(entry, &step, 1);
     if (!status)
-        cw_green_context_ended(a->green);
+        cw_context_ended(context->handle);
     return status;
 }

@@ -1,5 +1,5 @@
 /* Streams and events. The calls that wait are traced; the rest only move a stream's clock. */
-#include "driver/green_contexts.h"
+#include "device/contexts.h"
 #include "driver/queries.h"
 #include "hooks/ops.h"
 

@@ -1,6 +1,7 @@
 /* __device__, __constant__ and __managed__ variables. Only the runtime knows which one a host
  * address stands for, but it asks the driver for it inside every call, so these are checked late.
  */
+#include "device/contexts.h"
 #include "device/kernels.h"
 #include "driver/queries.h"
 #include "hooks/ops.h"
