@@ -240,6 +240,14 @@ extern "C" void set_argument(cudaGraphExec_t exec, void *address)
     REQUIRE(!cuGraphExecKernelNodeSetParams(exec, node, &kernel));
 }
 
+extern "C" void enable_last(cudaGraphExec_t exec, bool enabled)
+{
+    CUgraphNode nodes[2];
+    size_t count = 2;
+    REQUIRE(!cuGraphGetNodes(latest, nodes, &count) &&
+            !cuGraphNodeSetEnabled(exec, nodes[count - 1], enabled));
+}
+
 extern "C" void replay(cudaGraphExec_t exec)
 {
     OK(cudaGraphLaunch(exec, current));

@@ -242,6 +242,7 @@ def test_what_only_looks_like_a_stale_replay_is_quiet(job, name, flags):
         ("stale_after_a_new_argument", "use-after-free", "error"),
         ("stale_after_an_update", "use-after-free", "error"),
         ("stale_beside_a_changed_node", "use-after-free", "error"),
+        ("stale_once_enabled_again", "use-after-free", "error"),
         ("stale_second_operand", "use-after-free", "error"),
         ("stale_struct", "use-after-free", "warning"),
     ],

@@ -28,7 +28,7 @@ struct tie {
 
 struct tied_graph {
     uint64_t handle;
-    uint64_t deaths; /* at the last launch that found nothing */
+    uint64_t deaths; /* at the last launch that found all of its tensors live */
     struct tie *ties;
     size_t count, room;
     UT_hash_handle hh;
@@ -93,7 +93,8 @@ static void add_tie(const struct tying *tying, struct tie tie)
 /* A struct's unused words hold whatever was on the stack, unless all of it is pointers. And the
  * start of one tensor is the end of the one before, of which a kernel may be given both ends, also
  * as a pair. */
-static bool is_certain(const struct cw_kernel_call *call, const struct cw_pointer *pointer)
+static bool is_certain(const struct cw_kernel *kernel, const struct cw_kernel_call *call,
+                       const struct cw_pointer *pointer)
 {
     const struct cw_block *before = tensor_at(pointer->address - 1);
     bool may_be_end = false;
@@ -104,9 +105,9 @@ static bool is_certain(const struct cw_kernel_call *call, const struct cw_pointe
         may_be_end |=
             before && cw_block_end(before) == pointer->address && other->address == before->address;
     }
-    for (unsigned i = 0; pointer->in_struct && i < call->kernel->count; i++) {
-        if (call->kernel->parameters[i].index == pointer->argument)
-            return call->kernel->parameters[i].size == pointer_bytes &&
+    for (unsigned i = 0; pointer->in_struct && i < kernel->count; i++) {
+        if (kernel->parameters[i].index == pointer->argument)
+            return kernel->parameters[i].size == pointer_bytes &&
                    !(may_be_end && pointer_bytes == 2 * sizeof pointer->address);
     }
     return !may_be_end;
@@ -118,13 +119,15 @@ static void tie_nodes(const struct tying *tying, const struct cw_graph *graph,
 {
     for (size_t node = 0; node < graph->call_count; node++) {
         const struct cw_kernel_call *call = &graph->calls[node];
-        if (!call->kernel || (change && !cw_changes_kernel(change, graph, node)))
+        const struct cw_kernel *kernel = graph->kernel_nodes[node].kernel;
+        if (!kernel || (change && !cw_changes_kernel(change, graph, node)))
             continue;
         for (unsigned i = 0; i < call->pointer_count; i++) {
             const struct cw_pointer *pointer = &call->pointers[i];
             if (tensor_at(pointer->address))
-                add_tie(tying, (struct tie){NULL, pointer->address, call->kernel->symbol,
-                                            pointer->argument, is_certain(call, pointer), node});
+                add_tie(tying,
+                        (struct tie){NULL, pointer->address, kernel->symbol, pointer->argument,
+                                     is_certain(kernel, call, pointer), node});
         }
     }
     for (size_t node = 0; node < graph->node_count; node++) {
@@ -201,37 +204,26 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
     deaths++;
 }
 
-/* The program may have disabled the node since. */
-static bool is_still_used(const struct tie *tie, const struct cw_step *steps, size_t count)
+static bool is_enabled(const struct tie *tie, const struct cw_graph *nodes)
 {
-    const struct cw_launch_op *launch = &steps->op.launch;
-    for (const struct cw_kernel_call *call = launch->calls;
-         tie->kernel && call < launch->calls + launch->call_count; call++) {
-        for (unsigned i = 0; call->kernel && i < call->pointer_count; i++) {
-            if (call->pointers[i].address == tie->address)
-                return true;
-        }
-    }
-    for (const struct cw_step *step = steps; !tie->kernel && step < steps + count; step++) {
-        if (cw_op_is_move(&step->op) && (step->op.move.to.region.address == tie->address ||
-                                         step->op.move.from.region.address == tie->address))
-            return true;
-    }
-    return false;
+    return tie->kernel ? nodes->calls[tie->node].kernel != NULL : !nodes->nodes[tie->node].disabled;
 }
 
-static const struct tie *find_stale(const struct cw_step *steps, size_t count)
+static const struct tie *find_stale(const struct cw_op *launch)
 {
-    struct tied_graph *graph = tied(steps->op.address);
+    struct tied_graph *graph = tied(launch->address);
     const struct tie *stale = NULL;
-    if (!graph || graph->deaths == deaths)
+    bool any_died = false; /* also in a disabled node, which the program may enable again */
+    if (!graph || !launch->launch.graph || graph->deaths == deaths)
         return NULL;
     for (const struct tie *tie = graph->ties; tie < graph->ties + graph->count; tie++) {
-        if (tie->tensor->facts.freed && (!stale || tie->certain > stale->certain) &&
-            is_still_used(tie, steps, count))
+        if (!tie->tensor->facts.freed)
+            continue;
+        any_died = true;
+        if ((!stale || tie->certain > stale->certain) && is_enabled(tie, launch->launch.graph))
             stale = tie;
     }
-    if (!stale)
+    if (!any_died)
         graph->deaths = deaths;
     return stale;
 }
@@ -250,7 +242,7 @@ static void before(struct cw_step *steps, size_t count)
     tie_graph(op->address, 0); /* another thread may have made it */
     struct cw_finding finding = {.call = op->call, .stack = op->stack, .range = op->range};
     cw_lock();
-    const struct tie *stale = find_stale(steps, count);
+    const struct tie *stale = find_stale(op);
     if (stale) {
         const struct cw_block *next = tensor_at(stale->address);
         CW_FOUND(&finding, stale_replay, stale->argument,

@@ -15,7 +15,7 @@ c10, cache = ctypes.CDLL(sys.argv[1]), ctypes.CDLL(sys.argv[2])
 for name in ["make_tensor", "backward", "end_capture", "use_new_stream"]:
     getattr(cache, name).restype = c_void_p
 cache.make_tensor.argtypes = [c_size_t, c_bool]
-cache.launch.argtypes = [c_void_p, c_bool]
+cache.launch.argtypes = cache.enable_last.argtypes = [c_void_p, c_bool]
 cache.download.argtypes = cache.launch_on_range.argtypes = [c_void_p, c_size_t]
 for name in ["drop_tensor", "replay", "fill", "end_capture"]:
     getattr(cache, name).argtypes = [c_void_p]
@@ -341,6 +341,24 @@ def stale_second_operand():
     graph = cache.end_capture(None)
     if BUG:
         del right  # died
+    cache.replay(graph)  # use
+
+
+def stale_once_enabled_again():
+    first = Tensor(1001)
+    tensor = Tensor(1001)  # made
+    address = tensor.address
+    cache.begin_capture()
+    cache.launch(first.address, False)
+    cache.launch(address, False)
+    graph = cache.end_capture(None)
+    cache.enable_last(graph, False)
+    del tensor  # died
+    successor = Tensor(1001)
+    assert successor.address == address
+    cache.set_argument(graph, address)
+    cache.replay(graph)
+    cache.enable_last(graph, BUG)
     cache.replay(graph)  # use
 
 
