@@ -230,6 +230,23 @@ static void end_applying(struct aftermath *aftermath)
         cw_note(true, "the LTTng session kept the program waiting, so tracing was stopped");
 }
 
+static bool is_wait_node(const struct cw_step *step)
+{
+    return step->op.item && step->op.kind == CW_OP_ORDER && step->op.order.what == CW_AWAIT;
+}
+
+/* A graph's waits are listed right behind its launch, and its kernels come after them. */
+static void apply_steps(struct cw_step *steps, size_t count, struct cw_stream_key stream,
+                        struct aftermath *aftermath)
+{
+    size_t next = 1;
+    for (; next < count && is_wait_node(&steps[next]); next++)
+        apply(&steps[next], stream, steps->state.began, aftermath);
+    apply(steps, stream, steps->state.began, aftermath);
+    for (; next < count; next++)
+        apply(&steps[next], stream, steps->state.began, aftermath);
+}
+
 static void apply_call(struct cw_step *steps, size_t count, int status, uint64_t end,
                        bool began_checked)
 {
@@ -247,10 +264,10 @@ static void apply_call(struct cw_step *steps, size_t count, int status, uint64_t
         cw_judge_all_after(steps, count);
     if (traced)
         cw_emitter_begin(&aftermath.emitter, call, status, steps->state.start, end);
-    if (!happens)
+    if (happens)
+        apply_steps(steps, status ? 1 : count, stream, &aftermath);
+    else
         cw_emit_captured(&aftermath.emitter, call);
-    for (struct cw_step *step = steps; happens && step < steps + (status ? 1 : count); step++)
-        apply(step, stream, steps->state.began, &aftermath);
     struct cw_moment moment = {0};
     if (stream.handle && call->kind == CW_OP_LAUNCH)
         moment = cw_order_latest(&model->order, call->lane);

@@ -131,8 +131,6 @@ static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
 static void take_launches(const struct cw_op *op)
 {
     uint64_t number = 0, checked = model->totals.kernels_checked, listed = 0;
-    if (op->launch.graph)
-        cw_graph_races_await(op->launch.graph, op->lane);
     for (const struct cw_launch *launch; (launch = cw_launch_next(op, &number)); listed++)
         take_launch(op, launch);
     model->totals.kernels_unchecked += listed - (model->totals.kernels_checked - checked);

@@ -146,16 +146,6 @@ void cw_graph_races_find(struct cw_graph *graph, CUgraph source)
     free(search.handles);
 }
 
-void cw_graph_races_await(const struct cw_graph *graph, int lane)
-{
-    for (const struct cw_node *node = graph->nodes; node < graph->nodes + graph->node_count;
-         node++) {
-        const struct cw_op *op = &node->step.op;
-        if (!node->disabled && op->kind == CW_OP_ORDER && op->order.what == CW_AWAIT)
-            cw_order_wait(&cw_process.model.order, lane, op->address);
-    }
-}
-
 static void stamp(struct cw_party *party, const struct cw_op *launch)
 {
     party->side.call = launch->call;

@@ -20,8 +20,6 @@ void cw_graphs_before_launch(struct cw_graph *graph, CUstream stream);
 
 /* graph_races.c. The first needs no lock, the others the model's. */
 void cw_graph_races_find(struct cw_graph *graph, CUgraph source);
-/* Its kernels come after its waits for events, which are later steps of the launch. */
-void cw_graph_races_await(const struct cw_graph *graph, int lane);
 void cw_graph_races_queue(struct cw_graph *graph, const struct cw_op *launch);
 /* Those that the change concerns, or with NULL all. */
 void cw_graph_races_drop(struct cw_graph *graph, const struct cw_graph_change *change);
