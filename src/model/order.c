@@ -163,6 +163,15 @@ bool cw_order_is_gated(const struct cw_order *order, int lane)
     return is_behind_unfinished(order, lane, true);
 }
 
+/* A host function counts as finished once it has started, so this takes the tick behind it. */
+void cw_order_note_host_work(struct cw_order *order, int lane, bool gates)
+{
+    uint64_t tick = cw_order_issue(order, lane, CW_PLAIN_WORK).tick;
+    order->lanes[lane].host_work = tick;
+    if (gates)
+        order->lanes[lane].gate = tick;
+}
+
 void cw_order_assume(struct cw_order *order, int lane, int other)
 {
     join(order->lanes[lane].clock, order->lanes[other].clock, order->lane_count, order->now);

@@ -33,8 +33,10 @@ struct cw_lane {
     uint64_t clock[CW_LANES]; /* the last tick of each lane that its next op comes after */
     uint64_t opaque;          /* its last kernel, callback or outside wait */
     uint64_t opaque_done;     /* when the host learnt that this had finished */
-    uint64_t gate;   /* the tick behind its last callback or outside wait, if that is noted */
-    uint64_t signal; /* its last op that a poller could notice */
+    /* See cw_order_note_host_work. */
+    uint64_t host_work; /* the tick behind its last such work */
+    uint64_t gate;      /* and behind the last that could hold it up */
+    uint64_t signal;    /* its last op that a poller could notice */
 };
 
 struct cw_recorded_event;
@@ -79,6 +81,8 @@ bool cw_order_is_held(const struct cw_order *order, int lane);
 /* The same for callbacks and outside waits alone, with which a program holds a stream on purpose.
  */
 bool cw_order_is_gated(const struct cw_order *order, int lane);
+/* The lane's latest op may write host memory or wait for the CPU; with `gates`, on purpose. */
+void cw_order_note_host_work(struct cw_order *order, int lane, bool gates);
 /* As if the lane had waited for the other one. */
 void cw_order_assume(struct cw_order *order, int lane, int other);
 

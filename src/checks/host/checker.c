@@ -75,13 +75,9 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
     if (opaque)
         cw_unwritten_forgive_all();
     if (opaque || may_write_host(op))
-        cw_sources_look_away(op->lane);
+        cw_sources_see_opaque(op->lane, waits_outside || may_hold_its_stream(op));
     else if (writes)
         cw_sources_see_move(op);
-    /* That is the tick which cw_sources_look_away has put behind it. */
-    struct cw_order *order = &cw_process.model.order;
-    if (waits_outside || may_hold_its_stream(op))
-        order->lanes[op->lane].gate = cw_order_latest(order, op->lane).tick;
 }
 
 static void after(struct cw_step *steps, size_t count)

@@ -33,8 +33,6 @@ struct watch {
 /* All of this is under the model's lock. */
 static struct watch watches[WATCHES_MAX];
 static atomic_uint watch_count;
-/* In each lane, the last work that could change any source, or wait for the CPU to. */
-static uint64_t blind_until[CW_LANES];
 
 static struct cw_time_share budget;
 static atomic_uint writers; /* threads between cw_sources_expect_write and the end of their call */
@@ -97,10 +95,9 @@ void cw_sources_forget(uint64_t first, uint64_t end)
 }
 
 /* What comes behind a copy in its own lane cannot disturb it. */
-void cw_sources_look_away(int lane)
+void cw_sources_see_opaque(int lane, bool gates)
 {
-    /* A host function counts as finished once it has started, so this is the tick behind it. */
-    blind_until[lane] = cw_order_issue(order, lane, CW_PLAIN_WORK).tick;
+    cw_order_note_host_work(order, lane, gates);
     for (unsigned i = watch_count; i--;) {
         if (watches[i].moment.lane != lane)
             drop(i);
@@ -114,7 +111,7 @@ static bool only_cpu_can_change(const struct cw_resolved *source)
     bool within_reach = chunk ? chunk->device_knows_it || chunk->flags & CU_MEMHOSTALLOC_DEVICEMAP
                               : cw_host_is_mapped(source->block->address);
     for (int i = 0; i < order->lane_count; i++) {
-        if (blind_until[i] > order->host[i] ||
+        if (order->lanes[i].host_work > order->host[i] ||
             (within_reach && order->lanes[i].opaque > order->host[i]))
             return false;
     }
@@ -182,7 +179,7 @@ void cw_sources_see_move(struct cw_op *op)
     const struct cw_resolved *to = &move.sides[0], *from = &move.sides[1];
     enum cw_side_kind destination = cw_resolved_kind(to);
     if (destination == CW_SIDE_PINNED && !to->has_span) {
-        cw_sources_look_away(op->lane);
+        cw_sources_see_opaque(op->lane, false);
         forget(0, UINT64_MAX);
     } else if (destination == CW_SIDE_PINNED) {
         forget(to->span.first, to->span.end);

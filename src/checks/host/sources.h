@@ -15,5 +15,5 @@ void cw_sources_forget(uint64_t first, uint64_t end);
 
 /* With the lock held, for a copy or fill that has just been applied. */
 void cw_sources_see_move(struct cw_op *op);
-/* With the lock held. The lane's latest work may write host memory, or wait for the CPU to. */
-void cw_sources_look_away(int lane);
+/* With the lock held, for work that cw_order_note_host_work describes. */
+void cw_sources_see_opaque(int lane, bool gates);
