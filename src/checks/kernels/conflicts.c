@@ -236,6 +236,12 @@ static struct cw_race_side side_of(const struct cw_party *party, const struct fo
     return side;
 }
 
+/* Such a pair earns at most a warning, whatever its footprints show. */
+static bool is_only_suspected(const struct cw_conflict *conflict)
+{
+    return is_blind(&conflict->first) || is_blind(&conflict->second) || conflict->may_be_ordered;
+}
+
 static void describe(const struct cw_conflict *conflict, const struct footprint *a,
                      const struct footprint *b, enum certainty certainty,
                      struct cw_finding *finding)
@@ -314,7 +320,8 @@ void cw_conflicts_judge(void)
         struct cw_moment first = conflict->first.moment, second = conflict->second.moment;
         struct explained *until = &explained_until[first.lane][second.lane];
         struct cw_finding finding;
-        if (first.tick > until->by_error && judge(conflict, &finding) &&
+        uint64_t explained = is_only_suspected(conflict) ? until->by_any : until->by_error;
+        if (first.tick > explained && judge(conflict, &finding) &&
             (!finding.doubted || first.tick > until->by_any)) {
             cw_defer(&found, &finding);
             *until =
