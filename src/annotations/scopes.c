@@ -167,13 +167,7 @@ void cw_scopes_excuse(const char *name)
 
 static void destroy(struct cw_scope *scope)
 {
-    struct cw_scope_block *block = scope->new_blocks;
-    HASH_CLEAR(hh, scope->new_blocks);
-    while (block) {
-        struct cw_scope_block *next = block->hh.next;
-        free(block);
-        block = next;
-    }
+    CW_TABLE_DESTROY(scope->new_blocks, free);
     free(scope);
 }
 

@@ -25,13 +25,7 @@ struct cw_site *cw_site_for(struct cw_site **sites, uint32_t stack, enum cw_memo
 
 void cw_sites_clear(struct cw_site **sites)
 {
-    struct cw_site *site = *sites;
-    HASH_CLEAR(hh, *sites);
-    while (site) {
-        struct cw_site *next = site->hh.next;
-        free(site);
-        site = next;
-    }
+    CW_TABLE_DESTROY(*sites, free);
 }
 
 /* A rise comes after some work, so that a set-up loop is one rise in all. */

@@ -230,15 +230,10 @@ void cw_locations_miss_line(struct cw_locations *locations, const struct cw_fram
     }
 }
 
-static void free_addresses(struct address *table)
+static void free_address(struct address *address)
 {
-    struct address *address = table;
-    HASH_CLEAR(hh, table);
-    for (struct address *next; address; address = next) {
-        next = address->hh.next;
-        free(address->frames);
-        free(address);
-    }
+    free(address->frames);
+    free(address);
 }
 
 void cw_locations_clear(struct cw_locations *locations)
@@ -247,13 +242,8 @@ void cw_locations_clear(struct cw_locations *locations)
         locations->modules = module->next;
         if (module->binary)
             locations->config.debuginfo()->close(module->binary);
-        free_addresses(module->addresses);
+        CW_TABLE_DESTROY(module->addresses, free_address);
     }
     json_decref(locations->recalled);
-    struct cw_kept_text *kept = locations->texts;
-    HASH_CLEAR(hh, locations->texts);
-    for (struct cw_kept_text *next; kept; kept = next) {
-        next = kept->hh.next;
-        free(kept);
-    }
+    CW_TABLE_DESTROY(locations->texts, free);
 }

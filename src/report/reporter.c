@@ -63,25 +63,20 @@ struct cw_reporter *cw_reporter_open(const struct cw_reporter_config *config, ch
     return NULL;
 }
 
+static void free_mistake(struct cw_reported *mistake)
+{
+    json_decref(mistake->unfinished);
+    free(mistake);
+}
+
 void cw_reporter_close(struct cw_reporter *reporter)
 {
     if (!reporter)
         return;
     CW_ENTER_REPORTER;
-    struct cw_reported *mistake = reporter->mistakes;
-    HASH_CLEAR(hh, reporter->mistakes);
     HASH_CLEAR(by_id, reporter->mistakes_by_id);
-    for (struct cw_reported *next; mistake; mistake = next) {
-        next = mistake->hh.next;
-        json_decref(mistake->unfinished);
-        free(mistake);
-    }
-    struct cw_stack_owner *owner = reporter->owners;
-    HASH_CLEAR(hh, reporter->owners);
-    for (struct cw_stack_owner *next; owner; owner = next) {
-        next = owner->hh.next;
-        free(owner);
-    }
+    CW_TABLE_DESTROY(reporter->mistakes, free_mistake);
+    CW_TABLE_DESTROY(reporter->owners, free);
     json_decref(reporter->notes);
     cw_filter_clear(&reporter->filter);
     cw_symbols_close(reporter->symbols);

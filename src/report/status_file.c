@@ -27,16 +27,6 @@ struct cw_stack_text {
     char bytes[];
 };
 
-static void forget_stacks(struct cw_status_file *status)
-{
-    struct cw_stack_text *kept = status->stacks;
-    HASH_CLEAR(hh, status->stacks);
-    for (struct cw_stack_text *next; kept; kept = next) {
-        next = kept->hh.next;
-        free(kept);
-    }
-}
-
 static void add_stack(struct cw_status_file *status, uint32_t id, const struct cw_stack *stack)
 {
     struct cw_buffer *text = &status->text;
@@ -54,7 +44,7 @@ static void add_stack(struct cw_status_file *status, uint32_t id, const struct c
     kept->size = text->size - start;
     memcpy(kept->bytes, text->bytes + start, kept->size);
     if (HASH_COUNT(status->stacks) == STACKS_KEPT)
-        forget_stacks(status);
+        CW_TABLE_DESTROY(status->stacks, free);
     HASH_ADD(hh, status->stacks, id, sizeof id, kept);
     if (!kept->hh.tbl)
         free(kept);
@@ -120,6 +110,6 @@ void cw_status_write(struct cw_status_file *status)
 
 void cw_status_close(struct cw_status_file *status)
 {
-    forget_stacks(status);
+    CW_TABLE_DESTROY(status->stacks, free);
     free(status->text.bytes);
 }
