@@ -121,6 +121,87 @@ SCENARIO(the_other_half)
     memset(download.target + download.bytes, 1, download.bytes);
 }
 
+// Downloads 64 rows of 1 KiB, and calls `meanwhile` before the wait if `is_early`, or else after
+// it.
+template <class Work>
+static void download_rows(char *target, size_t pitch, bool is_early, Work meanwhile)
+{
+    const size_t width = 1024, height = 64;
+    Array<char> source(width * height, 5);
+    Stream stream;
+    Gate gate(stream, like_a_kernel());
+    OK(cudaMemcpy2DAsync(target, pitch, source, width, width, height, D2H, stream));
+    if (is_early)
+        meanwhile();
+    gate.open_and_wait();
+    if (!is_early)
+        meanwhile();
+    EXPECT(target[(height - 1) * pitch] == 5);
+}
+
+SCENARIO(rows_without_gaps)
+{
+    char *target = pinned(64 << 10);
+    download_rows(target, 1024, bug, [&] {
+        (void)*(volatile char *)&target[9000]; // at: rows_without_gaps
+    });
+    OK(cudaFreeHost(target));
+}
+
+SCENARIO(between_the_rows)
+{
+    char *target = pinned(128 << 10);
+    download_rows(target, 2048, true, [&] { memset(target + 8192 + 1024, 1, 1024); });
+    OK(cudaFreeHost(target));
+}
+
+SCENARIO(registered_target)
+{
+    std::vector<char> target(64 << 10);
+    OK(cudaHostRegister(target.data(), target.size(), 0));
+    download_rows(target.data(), 1024, bug, [&] {
+        (void)*(volatile char *)&target[9000]; // at: registered_target
+    });
+    OK(cudaHostUnregister(target.data()));
+}
+
+SCENARIO(beside_a_registered_target)
+{
+    alignas(4096) static char whole[(64 << 10) + 200];
+    OK(cudaHostRegister(whole, sizeof whole, 0));
+    download_rows(whole + 100, 1024, true, [&] { whole[99] = whole[sizeof whole - 100] = 1; });
+    OK(cudaHostUnregister(whole));
+}
+
+// Nothing waits for this download, which is over by the time the stack is used again.
+static __attribute__((noinline)) void *download_to_a_local(const Array<char> &source,
+                                                           cudaStream_t stream)
+{
+    char target[64 << 10];
+    void *volatile address = target;
+    OK(cudaHostRegister(target, sizeof target, 0));
+    OK(cudaMemcpyAsync(target, source, sizeof target, D2H, stream));
+    sleep(1);
+    return address; // NOLINT(clang-analyzer-core.StackAddressEscape)
+}
+
+static void descend(int frames)
+{
+    volatile char frame[512] = {};
+    if (frames)
+        descend(frames - 1);
+    EXPECT(!frame[0]);
+}
+
+SCENARIO(registered_on_the_stack)
+{
+    Array<char> source(64 << 10, 5);
+    Stream stream;
+    void *target = download_to_a_local(source, stream);
+    descend(200);
+    OK(cudaHostUnregister(target));
+}
+
 // The slot of a ring is the CPU's until that lets the stream go on.
 SCENARIO(behind_a_host_function)
 {

@@ -44,6 +44,8 @@ def test_correct_programs(tmp_path, name):
     "name",
     [
         "read_too_early",
+        "rows_without_gaps",
+        "registered_target",
         "written_to_a_file",
         "written_with_flags",
         "sent_in_a_batch",
@@ -70,7 +72,14 @@ def test_a_batch_that_happened_to_finish_is_a_warning(tmp_path, gpu):
 
 @everywhere
 @pytest.mark.parametrize(
-    "name", ["the_other_half", "behind_a_host_function", "behind_a_wait_for_a_value"]
+    "name",
+    [
+        "the_other_half",
+        "between_the_rows",
+        "beside_a_registered_target",
+        "behind_a_host_function",
+        "behind_a_wait_for_a_value",
+    ],
 )
 def test_what_is_still_the_cpus(tmp_path, gpu, name):
     assert_clean(play(tmp_path, "buffers.cu", name, "ok", gpu=gpu, runtime="shared"))
@@ -85,6 +94,12 @@ def test_a_handler_that_is_installed_past_the_hooks_stays(tmp_path, gpu):
 @everywhere
 def test_a_thread_that_blocks_its_signals_survives_its_race(tmp_path, gpu):
     assert_clean(play(tmp_path, "buffers.cu", "signals_blocked", "bug", gpu=gpu, runtime="shared"))
+
+
+@everywhere
+def test_a_stack_is_never_protected(tmp_path, gpu):
+    name = "registered_on_the_stack"
+    assert_clean(play(tmp_path, "buffers.cu", name, "ok", gpu=gpu, runtime="shared"))
 
 
 def test_a_crash_is_still_a_crash(tmp_path):

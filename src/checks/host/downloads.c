@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "checks/host/host.h"
 #include "checks/zones/chunks.h"
 #include "model/internal.h"
 #include "process/findings.h"
@@ -86,20 +87,37 @@ static void on_touch(unsigned slot, uint64_t address, uint64_t instruction)
     cw_unlock();
 }
 
-/* Only pages with nothing else of the program's on them: another touch there would be right, and
- * might come from a thread or a system call that cannot take the fault. */
-static struct cw_interval pages_of(const struct cw_chunk *chunk, const struct cw_span *span)
+/* The target, with any padding beside it that is cuwarden's or a cache's. */
+static struct cw_interval with_padding(const struct cw_resolved *to)
 {
+    const struct cw_chunk *chunk = cw_chunk_of(to->block);
+    const struct cw_span *span = &to->span;
+    if (!chunk || !cw_chunk_owns(chunk, span->first) || span->end > cw_chunk_block_end(chunk))
+        return (struct cw_interval){span->first, span->end};
     const struct cw_block *tensor = cw_registry_piece(&model->registry, chunk->block, span->first);
     bool is_last = span->end == cw_chunk_block_end(chunk) ||
                    (tensor && tensor->life != CW_FREED && span->end == cw_block_end(tensor) &&
                     span->end + tensor->rounding >= cw_chunk_block_end(chunk));
-    uint64_t first = span->first == chunk->address ? chunk->base : span->first,
-             end = is_last ? chunk->base + chunk->size : span->end;
-    struct cw_interval whole = {(first + PAGE - 1) / PAGE * PAGE, end / PAGE * PAGE};
-    uint64_t lowest = span->first / PAGE * PAGE, highest = (span->end + PAGE - 1) / PAGE * PAGE;
+    return (struct cw_interval){span->first == chunk->address ? chunk->base : span->first,
+                                is_last ? chunk->base + chunk->size : span->end};
+}
+
+/* Only pages with nothing else of the program's on them: another touch there would be right, and
+ * might come from a thread or a system call that cannot take the fault. */
+static struct cw_interval pages_of(const struct cw_resolved *to)
+{
+    struct cw_interval padded = with_padding(to);
+    struct cw_interval whole = {(padded.first + PAGE - 1) / PAGE * PAGE, padded.end / PAGE * PAGE};
+    uint64_t lowest = to->span.first / PAGE * PAGE,
+             highest = (to->span.end + PAGE - 1) / PAGE * PAGE;
     return (struct cw_interval){whole.first > lowest ? whole.first : lowest,
                                 whole.end < highest ? whole.end : highest};
+}
+
+static bool has_gaps(const struct cw_span *span)
+{
+    uint64_t bytes;
+    return !cw_extent_bytes(span->extent, &bytes) || bytes != span->end - span->first;
 }
 
 static void see_copy(struct cw_op *op)
@@ -107,14 +125,13 @@ static void see_copy(struct cw_op *op)
     struct cw_move move;
     cw_resolve(model, op, &move);
     const struct cw_resolved *to = &move.sides[0];
-    const struct cw_chunk *chunk = to->has_span ? cw_chunk_of(to->block) : NULL;
     struct cw_moment moment = cw_order_latest(&model->order, op->lane);
-    if (!chunk || chunk->kind != CW_MEMORY_PINNED || !cw_chunk_owns(chunk, to->span.first) ||
-        to->span.end > cw_chunk_block_end(chunk) ||
-        to->span.end - to->span.first != to->span.extent.width ||
+    /* A stack's pages would stay protected after the function has returned, where no handler can
+     * run. */
+    if (!cw_host_is_pinned(to) || has_gaps(&to->span) || cw_host_is_on_stack(to->span.first) ||
         cw_order_precedes(&model->order, moment, CW_NO_LANE))
         return;
-    struct cw_interval range = pages_of(chunk, &to->span);
+    struct cw_interval range = pages_of(to);
     if (range.first < range.end)
         added = (struct watch){{to->span.first, to->span.end},
                                range,
@@ -148,14 +165,21 @@ static bool may_signal(const struct cw_op *op)
     return op->kind == CW_OP_RESET || (op->kind == CW_OP_ORDER && op->order.work != CW_PLAIN_WORK);
 }
 
-void cw_downloads_before(const struct cw_op *op)
+void cw_downloads_forget(uint64_t first, uint64_t end)
 {
-    bool frees_host = op->kind == CW_OP_FREE && op->memory == CW_MEMORY_PINNED;
-    if (!watch_count || !(frees_host || may_signal(op)))
+    if (!watch_count)
         return;
     cw_lock();
-    drop_within(0, UINT64_MAX);
+    drop_within(first, end);
     cw_unlock();
+}
+
+void cw_downloads_before(const struct cw_op *op)
+{
+    bool frees_host = op->kind == CW_OP_FREE &&
+                      (op->memory == CW_MEMORY_PINNED || op->memory == CW_MEMORY_REGISTERED);
+    if (frees_host || may_signal(op))
+        cw_downloads_forget(0, UINT64_MAX);
 }
 
 /* Where the device shares the CPU's page tables, it would fault too. */

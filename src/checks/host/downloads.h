@@ -8,5 +8,7 @@
 void cw_downloads_before(const struct cw_op *op);
 void cw_downloads_after(void);
 void cw_downloads_report(void);
+/* Before these bytes are freed or unmapped. */
+void cw_downloads_forget(uint64_t first, uint64_t end);
 /* With the lock held, for any op that has just been applied. */
 void cw_downloads_see(struct cw_op *op);

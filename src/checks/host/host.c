@@ -2,11 +2,13 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <utlist.h>
 
 #include "annotations/ranges.h"
 #include "checks/host/batches.h"
+#include "checks/host/downloads.h"
 #include "checks/host/sources.h"
 #include "process/findings.h"
 #include "shim/heap.h"
@@ -18,7 +20,7 @@ enum {
 
 struct registration {
     uint64_t first, end, context;
-    bool mapped;
+    bool mapped, on_stack;
     struct registration *prev, *next;
 };
 
@@ -66,6 +68,7 @@ static void on_release(uint64_t first, uint64_t bytes, bool unmaps)
     if (!registration)
         return;
     cw_sources_forget(registration->first, registration->end);
+    cw_downloads_forget(registration->first, registration->end);
     report_released(registration->first, unmaps, bytes);
     free(registration);
 }
@@ -137,6 +140,19 @@ void cw_host_watch(uint64_t first, uint64_t end)
         known->watch(first, end, on_release);
 }
 
+static bool may_be_on_own_stack(uint64_t address)
+{
+    pthread_attr_t attributes;
+    void *lowest;
+    size_t bytes;
+    if (pthread_getattr_np(pthread_self(), &attributes))
+        return true;
+    bool inside =
+        pthread_attr_getstack(&attributes, &lowest, &bytes) || address - (uint64_t)lowest < bytes;
+    pthread_attr_destroy(&attributes);
+    return inside;
+}
+
 static void add_registration(const struct cw_op *op)
 {
     const struct cw_heap *known = connect_once();
@@ -144,7 +160,8 @@ static void add_registration(const struct cw_op *op)
     if (!registration)
         return;
     *registration = (struct registration){op->address, op->address + op->bytes, op->context,
-                                          .mapped = op->alloc.flags & CU_MEMHOSTREGISTER_DEVICEMAP};
+                                          .mapped = op->alloc.flags & CU_MEMHOSTREGISTER_DEVICEMAP,
+                                          .on_stack = may_be_on_own_stack(op->address)};
     cw_acquire(CW_LOCK_REGISTRATIONS);
     DL_PREPEND(registrations, registration);
     cw_release(CW_LOCK_REGISTRATIONS);
@@ -198,10 +215,28 @@ bool cw_host_is_mapped(uint64_t address)
     return mapped;
 }
 
-bool cw_host_is_intact(uint64_t address)
+static bool is_intact(uint64_t address)
 {
     cw_acquire(CW_LOCK_REGISTRATIONS);
     bool intact = overlapping(address, address + 1) && !heap->other_allocator;
     cw_release(CW_LOCK_REGISTRATIONS);
     return intact;
+}
+
+bool cw_host_is_pinned(const struct cw_resolved *side)
+{
+    const struct cw_block *block = side->block;
+    return side->has_span && block && block->life == CW_LIVE &&
+           side->span.end <= cw_block_end(block) &&
+           (block->kind == CW_MEMORY_PINNED ||
+            (block->kind == CW_MEMORY_REGISTERED && is_intact(block->address)));
+}
+
+bool cw_host_is_on_stack(uint64_t address)
+{
+    cw_acquire(CW_LOCK_REGISTRATIONS);
+    const struct registration *registration = overlapping(address, address + 1);
+    bool on_stack = registration && registration->on_stack;
+    cw_release(CW_LOCK_REGISTRATIONS);
+    return on_stack;
 }

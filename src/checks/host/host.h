@@ -13,7 +13,10 @@ void cw_host_note_mapped(uint64_t address);
 
 /* These may be called under the model's lock. */
 bool cw_host_is_mapped(uint64_t address);
-/* Whether a registered range is still there, and its end will be seen in time. */
-bool cw_host_is_intact(uint64_t address);
+/* Whether a side lies in a pinned block, or in a registered range that is still there and whose end
+ * will be seen in time. */
+bool cw_host_is_pinned(const struct cw_resolved *side);
+/* Whether an address is registered, and on the stack of the thread that registered it. */
+bool cw_host_is_on_stack(uint64_t address);
 /* Has the free of the buffer that holds these bytes told of. */
 void cw_host_watch(uint64_t first, uint64_t end);

@@ -121,15 +121,6 @@ static bool only_cpu_can_change(const struct cw_resolved *source)
     return !chunk || !(chunk->flags & CU_MEMHOSTALLOC_WRITECOMBINED);
 }
 
-static bool is_pinned(const struct cw_resolved *side)
-{
-    const struct cw_block *block = side->block;
-    return side->has_span && block && block->life == CW_LIVE &&
-           side->span.end <= cw_block_end(block) &&
-           (block->kind == CW_MEMORY_PINNED ||
-            (block->kind == CW_MEMORY_REGISTERED && cw_host_is_intact(block->address)));
-}
-
 static bool has_room(void)
 {
     for (unsigned i = watch_count; i--;) {
@@ -184,7 +175,7 @@ void cw_sources_see_move(struct cw_op *op)
     } else if (destination == CW_SIDE_PINNED) {
         forget(to->span.first, to->span.end);
     } else if (op->kind == CW_OP_COPY && op->async && !op->item && !op->move.reads_in_call &&
-               destination != CW_SIDE_PAGEABLE && is_pinned(from) &&
+               destination != CW_SIDE_PAGEABLE && cw_host_is_pinned(from) &&
                cw_time_share_allows(&budget, this_call.start = cw_now()) && has_room() &&
                only_cpu_can_change(from)) {
         this_call.added = (struct watch){from->span,
