@@ -202,6 +202,83 @@ SCENARIO(registered_on_the_stack)
     OK(cudaHostUnregister(target));
 }
 
+SCENARIO(target_in_a_batch)
+{
+    Download download(true);
+    void *to = download.target, *from = download.source;
+    size_t first = 0;
+    cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
+    auto copy = [&] {
+        OK(cudaMemcpyBatchAsync(&to, &from, &download.bytes, 1, &how, &first, 1, download.stream));
+    };
+    copy(); // the driver may wait for the stream at the first batch
+    download.finish();
+    sleep(1); // for the share of time that protecting pages may take
+    Gate gate(download.stream, like_a_kernel());
+    copy();
+    if (!bug)
+        gate.open_and_wait();
+    (void)*(volatile char *)download.target; // at: target_in_a_batch
+    gate.open_and_wait();
+}
+
+// A graph that downloads, and then does `more`.
+struct Captured {
+    const size_t bytes = 64 << 10;
+    Array<char> source{bytes, 5};
+    char *target = pinned(bytes);
+    Stream stream;
+    Graph graph;
+    template <class Work>
+    explicit Captured(Work more)
+        : graph(stream, [&] {
+              OK(cudaMemcpyAsync(target, source, bytes, D2H, stream));
+              more(*this);
+          })
+    {
+        OK(cudaGraphLaunch(graph.exec, stream));
+    }
+    ~Captured()
+    {
+        OK(cudaStreamSynchronize(stream) || cudaFreeHost(target));
+    }
+};
+
+SCENARIO(target_in_a_graph)
+{
+    Captured download([](Captured &) {});
+    if (!bug)
+        OK(cudaStreamSynchronize(download.stream));
+    (void)*(volatile char *)download.target; // at: target_in_a_graph
+}
+
+SCENARIO(event_in_a_graph)
+{
+    cudaEvent_t arrived;
+    OK(cudaEventCreate(&arrived));
+    Captured download([&](Captured &it) {
+        OK(cudaEventRecordWithFlags(arrived, it.stream, cudaEventRecordExternal));
+        OK(cudaMemsetAsync(it.source, 0, it.bytes, it.stream));
+    });
+    OK(cudaEventSynchronize(arrived));
+    EXPECT(download.target[0] == 5);
+    OK(cudaEventDestroy(arrived));
+}
+
+SCENARIO(flag_in_a_graph)
+{
+    char *flags = pinned(64);
+    flags[8] = 0;
+    {
+        Captured download(
+            [&](Captured &it) { OK(cudaMemcpyAsync(flags + 8, it.source, 1, D2H, it.stream)); });
+        while (!*(volatile char *)&flags[8])
+            usleep(100);
+        EXPECT(download.target[0] == 5);
+    }
+    OK(cudaFreeHost(flags));
+}
+
 // The slot of a ring is the CPU's until that lets the stream go on.
 SCENARIO(behind_a_host_function)
 {

@@ -46,6 +46,7 @@ def test_correct_programs(tmp_path, name):
         "read_too_early",
         "rows_without_gaps",
         "registered_target",
+        "target_in_a_batch",
         "written_to_a_file",
         "written_with_flags",
         "sent_in_a_batch",
@@ -64,6 +65,13 @@ def test_the_cpu_against_a_pending_copy(tmp_path, gpu, name):
 
 
 @everywhere
+def test_a_download_in_a_graph_is_a_warning(tmp_path, gpu):
+    name = "target_in_a_graph"
+    result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=gpu, runtime="shared")
+    assert place(finding["site"]) == marked(name) and finding["severity"] == "warning"
+
+
+@everywhere
 def test_a_batch_that_happened_to_finish_is_a_warning(tmp_path, gpu):
     name = "source_of_a_finished_batch"
     result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=gpu, runtime="shared")
@@ -76,6 +84,8 @@ def test_a_batch_that_happened_to_finish_is_a_warning(tmp_path, gpu):
     [
         "the_other_half",
         "between_the_rows",
+        "event_in_a_graph",
+        "flag_in_a_graph",
         "beside_a_registered_target",
         "behind_a_host_function",
         "behind_a_wait_for_a_value",

@@ -83,7 +83,7 @@ static void applied(struct cw_step *step, const struct cw_effect *effect)
 static void after(struct cw_step *steps, size_t count)
 {
     cw_sources_end_call();
-    cw_downloads_after();
+    cw_downloads_after(&steps->op);
     if (steps->op.kind == CW_OP_USE)
         cw_batch_after(steps, count);
     cw_host_after(&steps->op);

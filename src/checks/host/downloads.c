@@ -24,13 +24,14 @@ struct watch {
     uint64_t stream;
     uint32_t mark, stack, range;
     enum cw_call call;
+    bool in_graph;
 };
 
 /* Under the model's lock. A slot is in use while it has a target. */
 static struct watch watches[CW_PROTECTIONS];
 static atomic_uint watch_count;
 static struct cw_deferred *_Atomic found; /* in a signal handler, which cannot print */
-static _Thread_local struct watch added;
+static _Thread_local struct watch added;  /* the last download of this thread's call */
 
 static const struct cw_pages *pages;
 static struct cw_time_share budget;
@@ -54,7 +55,8 @@ static void drop_within(uint64_t first, uint64_t end)
     }
 }
 
-/* The mark lands a moment after the copy, but ahead of anything else that could tell of its end. */
+/* The mark lands a moment after the copy, but ahead of anything else that could tell of its end. In
+ * a graph, the nodes behind the copy come first, and a kernel among them might tell. */
 static void on_touch(unsigned slot, uint64_t address, uint64_t instruction)
 {
     if (!cw_process.watching || cw_is_reentered() || (instruction && cw_has_interrupted("libcuda")))
@@ -64,8 +66,8 @@ static void on_touch(unsigned slot, uint64_t address, uint64_t instruction)
     bool is_early =
         address >= watch.target.first && address < watch.target.end && !model->lost_devices;
     bool pending = is_early && !cw_mailbox_passed(watch.context, watch.mark);
-    is_early =
-        pending || (is_early && !cw_order_may_be_unseen(&model->order, watch.moment, CW_NO_LANE));
+    is_early = (pending && !watch.in_graph) ||
+               (is_early && !cw_order_may_be_unseen(&model->order, watch.moment, CW_NO_LANE));
     cw_unlock();
     if (!is_early)
         return;
@@ -73,12 +75,13 @@ static void on_touch(unsigned slot, uint64_t address, uint64_t instruction)
     struct cw_finding finding = {.call = watch.call,
                                  .stack = instruction ? cw_stack_at_fault(instruction)
                                                       : cw_stack_capture(),
-                                 .range = watch.range};
+                                 .range = watch.range,
+                                 .in_graph = watch.in_graph};
     CW_FOUND(&finding, target_touched, watch.target.first, bytes, watch.stream, watch.stack,
              pending);
     finding.address = address;
     finding.block = watch.block;
-    if (!pending || bytes <= FLAG_BYTES)
+    if (!pending || watch.in_graph || bytes <= FLAG_BYTES)
         cw_finding_doubt(&finding);
     cw_lock();
     struct cw_deferred *list = found;
@@ -140,7 +143,8 @@ static void see_copy(struct cw_op *op)
                                .stream = op->stream,
                                .stack = op->stack,
                                .range = op->range,
-                               .call = op->call};
+                               .call = op->call,
+                               .in_graph = op->in_graph};
 }
 
 void cw_downloads_see(struct cw_op *op)
@@ -151,9 +155,9 @@ void cw_downloads_see(struct cw_op *op)
             drop(slot);
     }
     /* Until a host function or a value lets its stream go on, the target is still the CPU's. */
-    if (op->kind == CW_OP_COPY && op->async && !op->item && op->outcome == CW_ACCEPTED &&
-        cw_process.options.kernels && !cw_order_is_gated(&model->order, op->lane) &&
-        cw_time_share_allows(&budget, cw_now()))
+    if (op->kind == CW_OP_COPY && op->async && op->lane != CW_NO_LANE &&
+        op->outcome == CW_ACCEPTED && cw_process.options.kernels &&
+        !cw_order_is_gated(&model->order, op->lane) && cw_time_share_allows(&budget, cw_now()))
         see_copy(op);
 }
 
@@ -230,9 +234,9 @@ void cw_downloads_report(void)
     cw_report_deferred(list);
 }
 
-void cw_downloads_after(void)
+void cw_downloads_after(const struct cw_op *call)
 {
-    if (added.target.end)
+    if (added.target.end && !(call->kind == CW_OP_LAUNCH && call->launch.reaches_host))
         protect(&added);
     added.target.end = 0;
     cw_downloads_report();

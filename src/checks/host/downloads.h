@@ -6,7 +6,7 @@
 
 /* With no lock held. */
 void cw_downloads_before(const struct cw_op *op);
-void cw_downloads_after(void);
+void cw_downloads_after(const struct cw_op *call);
 void cw_downloads_report(void);
 /* Before these bytes are freed or unmapped. */
 void cw_downloads_forget(uint64_t first, uint64_t end);

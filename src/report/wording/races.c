@@ -208,13 +208,14 @@ CW_WORDING(source_released)
 CW_WORDING(target_touched)
 {
     cw_headline(w, "the CPU uses the target of %s %s", w->call,
-                m->pending ? "while the download is still pending"
-                           : "without waiting for the download");
+                m->pending && !w->finding->in_graph ? "while the download is still pending"
+                                                    : "without waiting for the download");
     cw_detail(w, m->copy_stack, "The download: %s on %s, of which the CPU touches offset %s",
               CW_BYTES(m->bytes), CW_STREAM(m->stream), CW_NUMBER(w->finding->address - m->first));
     cw_detail(w, 0,
               "Synchronise that stream first, or an event that is recorded behind the download.%s",
-              !m->pending           ? " This time the data had arrived."
-              : w->finding->doubted ? " It is right only if the program polls these bytes."
-                                    : "");
+              !m->pending            ? " This time the data had arrived."
+              : w->finding->in_graph ? " The graph had not ended."
+              : w->finding->doubted  ? " It is right only if the program polls these bytes."
+                                     : "");
 }
