@@ -1,5 +1,7 @@
 /* A thread remembers the last poison that it computed with, and reports it when it returns. No
  * branch waits for a load. */
+#include <inttypes.h>
+
 #include "emit.h"
 #include "twin_abi.h"
 
@@ -14,7 +16,7 @@ void cw_write_poison_prologue(const struct cw_writer *writer)
 {
     if (writer->function->tests_poison)
         cw_print(writer,
-                 ".reg .b64 %cw_poisoned_address, %cw_old64;\n"
+                 ".reg .b64 %cw_poisoned_address, %cw_old64;\n.reg .b16 %cw_old16;\n"
                  ".reg .b32 %cw_poisoned_site, %cw_probes, %cw_old32;\n.reg .pred %cw_probing;\n"
                  "mov.u32 %cw_poisoned_site, 0;\nmov.b64 %cw_poisoned_address, 0;\n"
                  "mov.u32 %cw_word, %ctaid.y;\nmov.u32 %cw_width, %nctaid.x;\nmov.u32 %cw_index, "
@@ -33,9 +35,27 @@ static void write_address(const struct cw_writer *writer, const struct cw_access
         cw_print(writer, "mov.b64 %cw_base, 0;\n");
 }
 
-static void write_comparison(const struct cw_writer *writer, unsigned bits)
+/* Sets %cw_p if `word`, or else an atomic's old value, is poison. With `adds` it stays set. */
+static void write_comparison(const struct cw_writer *writer, const struct cw_name *word,
+                             unsigned bits, bool adds)
 {
-    fprintf(writer->out, bits == 64 ? ", 0x%08x%08x" : ", 0x%08x", CW_POISON, CW_POISON);
+    uint64_t pattern = bits == 64 ? (uint64_t)CW_POISON << 32 | CW_POISON : CW_POISON;
+    for (; pattern; adds = true) {
+        cw_print(writer, "setp.eq%s.b%u %cw_p, ", adds ? ".or" : "", bits);
+        if (word)
+            cw_print(writer, "%N", word);
+        else
+            cw_print(writer, "%cw_old%u", bits);
+        fprintf(writer->out, ", 0x%" PRIx64 "%s;\n", bits == 16 ? pattern & UINT16_MAX : pattern,
+                adds ? ", %cw_p" : "");
+        pattern = bits == 16 ? pattern >> 16 : 0;
+    }
+}
+
+/* A whole word tells more than a vector's first half would. */
+static unsigned probed_bits(const struct cw_access *access)
+{
+    return access->statement->bits == 16 && access->width > 2 ? 32 : access->statement->bits;
 }
 
 static const struct cw_statement *next_instruction(const struct cw_function *function,
@@ -69,12 +89,8 @@ void cw_write_poison_before(const struct cw_writer *writer, const struct cw_stat
     if (!function->tests_poison)
         return;
     for (const struct cw_poison_test *test = statement->poison_tests; test; test = test->next) {
-        for (uint32_t i = 0; i < test->word_count; i++) {
-            cw_print(writer, "setp.eq%s.b%u %cw_p, %N", i ? ".or" : "", test->words[i]->bits,
-                     test->words[i]);
-            write_comparison(writer, test->words[i]->bits);
-            fputs(i ? ", %cw_p;\n" : ";\n", writer->out);
-        }
+        for (uint32_t i = 0; i < test->word_count; i++)
+            write_comparison(writer, test->words[i], test->words[i]->bits, i);
         cw_print(writer,
                  "@%cw_p mov.u32 %cw_poisoned_site, %u;\n@%cw_p mov.b64 %cw_poisoned_address, "
                  "%cw_loaded%u;\n",
@@ -88,6 +104,7 @@ void cw_write_poison_before(const struct cw_writer *writer, const struct cw_stat
                      (int)(access->address->value - access->offset));
     }
     if (access && access->is_probed) {
+        unsigned bits = probed_bits(access);
         cw_print(writer, "setp.ne.u32 %cw_probing, %cw_probes, 0;\n");
         if (statement->guard)
             cw_print(writer, "setp.ne.and.u32 %cw_probing, %cw_probes, 0, %s%N;\n",
@@ -96,8 +113,7 @@ void cw_write_poison_before(const struct cw_writer *writer, const struct cw_stat
             writer,
             "mov.b%u %cw_old%u, 0;\n@%cw_probing ld.relaxed.gpu%s.b%u %cw_old%u, [%cw_base+%d];\n"
             "@%cw_probing sub.u32 %cw_probes, %cw_probes, 1;\n",
-            statement->bits, statement->bits, access->space ? ".global" : "", statement->bits,
-            statement->bits, (int)access->address->value);
+            bits, bits, access->space ? ".global" : "", bits, bits, (int)access->address->value);
     }
     const struct cw_name *label =
         cw_op_is(statement, "bra") ? cw_base_name(cw_operand(statement, 0)) : NULL;
@@ -112,10 +128,9 @@ void cw_write_poison_after(const struct cw_writer *writer, const struct cw_state
     if (!writer->function->tests_poison || statement->kind != CW_INSTRUCTION)
         return;
     if (statement->access_count && statement->accesses->is_probed) {
-        cw_print(writer, "setp.eq.b%u %cw_p, %cw_old%u", statement->bits, statement->bits);
-        write_comparison(writer, statement->bits);
+        write_comparison(writer, NULL, probed_bits(statement->accesses), false);
         cw_print(writer,
-                 ";\n@%cw_p mov.u32 %cw_poisoned_site, %u;\n@%cw_p add.s64 %cw_poisoned_address, "
+                 "@%cw_p mov.u32 %cw_poisoned_site, %u;\n@%cw_p add.s64 %cw_poisoned_address, "
                  "%cw_base, %d;\n",
                  statement->accesses->site | CW_SITE_POISONED,
                  (int)(statement->accesses->address->value - statement->accesses->offset));

@@ -52,13 +52,25 @@ static bool computes(const struct cw_statement *statement)
 static bool may_be_poison(const struct cw_access *access)
 {
     return cw_is_global(access) && access->limit != CW_LIMIT_VARIABLE &&
-           (access->statement->bits == 32 || access->statement->bits == 64);
+           access->statement->bits >= 16 && access->statement->bits <= 64;
+}
+
+static bool takes_half(const struct cw_statement *use)
+{
+    return cw_is_among(use->opcode + use->modifier_count, ".f16 .bf16");
+}
+
+/* Either half of the poison is a NaN that no arithmetic gives, but an everyday 16-bit integer. */
+static bool shows_poison(const struct cw_statement *use, const struct cw_access *access)
+{
+    return access->statement->bits > 16 || takes_half(use);
 }
 
 static bool takes_int32(const struct cw_statement *use, const struct cw_access *access)
 {
     /* The float among the types of these two may be the result's. */
-    return access->statement->bits == 32 && (!use->is_float || cw_op_is(use, "cvt set"));
+    return access->statement->bits == 32 && !takes_half(use) &&
+           (!use->is_float || cw_op_is(use, "cvt set"));
 }
 
 static const struct cw_name *before_copies(const struct cw_name *name)
@@ -71,6 +83,18 @@ static const struct cw_name *before_copies(const struct cw_name *name)
         name = source;
     }
     return name;
+}
+
+/* The register that was loaded for an input. Halves are often loaded in pairs, and then split. */
+static const struct cw_name *word_of(const struct cw_statement *use, const struct cw_name *input)
+{
+    input = before_copies(input);
+    const struct cw_statement *split = takes_half(use) ? cw_only_writer(input) : NULL;
+    const struct cw_name *pair = split && cw_op_is(split, "mov") && !split->guard &&
+                                         cw_destination(split)->kind == CW_OPERAND_LIST
+                                     ? cw_plain_register(cw_operand(split, 1))
+                                     : NULL;
+    return pair ? before_copies(pair) : input;
 }
 
 /* The one statement that a register's value comes from, through any copies, or else `writer`. */
@@ -143,7 +167,7 @@ static void test_word(struct cw_program *program, struct block *block, struct cw
 {
     struct cw_statement *load = load_of(word);
     struct cw_statement *place = load ? place_of_test(word, load, use) : NULL;
-    if (!place)
+    if (!place || !shows_poison(use, load->accesses))
         return;
     struct cw_access *access = load->accesses;
     struct cw_poison_test *test = NULL;
@@ -239,7 +263,8 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
             test_staged(program, &block, statement);
         bool is_update = cw_op_is(statement, "atom red") && !cw_has(statement, ".exch .cas .async");
         if (is_update && !(writes_bits && cw_has(statement, ".and .or")) &&
-            statement->access_count && may_be_poison(statement->accesses)) {
+            statement->access_count && may_be_poison(statement->accesses) &&
+            shows_poison(statement, statement->accesses)) {
             statement->accesses->is_probed = function->tests_poison = true;
             statement->accesses->takes_int32 = takes_int32(statement, statement->accesses);
         }
@@ -247,7 +272,7 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
         for (uint32_t i = 1; is_computed && i < statement->operand_count; i++) {
             const struct cw_name *input = cw_plain_register(&statement->operands[i]);
             if (input && !statement->guard)
-                test_word(program, &block, statement, before_copies(input));
+                test_word(program, &block, statement, word_of(statement, input));
         }
     }
 }

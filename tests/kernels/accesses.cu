@@ -4,6 +4,7 @@
 #include "../../src/ptx/twin_abi.h"
 
 #include <cassert>
+#include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 
 SCENARIO(past_the_end)
@@ -315,6 +316,35 @@ SCENARIO(staged_in_a_tile)
     Array<float> in(64), out(64);
     OK(cudaMemset(in, 0, 60 * sizeof(float)));
     (bug ? add_pairs : mirror)<<<1, 64>>>(in, out);
+    EXPECT(out.at(10) == 0);
+}
+
+__global__ void widen(const half *in, float *out)
+{
+    out[rank()] = __half2float(in[rank()]); // at: unwritten_halves
+}
+
+SCENARIO(unwritten_halves)
+{
+    Array<half> in(64);
+    Array<float> out(64);
+    OK(cudaMemset(in, 0, (bug ? 60 : 64) * sizeof(half)));
+    widen<<<1, 64>>>(in, out);
+    EXPECT(out.at(10) == 0);
+}
+
+__global__ void add_halves(const half2 *in, float *out)
+{
+    half2 pair = in[rank()]; // at: unwritten_pairs_of_halves
+    out[rank()] = __low2float(pair) + __high2float(pair);
+}
+
+SCENARIO(unwritten_pairs_of_halves)
+{
+    Array<half2> in(64);
+    Array<float> out(64);
+    OK(cudaMemset(in, 0, (bug ? 60 : 64) * sizeof(half2)));
+    add_halves<<<1, 64>>>(in, out);
     EXPECT(out.at(10) == 0);
 }
 

@@ -46,6 +46,8 @@ MARKS = {"past_the_end": "set", "freed_argument": "set", "reads_unwritten": "twi
         ("reads_unwritten", "uninitialized-read", "warning", "that nothing has written"),
         ("sums_in_a_loop", "uninitialized-read", "warning", "that nothing has written"),
         ("staged_in_a_tile", "uninitialized-read", "warning", "that nothing has written"),
+        ("unwritten_halves", "uninitialized-read", "warning", "that nothing has written"),
+        ("unwritten_pairs_of_halves", "uninitialized-read", "warning", "that nothing has written"),
         ("accumulates", "uninitialized-read", "error", "that nothing has written"),
         ("a_key_equals_the_pattern", "uninitialized-read", "error", "that nothing has written"),
         ("one_counter_in_a_new_block", "uninitialized-read", "error", "offset 20,000"),

@@ -290,6 +290,30 @@ def test_poison_counts_only_if_it_is_computed_with(twin_of, use, tested):
     assert "0x7ffa7fd5" not in twin_of(body)["text"]
 
 
+PAIR = "ld.global.b32 %r0, [%a]; mov.b32 {h, k}, %r0;"
+KEPT = "st.f32 [%b], %f0;"
+
+
+@pytest.mark.parametrize(
+    "body, tested",
+    [
+        (f"ld.global.u16 h, [%a]; cvt.f32.f16 %f0, h; {KEPT}", ["h", "h"]),
+        ("ld.global.u16 h, [%a]; add.bf16 k, h, h; st.b16 [%b], k;", ["h", "h"]),
+        (f"ld.global.u16 h, [%a]; cvt.rn.f32.s16 %f0, h; {KEPT}", []),
+        ("ld.global.u16 h, [%a]; cvt.rn.f16.s16 k, h; st.b16 [%b], k;", []),
+        ("ld.global.u16 h, [%a]; st.b16 [%b], h;", []),
+        (f"{PAIR} cvt.f32.bf16 %f0, k; {KEPT}", ["%r0"]),
+        (f"{PAIR} st.b16 [%b], k;", []),
+        ("red.global.add.noftz.f16 [%a], h;", ["old16", "old16"]),
+        ("red.global.add.noftz.v2.f16 [%a], {h, k};", ["old32"]),
+    ],
+)
+def test_two_bytes_are_tested_for_poison_only_as_a_float(twin_of, body, tested):
+    text = twin_of("{ .reg .b16 h, k;" + body + "}", flags=["-p"])["text"]
+    assert re.findall(r"([^\s_]+), 0x7f(?:fa|d5)", text) == tested
+    assemble(text)
+
+
 SUM = "add.f32 %f0, %f0, %f1;"
 
 
