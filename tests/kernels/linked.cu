@@ -4,7 +4,7 @@
 extern __device__ int calls;
 __device__ void store_counted(int *out, int index);
 
-__global__ void store_all(int *out)
+static __global__ void store_all(int *out)
 {
     store_counted(out, rank());
 }

@@ -88,8 +88,21 @@ struct place {
     int line;
 };
 
+/* Under -rdc, nvcc puts "__nv_static_N_", N characters that name the file, and "_" in front of a
+ * static kernel's symbol. */
+static const char *without_file_prefix(const char *symbol)
+{
+    static const char start[] = "__nv_static_";
+    if (strncmp(symbol, start, sizeof start - 1) != 0)
+        return symbol;
+    char *rest;
+    size_t count = strtoul(symbol + sizeof start - 1, &rest, 10), length = strlen(rest);
+    return count < length && length - count > 2 ? rest + count + 2 : symbol;
+}
+
 static char *demangle(const char *symbol)
 {
+    symbol = symbol ? without_file_prefix(symbol) : NULL;
     return symbol && !strncmp(symbol, "_Z", 2) ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
 }
 
