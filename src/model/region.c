@@ -30,6 +30,12 @@ bool cw_region_span(const struct cw_region *region, struct cw_extent extent, str
            add_product(&span->end, extent.depth - 1, span->slice_pitch);
 }
 
+bool cw_span_has_gaps(const struct cw_span *span)
+{
+    uint64_t bytes;
+    return !cw_extent_bytes(span->extent, &bytes) || bytes != span->end - span->first;
+}
+
 /* The first of some pieces, `step` apart and `length` long, that ends after `offset`. */
 static uint64_t first_reaching(uint64_t offset, uint64_t length, uint64_t step)
 {

@@ -47,6 +47,8 @@ static inline bool cw_extent_is_empty(struct cw_extent extent)
 bool cw_extent_bytes(struct cw_extent extent, uint64_t *bytes);
 bool cw_region_span(const struct cw_region *region, struct cw_extent extent, struct cw_span *span);
 
+bool cw_span_has_gaps(const struct cw_span *span);
+
 /* Whether two spans share a byte. Past CW_OVERLAP_ROWS_MAX rows in both, only that many are tried.
  */
 enum {

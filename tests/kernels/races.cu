@@ -13,6 +13,40 @@ SCENARIO(kernel_and_kernel)
     twice<<<BLOCKS, 256, 0, second>>>(data, out, N);
 }
 
+// Neither count fills the grid's last block.
+SCENARIO(chunks_that_overlap)
+{
+    const int chunk = 100000, blocks = chunk / 256 + 1;
+    Array<int> data(2 * chunk, 0);
+    Stream first, second;
+    set<<<blocks, 256, 0, first>>>(data, chunk + 8 * bug, 1);
+    set<<<blocks, 256, 0, second>>>(data + chunk, chunk, 2);
+}
+
+SCENARIO(fill_within_a_kernels_range)
+{
+    const int count = 100000;
+    Array<int> data(count + 64, 0);
+    Stream first, second;
+    set<<<count / 256 + 1, 256, 0, first>>>(data, count, 1);
+    OK(cudaMemsetAsync(data + (bug ? count / 2 : count), 0, 256, second));
+}
+
+__global__ void set_columns(int *matrix, int first, int end)
+{
+    if (threadIdx.x >= first && threadIdx.x < end)
+        matrix[rank()] = 1;
+}
+
+SCENARIO(interior_and_boundary)
+{
+    Array<int> matrix(256 * 256, 0);
+    Stream interior, left, right;
+    set_columns<<<256, 256, 0, interior>>>(matrix, 1, 255);
+    set_columns<<<256, 256, 0, left>>>(matrix, 0, 1);
+    OK(cudaMemset2DAsync(matrix + 255, 1024, 0, 4, 256, right));
+}
+
 SCENARIO(upload_then_kernel)
 {
     Array<int> data(N, 0), out(N, 0);

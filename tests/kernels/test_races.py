@@ -34,7 +34,16 @@ def test_both_sides(tmp_path, name, rule, first, second):
 
 
 @needs_gpu
-@pytest.mark.parametrize("name", ["slots_of_one_cache", "atomics_only", "a_pipeline_of_chunks"])
+@pytest.mark.parametrize("name", ["chunks_that_overlap", "fill_within_a_kernels_range"])
+def test_dense_ranges_that_overlap_are_a_warning(tmp_path, name):
+    result, finding = fires(tmp_path, "races.cu", name, RACE)
+    assert finding["severity"] == "warning", result.stderr
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    "name", ["slots_of_one_cache", "interior_and_boundary", "atomics_only", "a_pipeline_of_chunks"]
+)
 def test_correct_programs(tmp_path, name):
     assert_clean(play(tmp_path, "races.cu", name, "ok"))
 

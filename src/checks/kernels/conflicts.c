@@ -23,8 +23,9 @@ struct footprint {
     struct cw_span span;
     enum cw_action action;
     const struct cw_ptx_site *site;
-    bool exact; /* it reached every byte of the span */
-    bool dense; /* or made enough accesses to have done so */
+    bool exact;        /* it reached every byte of the span */
+    bool dense;        /* or made enough accesses to have done so */
+    bool nearly_dense; /* or would have, but for idle threads in the grid's last block */
 };
 
 struct footprints {
@@ -160,6 +161,13 @@ static uint64_t sampling_factor(const struct cw_run *run)
     return (cw_volume(run->shape.grid) + sampled - 1) / sampled;
 }
 
+/* The last block, which is often partly idle, is one of eight that are sampled. */
+static bool is_nearly_dense(const struct cw_run *run, uint64_t reached, uint64_t bytes)
+{
+    double factor = (double)cw_volume(run->shape.grid) / (2.0 * run->sampled_blocks);
+    return (double)reached * (factor > 1 ? factor * 8 / 7 : 1) >= (double)bytes;
+}
+
 static void add_sites(const struct cw_party *party, struct footprints *found)
 {
     const struct cw_run *run = party->run;
@@ -182,7 +190,8 @@ static void add_sites(const struct cw_party *party, struct footprints *found)
         uint64_t first = ~sums[place].inverted_begin, bytes = sums[place].end - first;
         found->list[place] =
             (struct footprint){cw_span_of(first, bytes), cw_site_action(site), site,
-                               .dense = sums[place].bytes * sampling_factor(run) >= bytes};
+                               .dense = sums[place].bytes * sampling_factor(run) >= bytes,
+                               .nearly_dense = is_nearly_dense(run, sums[place].bytes, bytes)};
     }
 }
 
@@ -194,7 +203,8 @@ static void find_footprints(const struct cw_conflict *conflict, const struct cw_
         add_sites(party, found);
     else
         found->list[found->count++] = (struct footprint){
-            known_span(conflict, party), party->side.action, .exact = true, .dense = true};
+            known_span(conflict, party), party->side.action, .exact = true, .dense = true,
+            .nearly_dense = !is_blind(party) && !cw_span_has_gaps(&party->span)};
 }
 
 static bool holds_an_end(const struct footprint *holder, const struct footprint *other)
@@ -218,7 +228,8 @@ static enum certainty compare(const struct footprint *a, const struct footprint 
     if ((a->exact && (b->exact || holds_an_end(a, b))) || (b->exact && holds_an_end(b, a)) ||
         (!a->exact && !b->exact && (a->span.first == b->span.first || a->span.end == b->span.end)))
         return CERTAIN;
-    return (a->dense && (b->dense || holds_an_end(a, b))) || (b->dense && holds_an_end(b, a))
+    return (a->nearly_dense && b->nearly_dense) || (a->dense && (b->dense || holds_an_end(a, b))) ||
+                   (b->dense && holds_an_end(b, a))
                ? LIKELY
                : APART;
 }
