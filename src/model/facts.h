@@ -100,6 +100,8 @@ struct cw_kernel_access {
     uint32_t address_stack;     /* where its address is computed, if that is another line; or 0 */
     const char *variable;       /* or the symbol of the variable or array that it comes from */
     uint64_t first, end, count; /* of all those accesses; the count is 0 if it is not known */
+    bool from_unwritten;        /* its address comes from bytes that nothing wrote */
+    uint32_t unwritten_stack;   /* where those are read; or 0 */
 };
 
 /* One of two things that nothing orders. */

@@ -21,6 +21,7 @@ struct cw_writer {
 /* Flags beside a site's number, for the slow path. */
 #define CW_SITE_SAMPLED 0x80000000U
 #define CW_SITE_POISONED 0x40000000U
+#define CW_SITE_POISONED_INDEX 0x20000000U
 
 /* What newer devices keep for themselves at the start of a block's shared memory. */
 enum {
@@ -97,6 +98,9 @@ void cw_write_samples(const struct cw_writer *writer, const struct cw_check *che
 void cw_write_poison_prologue(const struct cw_writer *writer);
 void cw_write_poison_before(const struct cw_writer *writer, const struct cw_statement *statement);
 void cw_write_poison_after(const struct cw_writer *writer, const struct cw_statement *statement);
+/* In a check's slow path: flags %cw_site if it is the group's, and its index is the poison. */
+void cw_write_index_test(const struct cw_writer *writer, const struct cw_check *check,
+                         const struct cw_group *group);
 void cw_write_poison_report(const struct cw_writer *writer);
 
 /* emit_lookup.c. From %cw_address, to %cw_begin and %cw_end. */

@@ -137,6 +137,8 @@ void cw_write_miss(const struct cw_writer *writer, const struct cw_check *check)
         cases |= 1U << group->first->limit;
     }
     cw_print(writer, "mov.u32 %cw_site, %cw_index;\n");
+    for (const struct cw_group *group = check->groups; group; group = group->next)
+        cw_write_index_test(writer, check, group);
     if (check->has_global) {
         unsigned shift = cw_budget_shift(writer, &writer->function->statements[check->at]);
         cw_print(

@@ -9,7 +9,8 @@
  * first: in each thread's first few, in the grid's first blocks. */
 enum {
     PROBED_BLOCKS = 256,
-    PROBES = 4
+    PROBES = 4,
+    COUNTED_ON = 1 << 20 /* how far other threads may have raised a counter from the poison */
 };
 
 void cw_write_poison_prologue(const struct cw_writer *writer)
@@ -35,11 +36,16 @@ static void write_address(const struct cw_writer *writer, const struct cw_access
         cw_print(writer, "mov.b64 %cw_base, 0;\n");
 }
 
+static uint64_t poison_of(unsigned bits)
+{
+    return bits == 64 ? (uint64_t)CW_POISON << 32 | CW_POISON : CW_POISON;
+}
+
 /* Sets %cw_p if `word`, or else an atomic's old value, is poison. With `adds` it stays set. */
 static void write_comparison(const struct cw_writer *writer, const struct cw_name *word,
                              unsigned bits, bool adds)
 {
-    uint64_t pattern = bits == 64 ? (uint64_t)CW_POISON << 32 | CW_POISON : CW_POISON;
+    uint64_t pattern = poison_of(bits);
     for (; pattern; adds = true) {
         cw_print(writer, "setp.eq%s.b%u %cw_p, ", adds ? ".or" : "", bits);
         if (word)
@@ -138,6 +144,26 @@ void cw_write_poison_after(const struct cw_writer *writer, const struct cw_state
     bool goes_on = statement->guard || !cw_op_is(statement, "bra brx ret exit trap");
     if (goes_on && returns_at(writer->function, statement + 1))
         write_way_out(writer, NULL);
+}
+
+void cw_write_index_test(const struct cw_writer *writer, const struct cw_check *check,
+                         const struct cw_group *group)
+{
+    if (!group->index)
+        return;
+    const struct cw_access *fetch = group->index_fetch;
+    cw_print(writer,
+             group->index->name->bits == 64
+                 ? "mov.b64 %cw_end, %V;\n"
+                 : "mov.b32 %cw_word, %V;\ncvt.u64.u32 %cw_end, %cw_word;\n",
+             group->index, check);
+    fprintf(writer->out, "sub.u64 %%cw_end, %%cw_end, 0x%" PRIx64 ";\n",
+            poison_of(fetch->statement->bits));
+    cw_print(writer,
+             "setp.le.u64 %cw_p, %cw_end, %u;\nsub.u32 %cw_word, %cw_index, %u;\n"
+             "setp.le.and.u32 %cw_p, %cw_word, %u, %cw_p;\n@%cw_p or.b32 %cw_site, %cw_site, %u;\n",
+             fetch->action == CW_PTX_ATOMIC ? COUNTED_ON : 0, group->first->site,
+             group->last->site - group->first->site, CW_SITE_POISONED_INDEX);
 }
 
 void cw_write_poison_report(const struct cw_writer *writer)

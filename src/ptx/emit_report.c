@@ -52,6 +52,8 @@ static void write_fields(const struct cw_writer *writer)
              "st.global.u32 [%cw_end+%u], %cwe_word;\n"
              "and.b32 %cwe_word, %cw_site, 0xffffff;\nst.global.u32 [%cw_end+%u], %cwe_word;\n",
              CW_AT(miss_report, launch), CW_AT(miss_report, site));
+    cw_print(writer, "and.b32 %cwe_word, %cw_site, %u;\nst.global.u32 [%cw_end+%u], %cwe_word;\n",
+             CW_SITE_POISONED_INDEX, CW_AT(miss_report, poisoned_index));
 }
 
 /* By the clock: after a sleep, or a loop that polls memory, the assembler no longer counts on a

@@ -191,6 +191,8 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
                         cw_has(access->statement, ".cas .and .or .xor .add"),
         .swaps = is_atomic && cw_has(access->statement, ".cas"),
         .takes_int32 = access->takes_int32,
+        .index_site =
+            access->group && access->group->index ? access->group->index_fetch->site + 1 : 0,
         .synchronizes = cw_has(access->statement, ".volatile .acquire .release .acq_rel .relaxed")};
     if (access->limit == CW_LIMIT_ARRAY &&
         access->origin.name->declaration->space == CW_SPACE_LOCAL)

@@ -49,6 +49,9 @@ struct cw_group {
     int32_t low, high;
     bool tests_alignment;
     int cache; /* of its function, for CW_LIMIT_TABLE */
+    /* A value that its base is computed from, and the load or atomic that fetched it; or NULL. */
+    const struct cw_token *index;
+    const struct cw_access *index_fetch;
     struct cw_group *next;
 };
 
@@ -104,5 +107,8 @@ void cw_find_steady_loops(struct cw_program *program);
 void cw_hide_ballot_masks(struct cw_program *program);
 void cw_keep_contractions(struct cw_program *program);
 void cw_plan_poison_tests(struct cw_program *program);
+bool cw_may_hold_poison(const struct cw_access *access);
+/* indices.c. After the checks are placed, and the registers' loads are known. */
+void cw_find_indices(struct cw_function *function);
 /* facts.c. All but the text, in the arena `to`. */
 void cw_describe_twin(struct cw_program *program, struct cw_arena *to, struct cw_ptx_twin *twin);

@@ -49,7 +49,7 @@ static bool computes(const struct cw_statement *statement)
 }
 
 /* A variable is never filled with the poison. */
-static bool may_be_poison(const struct cw_access *access)
+bool cw_may_hold_poison(const struct cw_access *access)
 {
     return cw_is_global(access) && access->limit != CW_LIMIT_VARIABLE &&
            access->statement->bits >= 16 && access->statement->bits <= 64;
@@ -137,7 +137,8 @@ static void find_loads(struct cw_function *function)
 static struct cw_statement *load_of(const struct cw_name *name)
 {
     struct cw_statement *load = name->has_other_source ? NULL : name->load;
-    return load && load->access_count && may_be_poison(load->accesses) && name->bits == load->bits
+    return load && load->access_count && cw_may_hold_poison(load->accesses) &&
+                   name->bits == load->bits
                ? load
                : NULL;
 }
@@ -254,6 +255,7 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
             changed |= observe_inputs(&function->statements[i]);
     }
     find_loads(function);
+    cw_find_indices(function);
     find_computed_arrays(function);
     struct block block = {0};
     CW_EACH_STATEMENT (statement, function) {
@@ -263,7 +265,7 @@ static void plan_function(struct cw_program *program, struct cw_function *functi
             test_staged(program, &block, statement);
         bool is_update = cw_op_is(statement, "atom red") && !cw_has(statement, ".exch .cas .async");
         if (is_update && !(writes_bits && cw_has(statement, ".and .or")) &&
-            statement->access_count && may_be_poison(statement->accesses) &&
+            statement->access_count && cw_may_hold_poison(statement->accesses) &&
             shows_poison(statement, statement->accesses)) {
             statement->accesses->is_probed = function->tests_poison = true;
             statement->accesses->takes_int32 = takes_int32(statement, statement->accesses);

@@ -65,6 +65,8 @@ struct cw_ptx_site {
      * line at which its value is used. */
     const struct cw_ptx_frame *address_frames;
     uint32_t address_frame_count;
+    uint32_t
+        index_site; /* counted from 1: where a value that its address comes from is fetched; or 0 */
 };
 
 /* Eight bytes of a parameter that the kernel uses as an address in global memory. */

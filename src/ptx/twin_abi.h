@@ -65,7 +65,8 @@ struct cw_miss_report {
      * which may be negative, and `array_bytes` is the array's size. */
     uint32_t width, array_bytes;
     uint64_t address;
-    uint64_t unused;
+    uint32_t poisoned_index; /* not 0 if `address` is computed from a loaded CW_POISON */
+    uint32_t unused;
 };
 
 #define CW_ARRAY_BASE (UINT64_C(1) << 40)

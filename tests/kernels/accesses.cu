@@ -348,6 +348,52 @@ SCENARIO(unwritten_pairs_of_halves)
     EXPECT(out.at(10) == 0);
 }
 
+__global__ void look_up(const int *ids, const float *table, float *out, int width)
+{
+    int id = ids[rank()];                // at: read_of_unwritten_index
+    out[rank()] = table[id * width + 1]; // at: unwritten_index
+}
+
+SCENARIO(unwritten_index)
+{
+    Array<int> ids(64);
+    Array<float> table(300, 2), out(64);
+    OK(cudaMemset(ids, 0, (bug ? 60 : 64) * sizeof(int)));
+    look_up<<<1, 64>>>(ids, table, out, 300);
+    EXPECT(out.at(10) == 2 || bug);
+}
+
+__global__ void append(int *count, int *items)
+{
+    int place = atomicAdd(count, 1); // at: read_of_unwritten_count
+    items[place] = 7;                // at: unwritten_count
+}
+
+SCENARIO(unwritten_count)
+{
+    Array<int> count(1), items(4096);
+    if (!bug)
+        OK(cudaMemset(count, 0, sizeof(int)));
+    append<<<16, 256>>>(count, items);
+    EXPECT(items.at(10) == 7 || bug);
+}
+
+__global__ void clear_rows(int *const *rows)
+{
+    int *row = rows[blockIdx.x]; // at: read_of_unwritten_pointer
+    row[threadIdx.x] = 0;        // at: unwritten_pointer
+}
+
+SCENARIO(unwritten_pointer)
+{
+    Array<int> row(32);
+    Array<int *> rows(2);
+    int *pointers[] = {row, row};
+    OK(cudaMemcpy(rows, pointers, bug ? sizeof *pointers : sizeof pointers, H2D));
+    clear_rows<<<2, 32>>>(rows);
+    EXPECT(row.at(10) == 0 || bug);
+}
+
 __global__ void make_keys(unsigned *keys, int unwritten)
 {
     if (rank() != unwritten)

@@ -62,6 +62,14 @@ def test_the_line_inside_the_kernel(tmp_path, name, rule, severity, text):
     )
 
 
+@pytest.mark.parametrize("name", ["unwritten_index", "unwritten_count", "unwritten_pointer"])
+def test_an_address_from_unwritten_bytes_has_both_lines(tmp_path, name):
+    result, finding = fires(tmp_path, "accesses.cu", name, "uninitialized-read")
+    assert place(finding["site"]) == marked(name) and finding["severity"] == "error", result.stderr
+    read = result.stderr.split("Those bytes are read\n")[1].splitlines()[0]
+    assert read.endswith("%s:%d" % marked(f"read_of_{name}"))
+
+
 def test_inlined_callers_and_the_thread(tmp_path):
     _, finding = fires(tmp_path, "accesses.cu", "before_the_start", OVERFLOW, runtime="shared")
     inner, outer = (frame for frame in finding["stack"] if frame.get("device"))
@@ -97,6 +105,7 @@ def test_separate_compilation(tmp_path):
     build = (*USUAL, "-rdc=true", HERE / "linked_part.cu")
     _, finding = fires(tmp_path, "linked.cu", "in_another_file", OVERFLOW, build=build)
     assert place(finding["site"]) == marked("in_another_file")
+    assert finding["kernel"] == "store_all(int*)"
 
 
 @pytest.mark.parametrize(

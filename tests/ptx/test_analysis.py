@@ -290,6 +290,28 @@ def test_poison_counts_only_if_it_is_computed_with(twin_of, use, tested):
     assert "0x7ffa7fd5" not in twin_of(body)["text"]
 
 
+GATHER = "mad.wide.s32 %x, %r0, 4, %b; st.global.u32 [%x], 0;"
+
+
+@pytest.mark.parametrize(
+    "body, index_site",
+    [
+        (f"ld.global.u32 %r0, [%a]; {GATHER}", 1),
+        (f"ld.global.u32 %r1, [%a]; mad.lo.s32 %r0, %r1, 768, 5; {GATHER}", 1),
+        (f"mov.u32 %r0, 0; @%p ld.global.u32 %r0, [%a]; {GATHER}", 1),
+        (f"atom.global.add.u32 %r0, [%a], 1; {GATHER}", 1),
+        ("ld.global.s32 %y, [%a]; add.s64 %x, %b, %y; st.global.u8 [%x], 0;", 1),
+        ("ld.global.u64 %x, [%a]; st.u32 [%x+8], 0;", 1),
+        (f"ld.global.u32 %r1, [%a]; and.b32 %r0, %r1, 255; {GATHER}", 0),
+        (f"ld.global.u8 %r0, [%a]; {GATHER}", 0),
+    ],
+)
+def test_the_load_that_an_address_comes_from(twin_of, body, index_site):
+    twin = twin_of(body, flags=["-p"])
+    assert [site["index_site"] for site in twin["sites"]] == [0, index_site]
+    assemble(twin["text"])
+
+
 PAIR = "ld.global.b32 %r0, [%a]; mov.b32 {h, k}, %r0;"
 KEPT = "st.f32 [%b], %f0;"
 

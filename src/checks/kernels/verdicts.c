@@ -89,8 +89,11 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
             thread_of(evidence, site), cw_site_action(site), report->width,
             origin ? origin->argument : 0, origin && origin->in_struct, cw_site_address_stack(site),
             site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol : site->array,
-            report->address, report->address + report->width, 0}};
-    inquiry.may_be_valid = may_be_valid(evidence);
+            report->address, report->address + report->width, .count = 0}};
+    inquiry.access.from_unwritten = report->poisoned_index && site->index_site;
+    if (inquiry.access.from_unwritten)
+        inquiry.access.unwritten_stack = cw_site_stack(&facts->sites[site->index_site - 1], 0);
+    inquiry.may_be_valid = !inquiry.access.from_unwritten && may_be_valid(evidence);
     struct cw_reach outside = {0};
     for (uint32_t i = 0; evidence->records && i < facts->site_count; i++) {
         /* With no lines, two sites that are alike may be different accesses. */
@@ -324,6 +327,8 @@ bool cw_judge_miss(const struct cw_evidence *evidence, struct cw_finding *findin
         return false;
     if (finding->mistake == CW_MISTAKE_kernel_wild_access)
         finding->kernel_wild_access.on_host = cw_locate_on_host(finding->address) == CW_HOST_MEMORY;
+    if (inquiry.access.from_unwritten && finding->rule == CW_RULE_KERNEL_OVERFLOW)
+        finding->rule = CW_RULE_UNINITIALIZED_READ;
     finding->kernel = run->twin->kernel->symbol;
     finding->in_graph = run->in_graph;
     finding->stack = cw_site_stack(inquiry.site, finding->stack);

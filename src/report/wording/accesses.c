@@ -59,6 +59,12 @@ static void describe(struct cw_wording *w, const struct cw_kernel_access *access
     add_thread(w, &access->thread);
     if (access->address_stack)
         cw_detail(w, access->address_stack, "The address is computed");
+    if (access->from_unwritten)
+        cw_detail(w, 0,
+                  "The address comes from bytes that nothing has written, and that still hold the "
+                  "pattern that cuwarden fills new blocks with.");
+    if (access->unwritten_stack)
+        cw_detail(w, access->unwritten_stack, "Those bytes are read");
     if (!w->json)
         return;
     json_t *json = json_pack("{ss sI}", "action", cw_action_id(access->action), "bytes",
