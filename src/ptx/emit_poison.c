@@ -41,13 +41,14 @@ static uint64_t poison_of(unsigned bits)
     return bits == 64 ? (uint64_t)CW_POISON << 32 | CW_POISON : CW_POISON;
 }
 
-/* Sets %cw_p if `word`, or else an atomic's old value, is poison. With `adds` it stays set. */
+/* Sets %cw_p if `word`, or else an atomic's old value, is `bits` of poison, which a load may have
+ * widened. With `adds` it stays set. */
 static void write_comparison(const struct cw_writer *writer, const struct cw_name *word,
                              unsigned bits, bool adds)
 {
     uint64_t pattern = poison_of(bits);
     for (; pattern; adds = true) {
-        cw_print(writer, "setp.eq%s.b%u %cw_p, ", adds ? ".or" : "", bits);
+        cw_print(writer, "setp.eq%s.b%u %cw_p, ", adds ? ".or" : "", word ? word->bits : bits);
         if (word)
             cw_print(writer, "%N", word);
         else
@@ -96,7 +97,7 @@ void cw_write_poison_before(const struct cw_writer *writer, const struct cw_stat
         return;
     for (const struct cw_poison_test *test = statement->poison_tests; test; test = test->next) {
         for (uint32_t i = 0; i < test->word_count; i++)
-            write_comparison(writer, test->words[i], test->words[i]->bits, i);
+            write_comparison(writer, test->words[i], test->access->statement->bits, i);
         cw_print(writer,
                  "@%cw_p mov.u32 %cw_poisoned_site, %u;\n@%cw_p mov.b64 %cw_poisoned_address, "
                  "%cw_loaded%u;\n",

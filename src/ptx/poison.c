@@ -138,7 +138,7 @@ static struct cw_statement *load_of(const struct cw_name *name)
 {
     struct cw_statement *load = name->has_other_source ? NULL : name->load;
     return load && load->access_count && cw_may_hold_poison(load->accesses) &&
-                   name->bits == load->bits
+                   (name->bits == load->bits || (name->bits == 64 && load->bits == 32))
                ? load
                : NULL;
 }

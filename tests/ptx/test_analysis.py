@@ -290,6 +290,13 @@ def test_poison_counts_only_if_it_is_computed_with(twin_of, use, tested):
     assert "0x7ffa7fd5" not in twin_of(body)["text"]
 
 
+def test_a_widened_word_is_tested_for_poison(twin_of):
+    body = "ld.global.s32 %x, [%a]; mul.lo.s64 %y, %x, 3; st.b64 [%b], %y;"
+    text = twin_of(body, flags=["-p"])["text"]
+    assert "setp.eq.b64 %cw_p, %x, 0x7ffa7fd5;" in text
+    assemble(text)
+
+
 GATHER = "mad.wide.s32 %x, %r0, 4, %b; st.global.u32 [%x], 0;"
 
 
