@@ -23,6 +23,23 @@ SCENARIO(chunks_that_overlap)
     set<<<blocks, 256, 0, second>>>(data + chunk, chunk, 2);
 }
 
+__global__ void set_band(int *image, int width, int height)
+{
+    int x = rank(), y = (int)(blockIdx.y * blockDim.y + threadIdx.y);
+    if (x < width && y < height)
+        image[y * width + x] = 1;
+}
+
+SCENARIO(bands_that_share_a_row)
+{
+    const int width = 1000, height = 500;
+    Array<int> image(2 * width * height, 0);
+    Stream first, second;
+    dim3 grid(63, 32), block(16, 16);
+    set_band<<<grid, block, 0, first>>>(image, width, height + bug);
+    set_band<<<grid, block, 0, second>>>(image + width * height, width, height);
+}
+
 SCENARIO(fill_within_a_kernels_range)
 {
     const int count = 100000;

@@ -34,7 +34,9 @@ def test_both_sides(tmp_path, name, rule, first, second):
 
 
 @needs_gpu
-@pytest.mark.parametrize("name", ["chunks_that_overlap", "fill_within_a_kernels_range"])
+@pytest.mark.parametrize(
+    "name", ["chunks_that_overlap", "bands_that_share_a_row", "fill_within_a_kernels_range"]
+)
 def test_dense_ranges_that_overlap_are_a_warning(tmp_path, name):
     result, finding = fires(tmp_path, "races.cu", name, RACE)
     assert finding["severity"] == "warning", result.stderr

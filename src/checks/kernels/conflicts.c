@@ -23,9 +23,10 @@ struct footprint {
     struct cw_span span;
     enum cw_action action;
     const struct cw_ptx_site *site;
-    bool exact;        /* it reached every byte of the span */
-    bool dense;        /* or made enough accesses to have done so */
-    bool nearly_dense; /* or would have, but for idle threads in the grid's last block */
+    bool exact; /* it reached every byte of the span */
+    bool dense; /* or made enough accesses to have done so */
+    double
+        density; /* the share of the span that its accesses would cover; 0 if it has known gaps */
 };
 
 struct footprints {
@@ -161,11 +162,10 @@ static uint64_t sampling_factor(const struct cw_run *run)
     return (cw_volume(run->shape.grid) + sampled - 1) / sampled;
 }
 
-/* The last block, which is often partly idle, is one of eight that are sampled. */
-static bool is_nearly_dense(const struct cw_run *run, uint64_t reached, uint64_t bytes)
+static double density_of(const struct cw_run *run, uint64_t reached, uint64_t bytes)
 {
     double factor = (double)cw_volume(run->shape.grid) / (2.0 * run->sampled_blocks);
-    return (double)reached * (factor > 1 ? factor * 8 / 7 : 1) >= (double)bytes;
+    return (double)reached * (factor > 1 ? factor : 1) / (double)bytes;
 }
 
 static void add_sites(const struct cw_party *party, struct footprints *found)
@@ -191,7 +191,7 @@ static void add_sites(const struct cw_party *party, struct footprints *found)
         found->list[place] =
             (struct footprint){cw_span_of(first, bytes), cw_site_action(site), site,
                                .dense = sums[place].bytes * sampling_factor(run) >= bytes,
-                               .nearly_dense = is_nearly_dense(run, sums[place].bytes, bytes)};
+                               .density = density_of(run, sums[place].bytes, bytes)};
     }
 }
 
@@ -204,7 +204,7 @@ static void find_footprints(const struct cw_conflict *conflict, const struct cw_
     else
         found->list[found->count++] = (struct footprint){
             known_span(conflict, party), party->side.action, .exact = true, .dense = true,
-            .nearly_dense = !is_blind(party) && !cw_span_has_gaps(&party->span)};
+            .density = !is_blind(party) && !cw_span_has_gaps(&party->span)};
 }
 
 static bool holds_an_end(const struct footprint *holder, const struct footprint *other)
@@ -212,6 +212,16 @@ static bool holds_an_end(const struct footprint *holder, const struct footprint 
     struct cw_span first = cw_span_of(other->span.first, 1),
                    last = cw_span_of(other->span.end - 1, 1);
     return cw_spans_overlap(&holder->span, &first) || cw_spans_overlap(&holder->span, &last);
+}
+
+/* Idle threads at the grid's edge make a range look thinner than it is: by one of the eight sampled
+ * blocks in 1D, and by up to half of them otherwise. Ranges that are each over half full cannot
+ * interleave, but one could lie in a hole of the other. */
+static bool are_too_dense_to_interleave(const struct footprint *a, const struct footprint *b)
+{
+    bool is_nested = (a->span.first < b->span.first) != (a->span.end < b->span.end);
+    double least = is_nested ? 7.0 / 8 : 9.0 / 16;
+    return a->density >= least && b->density >= least;
 }
 
 enum certainty {
@@ -228,7 +238,7 @@ static enum certainty compare(const struct footprint *a, const struct footprint 
     if ((a->exact && (b->exact || holds_an_end(a, b))) || (b->exact && holds_an_end(b, a)) ||
         (!a->exact && !b->exact && (a->span.first == b->span.first || a->span.end == b->span.end)))
         return CERTAIN;
-    return (a->nearly_dense && b->nearly_dense) || (a->dense && (b->dense || holds_an_end(a, b))) ||
+    return are_too_dense_to_interleave(a, b) || (a->dense && (b->dense || holds_an_end(a, b))) ||
                    (b->dense && holds_an_end(b, a))
                ? LIKELY
                : APART;
