@@ -25,8 +25,8 @@ struct footprint {
     const struct cw_ptx_site *site;
     bool exact; /* it reached every byte of the span */
     bool dense; /* or made enough accesses to have done so */
-    double
-        density; /* the share of the span that its accesses would cover; 0 if it has known gaps */
+    /* The share of the span that its accesses would cover; 0 for a call with gaps or a guess. */
+    double density;
 };
 
 struct footprints {

@@ -291,7 +291,7 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
         CW_FOUND(finding, kernel_poison, *access);
         locate(inquiry, finding);
         /* Two bytes of random bits can equal half of the pattern. */
-        if (access->action == CW_READS || report->width < sizeof CW_POISON)
+        if (access->action == CW_READS || report->width < sizeof(uint32_t))
             cw_finding_doubt(finding);
         /* The pattern is also in what is around a tensor, and that is another finding. */
         return report->address - finding->block.address < finding->block.bytes &&
