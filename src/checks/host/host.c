@@ -206,37 +206,32 @@ void cw_host_note_mapped(uint64_t address)
     cw_release(CW_LOCK_REGISTRATIONS);
 }
 
-bool cw_host_is_mapped(uint64_t address)
+/* A copy, which is all zero if the address is not registered. */
+static struct registration registration_at(uint64_t address)
 {
     cw_acquire(CW_LOCK_REGISTRATIONS);
-    const struct registration *registration = overlapping(address, address + 1);
-    bool mapped = registration && registration->mapped;
+    const struct registration *found = overlapping(address, address + 1);
+    struct registration copy = found ? *found : (struct registration){0};
     cw_release(CW_LOCK_REGISTRATIONS);
-    return mapped;
+    return copy;
 }
 
-static bool is_intact(uint64_t address)
+bool cw_host_is_mapped(uint64_t address)
 {
-    cw_acquire(CW_LOCK_REGISTRATIONS);
-    bool intact = overlapping(address, address + 1) && !heap->other_allocator;
-    cw_release(CW_LOCK_REGISTRATIONS);
-    return intact;
+    return registration_at(address).mapped;
 }
 
 bool cw_host_is_pinned(const struct cw_resolved *side)
 {
     const struct cw_block *block = side->block;
-    return side->has_span && block && block->life == CW_LIVE &&
-           side->span.end <= cw_block_end(block) &&
-           (block->kind == CW_MEMORY_PINNED ||
-            (block->kind == CW_MEMORY_REGISTERED && is_intact(block->address)));
+    if (!side->has_span || !block || block->life != CW_LIVE || side->span.end > cw_block_end(block))
+        return false;
+    return block->kind == CW_MEMORY_PINNED ||
+           (block->kind == CW_MEMORY_REGISTERED && registration_at(block->address).end &&
+            !heap->other_allocator);
 }
 
 bool cw_host_is_on_stack(uint64_t address)
 {
-    cw_acquire(CW_LOCK_REGISTRATIONS);
-    const struct registration *registration = overlapping(address, address + 1);
-    bool on_stack = registration && registration->on_stack;
-    cw_release(CW_LOCK_REGISTRATIONS);
-    return on_stack;
+    return registration_at(address).on_stack;
 }
