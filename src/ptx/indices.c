@@ -35,13 +35,15 @@ static bool find_index(struct cw_group *group, const struct cw_check *check,
     const struct cw_name *name = token ? cw_register(token) : NULL;
     if (!name || depth == MAX_DEPTH)
         return false;
+    const struct cw_function *function = group->first->function;
     const struct cw_access *fetch = fetch_of(name);
-    if (fetch && is_known_at(group->first->function, token, check)) {
+    if (fetch && is_known_at(function, token, check)) {
         group->index = token;
         group->index_fetch = fetch;
         return true;
     }
-    const struct cw_statement *step = cw_only_writer(name);
+    const struct cw_statement *step =
+        token->writer >= 0 ? &function->statements[token->writer] : cw_only_writer(name);
     if (!step || step->is_float || step->guard ||
         !cw_op_is(step, "mov cvt cvta add sub mul mad shl"))
         return false;

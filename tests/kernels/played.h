@@ -35,6 +35,7 @@ static int twins_run;
 static uint64_t blocks_in_table;    // of the latest twin that had one
 static const long *first_in_memory; // takes the argument's place, as a load would
 static uint32_t width = 4;
+static uint32_t played_site;
 static uint64_t offset_in_array; // if the twin is to report one
 
 static void extend(cw_reach &reach, uint64_t address)
@@ -53,7 +54,11 @@ static void report(const cw_twin_parameter *given, cuwarden_standin_view *view, 
 {
     uint32_t number = ++*(uint32_t *)view((void *)given->report_count);
     ((cw_miss_report *)view((void *)given->reports))[(number - 1) % CW_MISS_REPORTS] = {
-        number, given->launch, 0, miss, {thread}, {}, width, array_bytes, address};
+        number,      given->launch,
+        played_site, miss,
+        {thread},    {},
+        width,       array_bytes,
+        address,     first_in_memory && *(int *)view((void *)first_in_memory) == (int)CW_POISON};
 }
 
 static int play_twin(void **arguments, cuwarden_standin_view *view)
@@ -64,7 +69,7 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
         *(uint32_t *)view((void *)given->mark_word) = given->mark;
     if (stops)
         return cudaErrorIllegalInstruction;
-    auto *record = (cw_site_record *)view((void *)given->records);
+    auto *record = (cw_site_record *)view((void *)given->records) + played_site;
     if (offset_in_array) {
         report(given, view, CW_MISS_BOUNDS, 0, CW_ARRAY_BASE + offset_in_array, 6);
         return array_faults ? cudaErrorIllegalAddress : 0;

@@ -133,6 +133,20 @@ SCENARIO(unwritten)
     OK(cudaMemset(block, 0, 4 * THREADS)); // too late to excuse anything
 }
 
+SCENARIO(unwritten_index)
+{
+    Array<int> block(32, 0);
+    Array<long> first(1);
+    if (!bug)
+        OK(cudaMemset(first, 0, sizeof(long)));
+    text.insert(text.find("ld.param.u64 %rd2"), "// ");
+    text.insert(text.find("mad.lo"), ".loc 1 5 0\nld.global.s64 %rd2, [%rd4];\n.loc 1 7 0\n");
+    played_site = 1;
+    first_in_memory = first;
+    poke(block, 0, 1);
+    cudaDeviceSynchronize();
+}
+
 SCENARIO(freed)
 {
     int *block = (int *)device(128);

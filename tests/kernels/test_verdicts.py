@@ -49,6 +49,7 @@ def twin_fires(folder, name, rule, **options):
         ("freed", "use-after-free", "error", "writes 4 bytes of a block that was freed"),
         ("unwritten", "uninitialized-read", "error", "offset 124"),
         ("unwritten_after_twins", "uninitialized-read", "error", "offset 0"),
+        ("unwritten_index", "uninitialized-read", "error", "are read\n    at poke poke.cu:5"),
         ("null", OVERFLOW, "error", "through a null pointer"),
         ("null_beside_a_heap", OVERFLOW, "error", "through a null pointer"),
         ("freed_beside_a_heap", "use-after-free", "error", "of a block that was freed"),
