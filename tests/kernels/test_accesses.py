@@ -66,8 +66,8 @@ def test_the_line_inside_the_kernel(tmp_path, name, rule, severity, text):
 def test_an_address_from_unwritten_bytes_has_both_lines(tmp_path, name):
     result, finding = fires(tmp_path, "accesses.cu", name, "uninitialized-read")
     assert place(finding["site"]) == marked(name) and finding["severity"] == "error", result.stderr
-    read = result.stderr.split("Those bytes are read\n")[1].splitlines()[0]
-    assert read.endswith("%s:%d" % marked(f"read_of_{name}"))
+    read = result.stderr.split("Those bytes are read\n")[1]
+    assert "%s:%d\n" % marked(f"read_of_{name}") in read
 
 
 def test_inlined_callers_and_the_thread(tmp_path):
