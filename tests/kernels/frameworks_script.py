@@ -57,6 +57,18 @@ def matmul_without_wait(bug):
     assert bug or result[0, 0].item() == 513
 
 
+def small_download(bug):
+    """The pinned cache rounds these 12 bytes up to 16."""
+    import torch
+
+    losses = torch.ones(3, device="cuda")
+    on_host = losses.to("cpu", non_blocking=True)
+    if not bug:
+        torch.cuda.synchronize()
+    values = on_host.tolist()  # at: small_download
+    assert bug or values == [1, 1, 1]
+
+
 def prefetching(_):
     import torch
 

@@ -24,6 +24,7 @@ def play(folder, package, name, form):
         ("cupy", "cupy_kernel", "kernel-overflow"),
         ("numba", "numba_kernel", "kernel-overflow"),
         ("torch", "matmul_without_wait", "stream-race"),
+        ("torch", "small_download", "host-buffer-race"),
     ],
 )
 def test_the_python_line(tmp_path, package, name, rule):

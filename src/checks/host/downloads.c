@@ -90,6 +90,15 @@ static void on_touch(unsigned slot, uint64_t address, uint64_t instruction)
     cw_unlock();
 }
 
+/* PyTorch's pinned cache rounds a tensor up to a power of two, and gives it a block of that size.
+ */
+static bool ends_only_tensor(const struct cw_chunk *chunk, const struct cw_span *span)
+{
+    const struct cw_block *tensor = cw_registry_piece(&model->registry, chunk->block, span->first);
+    return tensor && tensor->life != CW_FREED && tensor->address == chunk->address &&
+           span->end == cw_block_end(tensor) && chunk->bytes < 2 * tensor->bytes;
+}
+
 /* The target, with any padding beside it that is cuwarden's or a cache's. */
 static struct cw_interval with_padding(const struct cw_resolved *to)
 {
@@ -97,10 +106,7 @@ static struct cw_interval with_padding(const struct cw_resolved *to)
     const struct cw_span *span = &to->span;
     if (!chunk || !cw_chunk_owns(chunk, span->first) || span->end > cw_chunk_block_end(chunk))
         return (struct cw_interval){span->first, span->end};
-    const struct cw_block *tensor = cw_registry_piece(&model->registry, chunk->block, span->first);
-    bool is_last = span->end == cw_chunk_block_end(chunk) ||
-                   (tensor && tensor->life != CW_FREED && span->end == cw_block_end(tensor) &&
-                    span->end + tensor->rounding >= cw_chunk_block_end(chunk));
+    bool is_last = span->end == cw_chunk_block_end(chunk) || ends_only_tensor(chunk, span);
     return (struct cw_interval){span->first == chunk->address ? chunk->base : span->first,
                                 is_last ? chunk->base + chunk->size : span->end};
 }
@@ -199,8 +205,8 @@ static bool can_protect(const struct cw_context *context)
 
 static void protect(struct watch *watch)
 {
-    uint64_t start = cw_now();
     struct cw_context *context = cw_mailbox_open();
+    uint64_t start = cw_now();
     if (!can_protect(context) || !(watch->mark = cw_mailbox_mark(context, (CUstream)watch->stream)))
         return;
     watch->context = context;
