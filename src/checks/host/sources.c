@@ -144,10 +144,14 @@ static void keep(struct watch *watch, uint64_t start)
     charge(start);
 }
 
+/* Under the lock, so that no source is being read when the write begins. */
 void cw_sources_expect_write(void)
 {
-    if (!this_call.writes)
-        writers++;
+    if (this_call.writes)
+        return;
+    cw_lock();
+    writers++;
+    cw_unlock();
     this_call.writes = true;
 }
 
@@ -211,10 +215,9 @@ static bool look_again(struct watch *watch, struct cw_deferred **found)
     if (!block || block->serial != watch->serial || block->life == CW_FREED ||
         is_finished(watch->moment))
         return false;
-    if (hash_of(&watch->span) == watch->hash)
+    /* Another thread's call may be writing the source, and ends this watch if it has. */
+    if (writers > this_call.writes || hash_of(&watch->span) == watch->hash)
         return ++watch->looks < LOOKS_MAX && block->life == CW_LIVE;
-    if (writers > this_call.writes)
-        return false;
     /* The mark is read after the source. It lands a moment after the copy, but ahead of anything
      * from which the program could have learnt that the copy is done, except the destination. */
     atomic_thread_fence(memory_order_acquire);
