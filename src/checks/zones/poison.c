@@ -5,9 +5,8 @@
 
 void cw_poison_overwritten(struct cw_chunk *chunk, const struct cw_span *span)
 {
-    uint64_t end = chunk->address + chunk->overwritten, bytes;
-    if (span->first > end || span->end <= end || !cw_extent_bytes(span->extent, &bytes) ||
-        span->end - span->first != bytes)
+    uint64_t end = chunk->address + chunk->overwritten;
+    if (span->first > end || span->end <= end || cw_span_has_gaps(span))
         return;
     chunk->overwritten = span->end - chunk->address;
     chunk->overwritten_at = cw_launch_count;
