@@ -131,8 +131,8 @@ static void see_copy(struct cw_op *op)
     struct cw_moment moment = cw_order_latest(&model->order, op->lane);
     /* A stack's pages would stay protected after the function has returned, where no handler can
      * run. */
-    if (!cw_host_is_pinned(to) || cw_span_has_gaps(&to->span) ||
-        cw_host_is_on_stack(to->span.first) || cw_order_precedes(&model->order, moment, CW_NO_LANE))
+    if (!cw_host_is_pinned(to) || cw_span_has_gaps(&to->span) || cw_host_is_on_stack(to->block) ||
+        cw_order_precedes(&model->order, moment, CW_NO_LANE))
         return;
     struct cw_interval range = pages_of(to);
     if (range.first < range.end)

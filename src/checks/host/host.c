@@ -159,9 +159,11 @@ static void add_registration(const struct cw_op *op)
     struct registration *registration = known ? malloc(sizeof *registration) : NULL;
     if (!registration)
         return;
+    /* Only the check of downloads asks, and for the main thread this reads the memory map. */
+    bool on_stack = cw_process.options.kernels && may_be_on_own_stack(op->address);
     *registration = (struct registration){op->address, op->address + op->bytes, op->context,
                                           .mapped = op->alloc.flags & CU_MEMHOSTREGISTER_DEVICEMAP,
-                                          .on_stack = may_be_on_own_stack(op->address)};
+                                          .on_stack = on_stack};
     cw_acquire(CW_LOCK_REGISTRATIONS);
     DL_PREPEND(registrations, registration);
     cw_release(CW_LOCK_REGISTRATIONS);
@@ -231,7 +233,7 @@ bool cw_host_is_pinned(const struct cw_resolved *side)
             !heap->other_allocator);
 }
 
-bool cw_host_is_on_stack(uint64_t address)
+bool cw_host_is_on_stack(const struct cw_block *block)
 {
-    return registration_at(address).on_stack;
+    return block->kind == CW_MEMORY_REGISTERED && registration_at(block->address).on_stack;
 }

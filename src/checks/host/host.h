@@ -16,7 +16,7 @@ bool cw_host_is_mapped(uint64_t address);
 /* Whether a side lies in a pinned block, or in a registered range that is still there and whose end
  * will be seen in time. */
 bool cw_host_is_pinned(const struct cw_resolved *side);
-/* Whether an address is registered, and on the stack of the thread that registered it. */
-bool cw_host_is_on_stack(uint64_t address);
+/* Under --kernels: whether a block is registered, and on the stack of the thread that did that. */
+bool cw_host_is_on_stack(const struct cw_block *block);
 /* Has the free of the buffer that holds these bytes told of. */
 void cw_host_watch(uint64_t first, uint64_t end);
