@@ -41,21 +41,27 @@ static uint64_t poison_of(unsigned bits)
     return bits == 64 ? (uint64_t)CW_POISON << 32 | CW_POISON : CW_POISON;
 }
 
-/* Sets %cw_p if `word`, or else an atomic's old value, is `bits` of poison, which a load may have
- * widened. With `adds` it stays set. */
+/* Sets %cw_p if `word`, or else an atomic's old value, equals `value`. With `adds` it stays set. */
+static void write_equals(const struct cw_writer *writer, const struct cw_name *word, unsigned bits,
+                         uint64_t value, bool adds)
+{
+    cw_print(writer, "setp.eq%s.b%u %cw_p, ", adds ? ".or" : "", word ? word->bits : bits);
+    if (word)
+        cw_print(writer, "%N", word);
+    else
+        cw_print(writer, "%cw_old%u", bits);
+    fprintf(writer->out, ", 0x%" PRIx64 "%s;\n", value, adds ? ", %cw_p" : "");
+}
+
+/* The same for `bits` of poison, which a load may have widened. Two bytes may be either half. */
 static void write_comparison(const struct cw_writer *writer, const struct cw_name *word,
                              unsigned bits, bool adds)
 {
-    uint64_t pattern = poison_of(bits);
-    for (; pattern; adds = true) {
-        cw_print(writer, "setp.eq%s.b%u %cw_p, ", adds ? ".or" : "", word ? word->bits : bits);
-        if (word)
-            cw_print(writer, "%N", word);
-        else
-            cw_print(writer, "%cw_old%u", bits);
-        fprintf(writer->out, ", 0x%" PRIx64 "%s;\n", bits == 16 ? pattern & UINT16_MAX : pattern,
-                adds ? ", %cw_p" : "");
-        pattern = bits == 16 ? pattern >> 16 : 0;
+    if (bits == 16) {
+        write_equals(writer, word, bits, CW_POISON & UINT16_MAX, adds);
+        write_equals(writer, word, bits, CW_POISON >> 16, true);
+    } else {
+        write_equals(writer, word, bits, poison_of(bits), adds);
     }
 }
 

@@ -65,8 +65,8 @@ struct cw_ptx_site {
      * line at which its value is used. */
     const struct cw_ptx_frame *address_frames;
     uint32_t address_frame_count;
-    uint32_t
-        index_site; /* counted from 1: where a value that its address comes from is fetched; or 0 */
+    /* The site, counted from 1, that fetches a value which its address comes from; or 0. */
+    uint32_t index_site;
 };
 
 /* Eight bytes of a parameter that the kernel uses as an address in global memory. */
