@@ -113,7 +113,11 @@ uint32_t cw_mailbox_reserve_mark(struct cw_context *context)
 uint32_t cw_mailbox_mark(struct cw_context *context, CUstream stream)
 {
     uint32_t mark = cw_mailbox_reserve_mark(context);
-    return cw_mailbox_post(context, stream, cw_mailbox_word(context, mark), mark) ? mark : 0;
+    _Atomic uint32_t *word = cw_mailbox_word(context, mark);
+    if (cw_mailbox_post(context, stream, word, mark))
+        return mark;
+    *word = mark; /* nothing else would free it */
+    return 0;
 }
 
 /* A mark whose word has gone to another counts as passed. */
