@@ -30,6 +30,14 @@ static cw_function *driver_export(enum cw_call call, bool per_thread)
     return library && *symbol ? (cw_function *)cw_process_shim()->lookup(library, symbol) : NULL;
 }
 
+/* cuBLAS asks for a kernel's attributes before each launch, so an idle hook would not be free. */
+static void *hooked(enum cw_call call, bool per_thread, void *function)
+{
+    if (cw_hooks[call]->optional && !cw_is_replaced(call))
+        return function;
+    return (void *)cw_process_shim()->wrap(call, per_thread, (cw_function *)function);
+}
+
 /* Which version and stream form the driver chose is told by the pointer, and never guessed. */
 static void *hooked_form(const char *name, void *function)
 {
@@ -41,8 +49,7 @@ static void *hooked_form(const char *name, void *function)
                 continue;
             for (int per_thread = 0; per_thread < 2; per_thread++) {
                 if (driver_export(call, per_thread) == (cw_function *)function)
-                    return (void *)cw_process_shim()->wrap(call, per_thread,
-                                                           (cw_function *)function);
+                    return hooked(call, per_thread, function);
             }
         }
     }

@@ -20,6 +20,7 @@ typedef void cw_translation(struct cw_step *step, struct cw_op *op, const void *
 struct cw_hook {
     cw_function *function;     /* first, since the preloaded library reads it */
     cw_translation *translate; /* NULL for a custom hook */
+    bool optional;             /* it is of use only if a checker has replaced its call */
 };
 
 /* Names the steps after the outermost call, and takes them through the pipeline. */
@@ -82,17 +83,17 @@ int cw_custom_end(bool inner, int status);
         body##id(step, op, arguments); \
     } \
     CW_WRAPPER(id, cw_run_translated(&entry, translate##id), __VA_ARGS__) \
-    const struct cw_hook cw_hook##id = {(cw_function *)wrap##id, translate##id}; \
+    const struct cw_hook cw_hook##id = {(cw_function *)wrap##id, translate##id, false}; \
     static void body##id(CW_UNUSED struct cw_step *step, CW_UNUSED struct cw_op *op, \
                          CW_UNUSED const struct arguments##id *a)
 
-#define CW_CUSTOM(id, inner, ...) \
+#define CW_CUSTOM(id, inner, optional, ...) \
     struct arguments##id { CW_EACH(CW_DECLARE, CW_SEMICOLON, __VA_ARGS__); }; \
     static int body##id(struct cw_entry *, struct arguments##id *); \
     CW_WRAPPER(id, cw_custom_begin(&entry, inner) \
                    ? cw_custom_end(inner, body##id(&entry, &arguments)) \
                    : cw_forward(&entry), __VA_ARGS__) \
-    const struct cw_hook cw_hook##id = {(cw_function *)wrap##id, NULL}; \
+    const struct cw_hook cw_hook##id = {(cw_function *)wrap##id, NULL, optional}; \
     static int body##id(struct cw_entry *entry, CW_UNUSED struct arguments##id *a)
 
 #define CW_MATCHES(symbol, ...) \
@@ -101,11 +102,11 @@ int cw_custom_end(bool inner, int status);
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define CW_HOOK(symbol, ...) CW_MATCHES(symbol, __VA_ARGS__) CW_TRANSLATED(_##symbol, __VA_ARGS__)
-#define CW_CUSTOM_HOOK(symbol, ...) CW_MATCHES(symbol, __VA_ARGS__) CW_CUSTOM(_##symbol, false, __VA_ARGS__)
-#define CW_INNER_HOOK(symbol, ...) CW_MATCHES(symbol, __VA_ARGS__) CW_CUSTOM(_##symbol, true, __VA_ARGS__)
+#define CW_CUSTOM_HOOK(symbol, ...) CW_MATCHES(symbol, __VA_ARGS__) CW_CUSTOM(_##symbol, false, false, __VA_ARGS__)
+#define CW_INNER_HOOK(symbol, ...) CW_MATCHES(symbol, __VA_ARGS__) CW_CUSTOM(_##symbol, true, false, __VA_ARGS__)
 #define CW_HOOK_LOOSE(symbol, ...) CW_TRANSLATED(_##symbol, __VA_ARGS__)
-#define CW_CUSTOM_HOOK_LOOSE(symbol, ...) CW_CUSTOM(_##symbol, false, __VA_ARGS__)
-#define CW_INNER_HOOK_LOOSE(symbol, ...) CW_CUSTOM(_##symbol, true, __VA_ARGS__)
+#define CW_CUSTOM_HOOK_LOOSE(symbol, ...) CW_CUSTOM(_##symbol, false, false, __VA_ARGS__)
+#define CW_INNER_HOOK_LOOSE(symbol, ...) CW_CUSTOM(_##symbol, true, false, __VA_ARGS__)
 /* clang-format on */
 
 extern const struct cw_hook *const cw_hooks[CW_CALL_COUNT];

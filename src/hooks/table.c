@@ -32,8 +32,8 @@ static int give_way(WORDS(DECLARE))
     return ((__typeof__(give_way) *)binding.real)(WORDS(PASS));
 }
 
-static const struct cw_hook named = {(cw_function *)lend_name, NULL};
-static const struct cw_hook profiler = {(cw_function *)give_way, NULL};
+static const struct cw_hook named = {.function = (cw_function *)lend_name};
+static const struct cw_hook profiler = {.function = (cw_function *)give_way};
 
 #define DECLARE_RUNTIME(id) extern const struct cw_hook cw_hook##id;
 #define DECLARE_DRIVER(id) extern const struct cw_hook cw_hook##id;

@@ -11,6 +11,11 @@ void cw_replace(enum cw_call call, cw_function *replacement)
     replacements[call] = replacement;
 }
 
+bool cw_is_replaced(enum cw_call call)
+{
+    return replacements[call];
+}
+
 static bool release_memory(void)
 {
     bool released = false;

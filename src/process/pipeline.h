@@ -65,5 +65,7 @@ void cw_apply_part(const struct cw_op *op);
 /* The same for a tensor that begins or ends. */
 void cw_apply_tensor(struct cw_step *step);
 
+/* Whether a checker has put a function of its own in the driver's place. */
+bool cw_is_replaced(enum cw_call call);
 /* Whether any checker wants such ops. If not, a hook may leave out what only checkers read. */
 bool cw_is_subscribed(enum cw_op_kind kind);

@@ -48,6 +48,20 @@ static void through_proc_address(void)
     CALL(cuMemFree, block);
 }
 
+/* Prints the file in which each function that the driver hands out lies. */
+static void homes(char **names)
+{
+    __typeof__(cuGetProcAddress_v2) *find =
+        FIND(dlopen("libcuda.so.1", RTLD_LAZY), cuGetProcAddress_v2);
+    for (; *names; names++) {
+        void *function;
+        Dl_info home;
+        if (!find(*names, &function, 12000, CU_GET_PROC_ADDRESS_DEFAULT, NULL) &&
+            dladdr(function, &home))
+            puts(strrchr(home.dli_fname, '/') + 1);
+    }
+}
+
 static void in_namesake(const char *path)
 {
     void *library = dlopen(path, RTLD_LAZY);
@@ -70,6 +84,8 @@ int main(int argc, char **argv)
         through_runtime(argv[2]);
     else if (!strcmp(how, "proc-address"))
         through_proc_address();
+    else if (!strcmp(how, "homes"))
+        homes(argv + 2);
     else if (!strcmp(how, "namesake"))
         in_namesake(argv[2]);
     else

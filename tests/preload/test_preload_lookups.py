@@ -54,6 +54,14 @@ def test_a_driver_reached_through_get_proc_address(tmp_path, machine):
     ]
 
 
+@everywhere
+@pytest.mark.parametrize("options, home", [("", "libcuda"), ("kernels=1", "libcuwarden")])
+def test_a_call_that_no_checker_wants_goes_straight_to_the_driver(tmp_path, machine, options, home):
+    command = [without_cuda(tmp_path, "lookups.c"), "homes", "cuKernelGetAttribute", "cuMemAlloc"]
+    done = alone(command, machine, options)
+    assert [line.split(".")[0] for line in done.stdout.split()] == [home, "libcuwarden"]
+
+
 def second_copy(runtime, folder):
     """Python wheels bring renamed copies. With no soname, the loader takes this for one."""
     content = bytearray(runtime.read_bytes())
