@@ -82,6 +82,24 @@ void cw_write_array_base(const struct cw_writer *writer, const struct cw_check *
         cw_print(writer, "sub.s32 %cw_offset, %cw_offset, %u;\n", access->origin.offset - 1);
 }
 
+/* Of two pointers, takes the one whose block the group begins in. */
+static void write_alternative(const struct cw_writer *writer, const struct cw_group *group)
+{
+    unsigned offset = CW_AT(twin_parameter, bounds) +
+                      group->first->alternative * (unsigned)sizeof(struct cw_bounds);
+    cw_print(writer, "{\n.reg .b64 %cwb_begin, %cwb_bytes, %cwb_distance;\n.reg .pred %cwb_p;\n");
+    cw_load_parameter(writer, 64, "%cwb_begin", offset);
+    cw_load_parameter(writer, 64, "%cwb_bytes", offset + CW_AT(bounds, bytes));
+    cw_print(writer,
+             "sub.s64 %cwb_distance, %cwb_begin, %d;\n"
+             "sub.s64 %cwb_distance, %cw_base, %cwb_distance;\n"
+             "setp.lt.u64 %cwb_p, %cwb_distance, %cwb_bytes;\n"
+             "selp.b64 %cw_begin, %cwb_begin, %cw_begin, %cwb_p;\n"
+             "selp.b64 %cw_end, %cwb_bytes, %cw_end, %cwb_p;\n}\n",
+             group->low);
+}
+
+/* Takes %cw_base, and sets %cw_begin and %cw_end. */
 static void write_bounds(const struct cw_writer *writer, const struct cw_group *group)
 {
     const struct cw_access *access = group->first;
@@ -91,18 +109,20 @@ static void write_bounds(const struct cw_writer *writer, const struct cw_group *
                  group->cache, group->cache);
         return;
     }
-    const char *space = ".const", *place = CW_TWIN_VARIABLES;
     unsigned offset = access->extent * (unsigned)sizeof(struct cw_bounds);
     if (access->limit == CW_LIMIT_POINTER) {
-        bool in_kernel = writer->function == writer->program->kernel;
-        space = in_kernel ? ".param" : "";
-        place = in_kernel ? "cuwarden_parameter" : "%cw_context";
         offset += CW_AT(twin_parameter, bounds);
+        cw_load_parameter(writer, 64, "%cw_begin", offset);
+        cw_load_parameter(writer, 64, "%cw_end", offset + CW_AT(bounds, bytes));
+    } else {
+        cw_print(writer,
+                 "ld.const.u64 %cw_begin, [" CW_TWIN_VARIABLES "+%u];\n"
+                 "ld.const.u64 %cw_end, [" CW_TWIN_VARIABLES "+%u];\n",
+                 offset, offset + CW_AT(bounds, bytes));
     }
-    cw_print(writer,
-             "ld%s.u64 %cw_begin, [%s+%u];\nld%s.u64 %cw_end, [%s+%u];\n"
-             "add.s64 %cw_end, %cw_begin, %cw_end;\n",
-             space, place, offset, space, place, offset + 8);
+    if (access->alternative)
+        write_alternative(writer, group);
+    cw_print(writer, "add.s64 %cw_end, %cw_begin, %cw_end;\n");
 }
 
 static void write_global_test(const struct cw_writer *writer, const struct cw_check *check,
@@ -177,7 +197,8 @@ static bool shares_rough_test(const struct cw_group *group, const struct cw_grou
     const struct cw_access *first = group->first;
     return cw_has_rough_test(other) && other->first->limit == first->limit &&
            (first->limit == CW_LIMIT_TABLE ? other->cache == group->cache
-                                           : other->first->extent == first->extent);
+                                           : other->first->extent == first->extent &&
+                                                 other->first->alternative == first->alternative);
 }
 
 /* Each address must have the upper half of the block's, and the largest distance of a lower half
@@ -186,6 +207,7 @@ static void write_rough_bounds(const struct cw_writer *writer, const struct cw_c
                                const struct cw_group *first)
 {
     uint32_t span = 0;
+    cw_write_global_base(writer, check, first);
     write_bounds(writer, first);
     cw_print(writer, "sub.s64 %cw_end, %cw_end, %cw_begin;\ncvt.u32.u64 %cw_size, %cw_end;\n"
                      "mov.b64 {%cwr_begin, %cwr_upper}, %cw_begin;\nmov.u32 %cwr_farthest, 0;\n");

@@ -32,6 +32,9 @@ static void rehearse_check(const struct cw_writer *writer, const struct cw_check
         if (!cw_is_global(group->first))
             cw_print(writer, "cvt.s64.s32 %cw_base, %cw_offset;\n");
         cw_print(writer, "add.s64 %cwl_sum%d, %cwl_sum%d, %cw_base;\n", round, round);
+        /* So a loop that begins in one block and ends in the other is out of line too. */
+        if (group->first->alternative)
+            cw_print(writer, "add.s64 %cwl_sum%d, %cwl_sum%d, %cw_begin;\n", round, round);
     }
 }
 

@@ -16,6 +16,7 @@ enum field {
     EXTENT = 8,
     LIMIT = 12, /* with NOT_SAMPLED */
     ALIGNMENT_MASK = 13,
+    ALTERNATIVE = 14,
     ROW_BYTES = 16
 };
 
@@ -43,6 +44,31 @@ void cw_load_parameter(const struct cw_writer *writer, unsigned bits, const char
              bits, to, offset);
 }
 
+/* Sets %cw_begin, and %cw_end to the bytes. */
+static void load_bounds(const struct cw_writer *writer, const char *pointer)
+{
+    bool in_kernel = writer->function == writer->program->kernel;
+    const char *space = in_kernel ? ".param" : "";
+    cw_print(writer,
+             "mov.u64 %cw_end, %s;\nmad.wide.u32 %cw_end, %s, 16, %cw_end;\n"
+             "ld%s.u64 %cw_begin, [%cw_end+%u];\nld%s.u64 %cw_end, [%cw_end+%u];\n",
+             in_kernel ? "cuwarden_parameter" : "%cw_context", pointer, space,
+             CW_AT(twin_parameter, bounds), space,
+             CW_AT(twin_parameter, bounds) + CW_AT(bounds, bytes));
+}
+
+/* Changes %cwe_number to the site's other pointer, if the address is in that one's block. */
+static void write_alternative(const struct cw_writer *writer)
+{
+    load_field(writer, "%cwe_word", ALTERNATIVE);
+    cw_print(writer, "setp.eq.u32 %cwe_p, %cwe_word, 0;\n@%cwe_p bra $cwe_chosen;\n");
+    load_bounds(writer, "%cwe_word");
+    cw_print(writer,
+             "setp.eq.u64 %cwe_p, %cw_end, 0;\n@%cwe_p bra $cwe_find;\n"
+             "sub.s64 %cw_begin, %cw_address, %cw_begin;\nsetp.lt.u64 %cwe_p, %cw_begin, %cw_end;\n"
+             "@%cwe_p mov.u32 %cwe_number, %cwe_word;\n$cwe_chosen:\n");
+}
+
 static void write_own_bounds(const struct cw_writer *writer, unsigned cases)
 {
     load_field(writer, "%cwe_number", EXTENT);
@@ -53,16 +79,14 @@ static void write_own_bounds(const struct cw_writer *writer, unsigned cases)
             "mad.wide.u32 %cw_end, %cwe_number, 16, %cw_end;\n"
             "@%cwe_p ld.const.v2.u64 {%cw_begin, %cw_end}, [%cw_end];\n@%cwe_p bra $cwe_bounded;\n",
             CW_LIMIT_VARIABLE);
-    bool in_kernel = writer->function == writer->program->kernel;
-    const char *space = in_kernel ? ".param" : "";
+    if (writer->program->has_choices)
+        write_alternative(writer);
+    load_bounds(writer, "%cwe_number");
     cw_print(
         writer,
-        "mov.u64 %cw_end, %s;\nmad.wide.u32 %cw_end, %cwe_number, 16, %cw_end;\n"
-        "ld%s.u64 %cw_begin, [%cw_end+%u];\nld%s.u64 %cw_end, [%cw_end+%u];\n"
         "$cwe_bounded:\nsetp.ne.u64 %cwe_p, %cw_end, 0;\nadd.s64 %cw_end, %cw_begin, %cw_end;\n"
         "mov.u32 %cwe_miss, %u;\n@%cwe_p bra $cwe_compare;\n",
-        in_kernel ? "cuwarden_parameter" : "%cw_context", space, CW_AT(twin_parameter, bounds),
-        space, CW_AT(twin_parameter, bounds) + 8, CW_MISS_BOUNDS);
+        CW_MISS_BOUNDS);
 }
 
 static void write_global_case(const struct cw_writer *writer, unsigned cases)
@@ -193,7 +217,7 @@ static void write_tables(const struct cw_writer *writer)
         cw_print(writer, "%s\n%u, %u, %u, %u", i ? "," : "", (uint32_t)site->offset,
                  site->size && !site->width ? UINT32_MAX : site->width, site->extent,
                  site->limit | (site->has_gaps ? NOT_SAMPLED : 0) |
-                     (uint8_t)(site->alignment - 1) << 8);
+                     (uint8_t)(site->alignment - 1) << 8 | site->alternative << 16);
     }
     cw_print(writer, "};\n");
     if (!program->copy_count || !program->needs_table)

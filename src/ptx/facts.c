@@ -184,6 +184,7 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
         .action = access->action,
         .origin = origins[access->limit],
         .index = cw_is_global(access) ? access->extent : 0,
+        .alternative = access->alternative,
         .width = access->size ? 0 : access->width,
         .alignment = access->alignment,
         .is_generic = access->space == CW_SPACE_GENERIC,

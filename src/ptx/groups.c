@@ -24,6 +24,7 @@ bool cw_belongs(const struct cw_access *access, const struct cw_token *base,
 {
     const struct cw_access *first = group->first;
     return same_value(base, group->base) && access->limit == first->limit &&
+           access->extent == first->extent && access->alternative == first->alternative &&
            access->space == first->space && access->origin.name == first->origin.name &&
            access->origin.offset == first->origin.offset &&
            same_value(access->guard, first->guard) && access->is_negated == first->is_negated &&

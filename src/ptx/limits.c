@@ -5,17 +5,34 @@ enum {
     MAX_POINTERS = 128 /* further ones are looked up in the table */
 };
 
-static bool choose_pointer(struct cw_program *program, struct cw_access *access)
+/* MAX_POINTERS if there is no room for it. */
+static uint32_t pointer_number(struct cw_program *program, struct cw_origin origin)
 {
     uint32_t index = 0;
-    while (index < program->pointer_count &&
-           !cw_same_origin(program->pointers[index], access->origin))
+    while (index < program->pointer_count && !cw_same_origin(program->pointers[index], origin))
         index++;
-    if (index == MAX_POINTERS)
+    if (index == program->pointer_count && index < MAX_POINTERS)
+        *CW_APPEND(program->arena, program->pointers, program->pointer_count) = origin;
+    return index;
+}
+
+static bool choose_pointer(struct cw_program *program, struct cw_access *access)
+{
+    const struct cw_name *base = cw_register(access->address->base);
+    uint32_t first = MAX_POINTERS, second = MAX_POINTERS;
+    if (cw_is_argument(access->origin)) {
+        first = second = pointer_number(program, access->origin);
+    } else if (base && base->choice.count == CW_COUNT(base->choice.among)) {
+        first = pointer_number(program, base->choice.among[0]);
+        second = pointer_number(program, base->choice.among[1]);
+    }
+    if (first == MAX_POINTERS || second == MAX_POINTERS)
         return false;
-    if (index == program->pointer_count)
-        *CW_APPEND(program->arena, program->pointers, program->pointer_count) = access->origin;
-    access->extent = index;
+    access->extent = first < second ? first : second;
+    if (first != second) {
+        access->alternative = first < second ? second : first;
+        program->has_choices = true;
+    }
     return true;
 }
 
@@ -29,8 +46,7 @@ static bool choose_global(struct cw_program *program, struct cw_access *access)
         access->extent = origin.name->index;
         return true;
     }
-    if ((origin.kind == CW_ORIGIN_CANDIDATE || origin.kind == CW_ORIGIN_ARGUMENT) &&
-        choose_pointer(program, access)) {
+    if (choose_pointer(program, access)) {
         access->limit = CW_LIMIT_POINTER;
         return true;
     }

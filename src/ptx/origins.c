@@ -24,6 +24,11 @@ static bool is_pointer(struct cw_origin origin)
     return origin.kind >= CW_ORIGIN_ARGUMENT && origin.kind <= CW_ORIGIN_POINTER;
 }
 
+bool cw_is_argument(struct cw_origin origin)
+{
+    return origin.kind == CW_ORIGIN_CANDIDATE || origin.kind == CW_ORIGIN_ARGUMENT;
+}
+
 bool cw_is_in_array(struct cw_origin origin)
 {
     return origin.kind == CW_ORIGIN_SYMBOL && origin.name->kind == CW_NAME_ARRAY;
@@ -137,7 +142,7 @@ static struct cw_name *parameter_at(const struct cw_operand *address, uint64_t *
     return name;
 }
 
-static struct cw_origin loaded(const struct cw_statement *load, uint32_t lane)
+struct cw_origin cw_loaded_origin(const struct cw_statement *load, uint32_t lane)
 {
     uint64_t offset;
     struct cw_name *name = parameter_at(cw_operand(load, 1), &offset);
@@ -265,7 +270,7 @@ static bool follow(const struct cw_statement *statement)
         struct cw_origin origin = {.kind =
                                        result->bits == 64 ? CW_ORIGIN_OPAQUE : CW_ORIGIN_INTEGER};
         if (cw_op_is(statement, "ld ldu"))
-            origin = loaded(statement, lane);
+            origin = cw_loaded_origin(statement, lane);
         else if (results->count == 1)
             origin = computed(statement, result);
         if (origin.kind)

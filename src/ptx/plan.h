@@ -31,6 +31,7 @@ struct cw_access {
     enum cw_limit limit;
     struct cw_origin origin;
     uint32_t extent;             /* the number of its pointer or variable, or its array's bytes */
+    uint32_t alternative;        /* a later pointer whose block it may be in instead; or 0 */
     bool is_negated;             /* its guard */
     bool has_gaps;               /* so its range says nothing of races */
     bool is_probed, takes_int32; /* these and the next are for the search for poison */

@@ -22,6 +22,12 @@ struct cw_origin {
     struct cw_name *name; /* of unknown origins, the register that the value first came to */
 };
 
+/* The arguments that a pointer of unknown origin can come from. It tells only if they are two. */
+struct cw_choice {
+    uint32_t count;
+    struct cw_origin among[2];
+};
+
 /* Of an integer, or of an address's distance from its symbol or argument. */
 struct cw_range {
     bool is_known;
@@ -54,6 +60,7 @@ struct cw_name {
     int32_t settled_at;
 
     struct cw_origin origin;
+    struct cw_choice choice;
     struct cw_range range;
     uint8_t zero_bits;         /* at the low end, in the same sense as `range` */
     bool is_observed;          /* its value reaches memory or a branch, and no select can drop it */
@@ -169,7 +176,7 @@ struct cw_program {
     struct cw_access **sites;
     struct cw_origin *pointers;
     uint32_t site_count, pointer_count;
-    bool has_fences, partial, needs_table;
+    bool has_fences, partial, needs_table, has_choices;
     uint32_t check_count;
     bool reads_environment; /* where a cooperative launch has the address of its barrier */
     bool has_collectives; /* after a call the assembler no longer counts on a warp's convergence */
@@ -222,10 +229,14 @@ struct cw_name *cw_module_name(struct cw_program *program, struct cw_unit *unit,
                                const struct cw_token *word);
 bool cw_is_dynamic_shared(const struct cw_name *name);
 
-/* flow.c, origins.c, ranges.c */
+/* flow.c, origins.c, choices.c, ranges.c */
 void cw_find_flow(struct cw_arena *arena, struct cw_function *function);
 void cw_find_origins(struct cw_program *program);
 struct cw_origin cw_origin_of(const struct cw_operand *operand);
+/* Of the value that a load gives the register in this place of its list. */
+struct cw_origin cw_loaded_origin(const struct cw_statement *load, uint32_t lane);
+bool cw_is_argument(struct cw_origin origin);
 bool cw_is_in_array(struct cw_origin origin);
 bool cw_same_origin(struct cw_origin a, struct cw_origin b);
+void cw_find_choices(struct cw_program *program);
 void cw_find_ranges(struct cw_program *program);

@@ -84,6 +84,7 @@ static bool run_passes(struct cw_program *program, struct owned_twin *owned)
         cw_fail(program->arena, CW_PTX_ABSENT, "its module's PTX lacks this kernel");
     cw_load_program(program, kernel);
     cw_find_origins(program);
+    cw_find_choices(program);
     cw_find_ranges(program);
     cw_find_accesses(program);
     cw_plan_checks(program);

@@ -50,7 +50,8 @@ struct cw_ptx_site {
     enum cw_ptx_action action;
     enum cw_ptx_origin origin;
     uint32_t index;
-    uint32_t width; /* 0 if only the running kernel knows */
+    uint32_t alternative; /* a later one of the pointers, if it may be from either; otherwise 0 */
+    uint32_t width;       /* 0 if only the running kernel knows */
     uint32_t alignment;
     bool synchronizes; /* volatile, acquire, release or relaxed: it may be a flag */
     bool takes_int32;  /* it is tested for the poison, and computes with 32-bit integers */

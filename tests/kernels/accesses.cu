@@ -88,6 +88,42 @@ SCENARIO(asynchronous_copy)
     EXPECT(out.at(63) == 5);
 }
 
+__global__ void set_either(int *even, int *odd, int round, int count)
+{
+    int *out = round % 2 ? odd : even;
+    for (int i = rank(); i < count; i += 32)
+        out[i] = round; // at: the_first_of_two, at: the_second_of_two
+}
+
+SCENARIO(the_first_of_two)
+{
+    Array<int> even(1000, 5), odd(1000, 5);
+    set_either<<<1, 32>>>(even, odd, 2, 1000 + bug);
+    EXPECT(even.at(999) == 2 && odd.at(0) == 5);
+}
+
+SCENARIO(the_second_of_two)
+{
+    Array<int> even(1000, 5), odd(1000, 5);
+    set_either<<<1, 32>>>(even, odd, 1, 1000 + bug);
+    set_either<<<1, 32>>>(nullptr, odd, 3, 1000);
+    set_either<<<1, 32>>>(even, nullptr, 4, 1000);
+    EXPECT(odd.at(999) == 3 && even.at(999) == 4);
+}
+
+__global__ void concatenate(const int *head, const int *tail, int split, int *out)
+{
+    const int *from = rank() < split ? head + rank() : tail + (rank() - split);
+    out[rank()] = *from; // at: both_of_two
+}
+
+SCENARIO(both_of_two)
+{
+    Array<int> head(50, 1), tail(bug ? 77 : 78, 2), out(128, 0);
+    concatenate<<<1, 128>>>(head, tail, 50, out);
+    EXPECT(out.at(49) == 1 && out.at(50) == 2);
+}
+
 __global__ void scatter(int *out, const long *places)
 {
     out[places[rank()]] = 1; // at: into_a_neighbour

@@ -34,6 +34,7 @@ static bool finds_poison, stops, array_faults;
 static int twins_run;
 static uint64_t blocks_in_table;    // of the latest twin that had one
 static const long *first_in_memory; // takes the argument's place, as a load would
+static bool has_two_bases;          // `first` is the one that it does not pick
 static uint32_t width = 4;
 static uint32_t played_site;
 static uint64_t offset_in_array; // if the twin is to report one
@@ -78,16 +79,17 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
     if (table)
         blocks_in_table = table->count;
     for (unsigned thread = 0; thread < THREADS; thread++) {
-        uint64_t address = argument<uint64_t>(arguments, 0) +
-                           4 * ((first_in_memory ? *(long *)view((void *)first_in_memory)
-                                                 : argument<long>(arguments, 1)) +
-                                thread * argument<long>(arguments, 2));
-        bool inside = given->bounds->bytes
-                          ? holds(*given->bounds, address)
-                          : !table || std::any_of(table->blocks, table->blocks + table->count,
-                                                  [&](const cw_bounds &block) {
-                                                      return holds(block, address);
-                                                  });
+        long first = first_in_memory ? *(long *)view((void *)first_in_memory)
+                     : has_two_bases ? 0
+                                     : argument<long>(arguments, 1);
+        uint64_t address =
+            argument<uint64_t>(arguments, 0) + 4 * (first + thread * argument<long>(arguments, 2));
+        bool inside =
+            given->bounds->bytes
+                ? holds(*given->bounds, address) || holds(given->bounds[has_two_bases], address)
+                : !table ||
+                      std::any_of(table->blocks, table->blocks + table->count,
+                                  [&](const cw_bounds &block) { return holds(block, address); });
         int *word = (int *)view((void *)address);
         bool is_poison = finds_poison && inside && *word == (int)CW_POISON;
         if (is_poison || (!inside && !record->outside.end)) {
@@ -115,7 +117,8 @@ static CUfunction load_poke()
                                               {8, 8},
                                               {16, 8},
                                               {24, sizeof(cw_twin_parameter) +
-                                                       (offset_in_array ? 0 : sizeof(cw_bounds))}},
+                                                       (offset_in_array ? 0 : 1 + has_two_bases) *
+                                                           sizeof(cw_bounds)}},
                                              play_twin};
     CUmodule module;
     CUfunction function;
@@ -137,6 +140,16 @@ static void poke(const int *base, long first, long step, cudaStream_t stream = n
 {
     static CUfunction function = load_poke();
     launch(function, base, first, step, stream);
+}
+
+// For all that the rewriter knows, the kernel may write through `other`.
+static void poke_either(const int *base, const int *other, cudaStream_t stream = nullptr)
+{
+    if (!has_two_bases)
+        text.insert(text.find("mov.u32 %r1"), ".reg .pred %p;\nsetp.eq.u64 %p, %rd3, 0;\n"
+                                              "selp.b64 %rd4, %rd2, %rd4, %p;\n");
+    has_two_bases = true;
+    poke(base, (long)other, 1, stream);
 }
 
 // It faults if its argument is 1.

@@ -92,6 +92,19 @@ SCENARIO(fault_far_from_an_array)
     miss_an_array(1 << 28, "st.u32 [%rd0], 1");
 }
 
+SCENARIO(one_of_two_blocks)
+{
+    Array<int> block(bug ? 29 : 32, 0), other(32, 0);
+    poke_either(block, other);
+}
+
+// Which of the two it came by would be a guess.
+SCENARIO(one_of_two_halves)
+{
+    Array<int> block(bug ? 61 : 64, 0);
+    poke_either(block + 32, block);
+}
+
 SCENARIO(biased)
 {
     Array<int> block(32, 0);

@@ -9,6 +9,14 @@ SCENARIO(two_streams)
     poke(block, bug ? 0 : 32, 1, second);
 }
 
+SCENARIO(race_through_one_of_two)
+{
+    Array<int> front(32, 0), back(32, 0);
+    Stream first, second;
+    poke_either(front, back, first);
+    poke_either(bug ? front : back, bug ? back : front, second);
+}
+
 SCENARIO(interleaved)
 {
     Array<int> block(64, 0);

@@ -13,6 +13,34 @@ SCENARIO(kernel_and_kernel)
     twice<<<BLOCKS, 256, 0, second>>>(data, out, N);
 }
 
+__global__ void fill_back_buffer(int *even, int *odd, int round)
+{
+    if (rank() < N)
+        (round % 2 ? odd : even)[rank()] = round; // at: one_of_two_buffers
+}
+
+SCENARIO(one_of_two_buffers)
+{
+    Array<int> even(N, 0), odd(N, 0), out(N, 0);
+    Stream first, second;
+    fill_back_buffer<<<BLOCKS, 256, 0, first>>>(even, odd, bug);
+    twice<<<BLOCKS, 256, 0, second>>>(odd, out, N);
+}
+
+__global__ void set_pairs(int *out)
+{
+    out[2 * rank()] = 1;
+    out[2 * rank() + 1] = 2; // at: the_later_of_two_stores
+}
+
+SCENARIO(the_later_of_two_stores)
+{
+    Array<int> data(513, 0), out(1, 0);
+    Stream first, second;
+    set_pairs<<<1, 256, 0, first>>>(data);
+    twice<<<1, 1, 0, second>>>(data + (bug ? 511 : 512), out, 1);
+}
+
 // Neither count fills the grid's last block.
 SCENARIO(chunks_that_overlap)
 {

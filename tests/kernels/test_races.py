@@ -15,6 +15,8 @@ everywhere = pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=nee
     "name, rule, first, second",
     [
         ("kernel_and_kernel", RACE, ("write", "set"), ("read", "twice")),
+        ("one_of_two_buffers", RACE, ("write", "one_of_two_buffers"), ("read", "twice")),
+        ("the_later_of_two_stores", RACE, ("write", "the_later_of_two_stores"), ("read", "twice")),
         ("upload_then_kernel", RACE, ("write", None), ("read", "twice")),
         ("kernel_then_download", RACE, ("write", "set"), ("read", None)),
         ("on_a_variable", RACE, ("write", None), ("read", "on_a_variable")),

@@ -38,7 +38,8 @@ def twin_of(tmp_path):
 def origins(twin):
     def name(site):
         if site["origin"] == "pointer":
-            return "abn"[twin["pointers"][site["index"]][0]]
+            among = {site["index"], site["alternative"] or site["index"]}
+            return " or ".join(sorted("abn"[twin["pointers"][index][0]] for index in among))
         return site["array"] or site["origin"]
 
     return [name(site) for site in twin["sites"]]
@@ -53,12 +54,20 @@ def origins(twin):
         ("add.s64 %y, %a, 15; and.b64 %x, %y, -16;", "a"),
         ("add.s64 %y, %a, 64; selp.b64 %x, %y, %a, %p;", "a"),
         ("add.s64 %y, %a, 64; sub.s64 %z, %y, %a; add.s64 %x, %b, %z;", "b"),
-        ("selp.b64 %x, %a, %b, %p;", "unknown"),
+        ("selp.b64 %x, %a, %b, %p;", "a or b"),
+        ("selp.b64 %y, %a, %b, %p; add.s64 %x, %n, %y;", "a or b"),
+        ("selp.b64 %y, %n, %b, %p; cvta.to.global.u64 %z, %y; mad.wide.s32 %x, %i, 4, %z;", "b or n"),
+        ("ld.param.u64 %x, [n]; @%p ld.param.u64 %x, [a];", "a or n"),
+        ("mov.b64 %x, %a; mov.b64 %y, %b; L: mov.b64 %z, %x; mov.b64 %x, %y; mov.b64 %y, %z;"
+         "@%q bra L;", "a or b"),
+        ("selp.b64 %y, %a, %b, %p; selp.b64 %x, %y, %n, %q;", "unknown"),
+        ("selp.b64 %x, %a, %b, %p; @%q ld.local.u64 %x, [frame];", "unknown"),
+        ("selp.b64 %y, %a, %b, %p; sub.s64 %z, %b, %a; add.s64 %x, %y, %z;", "unknown"),
         ("selp.b64 %x, %a, 0, %p;", "unknown"),
         ("sub.s64 %y, %b, %a; add.s64 %x, %a, %y;", "unknown"),
         ("sub.s64 %y, %b, %a; shr.s64 %z, %y, 2; mad.lo.s64 %x, %z, 4, %a;", "unknown"),
         ("ld.local.u64 %y, [frame]; add.s64 %x, %y, %n;", "unknown"),
-        ("mov.b64 %x, %a; L: @%p mov.b64 %x, %b; @%q bra L;", "unknown"),
+        ("mov.b64 %x, %a; L: @%p mov.b64 %x, %b; @%q bra L;", "a or b"),
         ("xor.b64 %x, %a, %n;", "unknown"),
     ],
 )

@@ -168,6 +168,16 @@ static double density_of(const struct cw_run *run, uint64_t reached, uint64_t by
     return (double)reached * (factor > 1 ? factor : 1) / (double)bytes;
 }
 
+/* A site with two pointers counts if it kept to the block of this one. */
+static bool is_of_use(const struct cw_ptx_twin *facts, const struct cw_ptx_site *site,
+                      const struct cw_reach *reach, const struct cw_use *use)
+{
+    if (!site->alternative)
+        return cw_site_origin(facts, site) == (int)use->origin;
+    return (site->index == use->origin || site->alternative == use->origin) &&
+           ~reach->inverted_begin >= use->first && reach->end <= use->first + use->bytes;
+}
+
 static void add_sites(const struct cw_party *party, struct footprints *found)
 {
     const struct cw_run *run = party->run;
@@ -177,7 +187,7 @@ static void add_sites(const struct cw_party *party, struct footprints *found)
     struct cw_reach sums[FOOTPRINTS_MAX];
     for (uint32_t i = 0; records && i < facts->site_count; i++) {
         const struct cw_ptx_site *site = &facts->sites[i];
-        if (!records[i].inside.end || cw_site_origin(facts, site) != (int)party->use.origin)
+        if (!records[i].inside.end || !is_of_use(facts, site, &records[i].inside, &party->use))
             continue;
         unsigned place = 0;
         while (place < found->count && !cw_sites_are_alike(found->list[place].site, site))

@@ -24,7 +24,8 @@ static bool may_serve_a_narrow_atomic(const struct cw_ptx_twin *facts,
     for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
          site++) {
         if (site->swaps && site->width == WORD_BYTES &&
-            (site->origin == CW_FROM_UNKNOWN || cw_sites_share_origin(site, own)))
+            (site->origin == CW_FROM_UNKNOWN || site->alternative ||
+             cw_sites_share_origin(site, own)))
             return true;
     }
     return false;

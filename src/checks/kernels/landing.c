@@ -2,6 +2,10 @@
 
 #include "checks/zones/chunks.h"
 
+enum {
+    CLEARLY_NEARER = 4 /* times */
+};
+
 enum cw_landing cw_land(const struct cw_run *run, uint64_t address, uint32_t width,
                         struct cw_block_facts *facts)
 {
@@ -19,4 +23,39 @@ enum cw_landing cw_land(const struct cw_run *run, uint64_t address, uint32_t wid
     facts->freed = false;
     return address >= block->address && address + width <= cw_block_end(block) ? CW_IN_BLOCK
                                                                                : CW_IN_ZONE;
+}
+
+/* 0 if the two overlap, and 1 if they touch. */
+static uint64_t distance(const struct cw_origin_facts *origin,
+                         const struct cw_kernel_access *access)
+{
+    uint64_t first = origin->block.address, end = first + origin->block.bytes;
+    if (!origin->bounded)
+        return UINT64_MAX;
+    return access->first >= end   ? access->first - end + 1
+           : access->end <= first ? first - access->end + 1
+                                  : 0;
+}
+
+const struct cw_origin_facts *cw_origin_of_access(const struct cw_run *run,
+                                                  const struct cw_ptx_site *site,
+                                                  struct cw_kernel_access *access)
+{
+    int place = cw_site_origin(run->twin->facts, site);
+    if (place < 0)
+        return NULL;
+    const struct cw_origin_facts *origin = &run->origins[place];
+    if (site->alternative) {
+        const struct cw_origin_facts *other = &run->origins[site->alternative];
+        if (origin->bounded && other->bounded && origin->block.address == other->block.address)
+            return origin;
+        uint64_t own = distance(origin, access), others = distance(other, access);
+        uint64_t near = own < others ? own : others, far = own < others ? others : own;
+        origin = own < others ? origin : other;
+        if (near > origin->block.bytes || near * CLEARLY_NEARER >= far)
+            return NULL;
+    }
+    access->argument = origin->argument;
+    access->in_struct = origin->in_struct;
+    return origin;
 }

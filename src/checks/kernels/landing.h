@@ -12,3 +12,9 @@ enum cw_landing {
 
 enum cw_landing cw_land(const struct cw_run *run, uint64_t address, uint32_t width,
                         struct cw_block_facts *facts);
+
+/* The pointer or variable that the access was made through, whose argument is noted in it. Of two
+ * pointers it is the one whose block is clearly nearer. NULL if that cannot be told. */
+const struct cw_origin_facts *cw_origin_of_access(const struct cw_run *run,
+                                                  const struct cw_ptx_site *site,
+                                                  struct cw_kernel_access *access);

@@ -58,6 +58,8 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
         int origin = cw_site_origin(facts, site);
         if (origin >= 0)
             twin->actions[origin] |= 1U << cw_site_action(site);
+        if (site->alternative)
+            twin->actions[site->alternative] |= 1U << cw_site_action(site);
         twin->signals |= site->origin < CW_FROM_SHARED && site->synchronizes;
     }
     for (uint32_t i = 0; i < facts->variable_count; i++) {

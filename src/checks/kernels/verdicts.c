@@ -23,6 +23,7 @@ struct inquiry {
     const struct cw_ptx_site *site;
     const struct cw_origin_facts *origin; /* NULL if it is unknown */
     struct cw_kernel_access access;
+    bool has_bounds;   /* it is outside the block of that origin */
     bool hits_own;     /* the same line was seen inside the origin's block, too */
     bool has_several;  /* it has missed at more than one address */
     bool may_be_valid; /* an address in no block, for all that is known */
@@ -35,7 +36,8 @@ static bool are_same_text(const char *a, const char *b)
 
 bool cw_sites_share_origin(const struct cw_ptx_site *a, const struct cw_ptx_site *b)
 {
-    return a->origin == b->origin && a->index == b->index && are_same_text(a->array, b->array);
+    return a->origin == b->origin && a->index == b->index && a->alternative == b->alternative &&
+           are_same_text(a->array, b->array);
 }
 
 bool cw_sites_are_alike(const struct cw_ptx_site *a, const struct cw_ptx_site *b)
@@ -81,15 +83,13 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
     const struct cw_miss_report *report = evidence->report;
     const struct cw_ptx_twin *facts = evidence->run->twin->facts;
     const struct cw_ptx_site *site = &facts->sites[report->site];
-    int place = cw_site_origin(facts, site);
-    const struct cw_origin_facts *origin = place < 0 ? NULL : &evidence->run->origins[place];
     struct inquiry inquiry = {
-        evidence, site, origin,
-        .access = {
-            thread_of(evidence, site), cw_site_action(site), report->width,
-            origin ? origin->argument : 0, origin && origin->in_struct, cw_site_address_stack(site),
-            site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol : site->array,
-            report->address, report->address + report->width, .count = 0}};
+        evidence, site,
+        .access = {thread_of(evidence, site), cw_site_action(site), report->width, 0, false,
+                   cw_site_address_stack(site),
+                   site->origin == CW_FROM_VARIABLE ? facts->variables[site->index].symbol
+                                                    : site->array,
+                   report->address, report->address + report->width, .count = 0}};
     inquiry.access.from_unwritten = report->poisoned_index && site->index_site;
     if (inquiry.access.from_unwritten)
         inquiry.access.unwritten_stack = cw_site_stack(&facts->sites[site->index_site - 1], 0);
@@ -111,6 +111,8 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
         inquiry.access.end = outside.end;
         inquiry.access.count = outside.bytes / cw_at_least_one(report->width);
     }
+    inquiry.origin = cw_origin_of_access(evidence->run, site, &inquiry.access);
+    inquiry.has_bounds = report->miss == CW_MISS_BOUNDS && inquiry.origin;
     return inquiry;
 }
 
@@ -161,8 +163,7 @@ static bool judge_address(const struct inquiry *inquiry, uint64_t address,
                           struct cw_finding *finding)
 {
     const struct cw_evidence *evidence = inquiry->evidence;
-    const struct cw_block_facts *own =
-        evidence->report->miss == CW_MISS_BOUNDS ? &inquiry->origin->block : NULL;
+    const struct cw_block_facts *own = inquiry->has_bounds ? &inquiry->origin->block : NULL;
     struct cw_block_facts there;
     enum cw_landing landing = cw_land(evidence->run, address, inquiry->access.width, &there);
     if (landing == CW_IN_BLOCK || (landing == CW_UNLISTED && inquiry->may_be_valid))
@@ -224,8 +225,8 @@ static bool judge_global(const struct inquiry *inquiry, struct cw_finding *findi
     const struct cw_evidence *evidence = inquiry->evidence;
     const struct cw_kernel_access *access = &inquiry->access;
     uint64_t addresses[] = {evidence->report->address, access->first, access->end - access->width};
-    bool has_bounds = evidence->report->miss == CW_MISS_BOUNDS, found = false;
-    if ((has_bounds && !inquiry->origin) || is_outdated(inquiry))
+    bool found = false;
+    if (is_outdated(inquiry))
         return false;
     /* Of the three, only the first is the reporting thread's. */
     for (int i = 0; i < 3 && !(found && !finding->doubted); i++) {
@@ -242,7 +243,8 @@ static bool judge_global(const struct inquiry *inquiry, struct cw_finding *findi
     struct cw_block_facts there;
     if (found && access->action != CW_READS)
         explain_zones(access);
-    else if (!found && !has_bounds) /* in a block, it has only met a table that was out of date */
+    else if (!found &&
+             !inquiry->has_bounds) /* in a block, it has only met a table that was out of date */
         twin->tolerant |=
             cw_land(evidence->run, addresses[0], access->width, &there) == CW_UNLISTED;
     else if (!found && evidence->records)
