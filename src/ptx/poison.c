@@ -143,14 +143,20 @@ static struct cw_statement *load_of(const struct cw_name *name)
                : NULL;
 }
 
-/* A sum is tested on the way into its loop, since later rounds have their own results in it. NULL
- * if it is not sure to be computed with then. */
+/* Whether the loop that starts here is entered only from the statement before it. */
+static bool has_one_way_in(const struct cw_statement *start)
+{
+    return start->starts_loop && start->name->mention_count == 1;
+}
+
+/* A value from before a loop is tested on the way in. A sum must be, since later rounds have their
+ * own results in it; NULL if it is not sure to be computed with then. */
 static struct cw_statement *place_of_test(const struct cw_name *word,
                                           const struct cw_statement *load, struct cw_statement *use)
 {
     struct cw_statement *start = &word->function->statements[use->block];
     if (!word->accumulates)
-        return use;
+        return word->write_count == 1 && start > load && has_one_way_in(start) ? start : use;
     if (use < load)
         return NULL;
     if (start->starts_loop && start > load)
