@@ -4,9 +4,10 @@
 #include "plan.h"
 
 enum {
-    MAX_GROUPS = 16, /* in a check: each holds registers until its access */
-    NEAR = 256,      /* statements over which an address may be moved */
-    FAR = 4096,      /* and over which an access may join a check that needs no new address */
+    MAX_GROUPS = 16,           /* in a check: each holds registers until its access */
+    MAX_GROUPS_FOR_ARRAYS = 8, /* their accesses have little latency to hide */
+    NEAR = 256,                /* statements over which an address may be moved */
+    FAR = 4096, /* and over which an access may join a check that needs no new address */
     MAX_PASSED_OVER = 64
 };
 
@@ -101,7 +102,7 @@ static bool join_check(struct planner *planner, struct cw_access *access, uint32
     while (*place && !cw_belongs(access, base, *place))
         place = &(*place)->next;
     if (!*place) {
-        if (check->group_count == MAX_GROUPS)
+        if (check->group_count >= (cw_is_global(access) ? MAX_GROUPS : MAX_GROUPS_FOR_ARRAYS))
             return false;
         for (size_t i = 0; i < CW_COUNT(inputs); i++)
             if (!is_available(planner, inputs[i]) ||
