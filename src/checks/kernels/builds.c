@@ -58,6 +58,16 @@ static unsigned driver_version(void)
     return cw_driver.cuDriverGetVersion(&version) ? 0 : (unsigned)version;
 }
 
+/* A grid that fills at most half of the device has room for twice the registers. Unless it is told
+ * so, the compiler saves them, and its threads then overlap less of their work. 0 is no limit. */
+static unsigned register_limit(const struct cw_twin *twin, bool capped)
+{
+    unsigned cap = register_cap(twin);
+    if (capped)
+        return cap;
+    return driver_version() >= COLD_SPILLS_DRIVER && 2 * cap < UINT8_MAX ? 2 * cap : 0;
+}
+
 const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code, bool capped)
 {
     static const enum cw_why_unchecked reasons[] = {[CW_PTX_ABSENT] = CW_UNCHECKED_NO_PTX,
@@ -66,7 +76,7 @@ const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *co
                                                     [CW_PTX_UNSUPPORTED] = CW_UNCHECKED_UNREAD,
                                                     [CW_PTX_PARAMETERS] = CW_UNCHECKED_PARAMETERS};
     struct cw_ptx_failure failure;
-    struct cw_ptx_request request = {twin->kernel->symbol, capped ? register_cap(twin) : 0,
+    struct cw_ptx_request request = {twin->kernel->symbol, register_limit(twin, capped),
                                      .finds_poison = true, .driver_version = driver_version(),
                                      .has_aligned_variables = twin->has_aligned_variables};
     unsigned target = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_PTX_VERSION);

@@ -5,7 +5,8 @@
 #include "checks/kernels/twins.h"
 
 void cw_builds_start(void);
-/* Whether to limit the twin's registers for such a launch. `shape` is NULL before any. */
+/* Whether to hold the twin to its kernel's registers for such a launch. `shape` is NULL before any.
+ */
 bool cw_prefers_cap(const struct cw_twin *twin, const struct cw_grid *shape);
 /* Both give the twin a reason if they fail. */
 const struct cw_ptx_twin *cw_build_text(struct cw_twin *twin, struct cw_code *code, bool capped);

@@ -46,7 +46,7 @@ struct cw_twin {
     bool signals; /* it may order itself against other kernels through memory */
     struct cw_unchecked unchecked;
 
-    /* One has a cap on its registers. The second is made only for a launch that needs it. */
+    /* One has a tight cap on its registers. The second is made only for a launch that needs it. */
     _Atomic(struct cw_build *) builds[2];
     _Atomic(enum cw_attempt) attempts[2];
     bool first_is_capped;
