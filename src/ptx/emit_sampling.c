@@ -74,6 +74,33 @@ static void write_share_of_warp(const struct cw_writer *writer, const char *time
              times);
 }
 
+static unsigned record_of(const struct cw_access *access)
+{
+    return access->site * (unsigned)sizeof(struct cw_site_record);
+}
+
+/* Returns how many it writes. */
+static unsigned write_reaches(const struct cw_writer *writer, const struct cw_check *check,
+                              const struct cw_group *group)
+{
+    unsigned count = 0;
+    bool needs_base = false;
+    for (const struct cw_access *access = group->first; access; access = access->next) {
+        needs_base |= cw_is_sampled_by_base(access);
+        if (!access->size || access->has_gaps)
+            continue;
+        cw_print(writer, "add.s64 %cw_address, %cw_base, %d;\nmin.u32 %cw_size, %V, %u;\n",
+                 access->offset, access->size, check, access->width ? access->width : UINT32_MAX);
+        cw_write_reach(writer, record_of(access) + CW_AT(site_record, inside), "%cw_index");
+        count++;
+    }
+    if (needs_base) {
+        cw_print(writer, "mov.b64 %cw_address, %cw_base;\nmov.u32 %cw_size, 1;\n");
+        cw_write_reach(writer, record_of(group->first) + CW_AT(site_record, bases), "%cw_index");
+    }
+    return count + needs_base;
+}
+
 void cw_write_samples(const struct cw_writer *writer, const struct cw_check *check,
                       const char *times)
 {
@@ -90,16 +117,7 @@ void cw_write_samples(const struct cw_writer *writer, const struct cw_check *che
         if (first->limit == CW_LIMIT_TABLE && first->space == CW_SPACE_GENERIC)
             cw_print(writer, "isspacep.global %cw_p, %cw_base;\n@!%cw_p bra $cw_sampled;\n");
         write_share_of_warp(writer, times);
-        for (const struct cw_access *access = first; access; access = access->next, count++) {
-            if (access->has_gaps)
-                continue;
-            cw_print(writer, "add.s64 %cw_address, %cw_base, %d;\nmov.u32 %cw_size, %u;\n",
-                     access->offset, access->width ? access->width : UINT32_MAX);
-            if (access->size)
-                cw_print(writer, "min.u32 %cw_size, %cw_size, %V;\n", access->size, check);
-            cw_write_reach(writer, access->site * (unsigned)sizeof(struct cw_site_record),
-                           "%cw_index");
-        }
+        count += write_reaches(writer, check, group);
         cw_print(writer, "$cw_sampled:\n}\n");
     }
     cw_print(writer,

@@ -194,6 +194,8 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
         .takes_int32 = access->takes_int32,
         .index_site =
             access->group && access->group->index ? access->group->index_fetch->site + 1 : 0,
+        .base_site = cw_is_sampled_by_base(access) ? access->group->first->site + 1 : 0,
+        .offset = access->offset,
         .synchronizes = cw_has(access->statement, ".volatile .acquire .release .acq_rel .relaxed")};
     if (access->limit == CW_LIMIT_ARRAY &&
         access->origin.name->declaration->space == CW_SPACE_LOCAL)

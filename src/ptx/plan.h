@@ -88,6 +88,12 @@ static inline bool cw_is_global(const struct cw_access *access)
     return access->limit <= CW_LIMIT_TABLE;
 }
 
+/* Whether its group's base stands for it in a sample. */
+static inline bool cw_is_sampled_by_base(const struct cw_access *access)
+{
+    return access->group && cw_is_global(access) && !access->size && !access->has_gaps;
+}
+
 /* accesses.c */
 void cw_find_accesses(struct cw_program *program);
 /* limits.c. Returns whether the access needs a check. */

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "twin_abi.h"
+
 /* Why a kernel has no twin. */
 enum cw_ptx_problem {
     CW_PTX_OK,
@@ -68,6 +70,9 @@ struct cw_ptx_site {
     uint32_t address_frame_count;
     /* The site, counted from 1, that fetches a value which its address comes from; or 0. */
     uint32_t index_site;
+    /* The site, counted from 1, whose record has the values of its base; or 0. */
+    uint32_t base_site;
+    int32_t offset; /* from that base */
 };
 
 /* Eight bytes of a parameter that the kernel uses as an address in global memory. */
@@ -96,6 +101,22 @@ struct cw_ptx_twin {
     bool has_heap;    /* its module calls malloc, whose memory is in no block */
     bool partial;     /* some accesses, such as those through a tensor map, are not seen */
 };
+
+/* All that was sampled of a site's accesses within bounds. `records` has one for each site. */
+static inline struct cw_reach cw_ptx_inside(const struct cw_ptx_twin *twin,
+                                            const struct cw_site_record *records, uint32_t number)
+{
+    const struct cw_ptx_site *site = &twin->sites[number];
+    struct cw_reach inside = records[number].inside;
+    const struct cw_reach *bases = site->base_site ? &records[site->base_site - 1].bases : NULL;
+    if (!bases || !bases->end)
+        return inside;
+    uint64_t offset = (uint64_t)site->offset;
+    struct cw_reach own = {bases->inverted_begin - offset, bases->end - 1 + offset + site->width,
+                           bases->bytes * site->width};
+    cw_reach_add(&inside, &own);
+    return inside;
+}
 
 struct cw_ptx_request {
     const char *kernel;

@@ -37,13 +37,23 @@ struct cw_reach {
     uint64_t bytes; /* their widths, summed */
 };
 
+static inline void cw_reach_add(struct cw_reach *sum, const struct cw_reach *part)
+{
+    sum->inverted_begin =
+        part->inverted_begin > sum->inverted_begin ? part->inverted_begin : sum->inverted_begin;
+    sum->end = part->end > sum->end ? part->end : sum->end;
+    sum->bytes += part->bytes;
+}
+
 /* What one site did in one launch. In device memory, and zero before the launch. */
 struct cw_site_record {
     struct cw_reach inside;  /* accesses to global memory within bounds, of sampled threads only */
     struct cw_reach outside; /* every miss; in shared and local memory, as the report's address */
-    uint32_t claimed;        /* a bit for each cw_miss that some thread has set out to report */
-    uint32_t reported;       /* and for each whose report has reached the host */
-    uint64_t unused;
+    /* Sites at constant distances from one base are mostly sampled at once: the first of them has
+     * here the values of that base, as accesses of one byte. */
+    struct cw_reach bases;
+    uint32_t claimed;  /* a bit for each cw_miss that some thread has set out to report */
+    uint32_t reported; /* and for each whose report has reached the host */
 };
 
 enum cw_miss {
@@ -87,6 +97,7 @@ struct cw_twin_parameter {
     /* Sampled are the first and the last `sample_blocks` blocks, and in each warp of those the
      * first and the last thread that make an access. Each half of `sample_budget` is about how many
      * accesses to global memory a thread records: the low one in loops, the high one outside them.
+     * Those that share a base count as one.
      * A loop that is checked as a whole is recorded whole, for the price of two rounds. */
     uint32_t sample_blocks, sample_budget;
     uint32_t unsampled_blocks; /* those in between, which a twin would take long to count */

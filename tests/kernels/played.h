@@ -39,10 +39,10 @@ static uint32_t width = 4;
 static uint32_t played_site;
 static uint64_t offset_in_array; // if the twin is to report one
 
-static void extend(cw_reach &reach, uint64_t address)
+static void extend(cw_reach &reach, uint64_t address, uint32_t bytes)
 {
-    reach = {std::max(reach.inverted_begin, ~address), std::max(reach.end, address + width),
-             reach.bytes + width};
+    cw_reach one = {~address, address + bytes, bytes};
+    cw_reach_add(&reach, &one);
 }
 
 static bool holds(const cw_bounds &bounds, uint64_t address)
@@ -98,7 +98,12 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
                                                    : CW_MISS_TABLE;
             report(given, view, miss, thread, address);
         }
-        extend(inside ? record->inside : record->outside, address);
+        if (!inside)
+            extend(record->outside, address, width);
+        else if (thread % 2) // a twin has both ways
+            extend(record->inside, address, width);
+        else
+            extend(record->bases, address, 1);
         if (!word)
             return cudaErrorIllegalAddress;
         if (inside || text.find("st.global") != text.npos)

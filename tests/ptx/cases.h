@@ -91,14 +91,16 @@ static void print_samples(const TwinGraph::Launch &launch)
     std::vector<cw_site_record> records(launch.twin->site_count);
     if (!records.empty())
         REQUIRE(cuMemcpyDtoH(records.data(), launch.records, records.size() * sizeof records[0]));
-    for (const cw_site_record &record : records)
-        for (const cw_reach *reach : {&record.inside, &record.outside})
+    for (uint32_t site = 0; site < records.size(); site++) {
+        cw_reach inside = cw_ptx_inside(launch.twin, records.data(), site);
+        for (const cw_reach *reach : {&inside, &records[site].outside})
             if (reach->bytes)
                 printf(R"({"bug":%d,"%s":[%lld,%lld,%llu]})"
                        "\n",
-                       bug, reach == &record.inside ? "inside" : "outside",
+                       bug, reach == &inside ? "inside" : "outside",
                        offset_of(~reach->inverted_begin), offset_of(reach->end),
                        (unsigned long long)reach->bytes);
+    }
 }
 
 static void run(const std::function<void()> &launch)

@@ -377,6 +377,20 @@ def test_a_sum_is_tested_for_poison_before_its_loop(twin_of, load, middle, order
     assemble(text)
 
 
+@pytest.mark.parametrize("way_in, order", [("", "test L"), ("@%q bra L;", "L test")])
+def test_a_value_from_before_a_loop_is_tested_for_poison_once(twin_of, way_in, order):
+    loop = "L: add.f32 %f1, %f1, %f0; @%p bra L; st.global.f32 [%a], %f1;"
+    text = twin_of(f"ld.global.f32 %f0, [%a]; {way_in} {loop}", flags=["-p"])["text"]
+    marks = re.findall(r"^(L|test)\b", re.sub(".*0x7ffa7fd5", "test", text), re.M)
+    assert " ".join(marks) == order
+
+
+@pytest.mark.parametrize("second, samples", [("%a+4", 1), ("%b+4", 2)])
+def test_accesses_with_one_base_are_sampled_at_once(twin_of, second, samples):
+    text = twin_of(f"st.global.u32 [%a], 0; st.global.u32 [{second}], 0;")["text"]
+    assert text.split("$cw_examine")[1].count("red.global.add") == samples
+
+
 def test_scopes_keep_their_own_registers_and_labels(twin_of):
     wait = "W: ld.volatile.u32 v, [%a]; setp.eq.u32 %p, v, 0; @%p bra W;"
     scope = "{ .reg .pred %p; .reg .b32 v;" + wait + "}"

@@ -187,7 +187,8 @@ static void add_sites(const struct cw_party *party, struct footprints *found)
     struct cw_reach sums[FOOTPRINTS_MAX];
     for (uint32_t i = 0; records && i < facts->site_count; i++) {
         const struct cw_ptx_site *site = &facts->sites[i];
-        if (!records[i].inside.end || !is_of_use(facts, site, &records[i].inside, &party->use))
+        struct cw_reach inside = cw_ptx_inside(facts, records, i);
+        if (!inside.end || !is_of_use(facts, site, &inside, &party->use))
             continue;
         unsigned place = 0;
         while (place < found->count && !cw_sites_are_alike(found->list[place].site, site))
@@ -196,7 +197,7 @@ static void add_sites(const struct cw_party *party, struct footprints *found)
             continue;
         if (place == found->count)
             sums[found->count++] = (struct cw_reach){0};
-        cw_reach_add(&sums[place], &records[i].inside);
+        cw_reach_add(&sums[place], &inside);
         uint64_t first = ~sums[place].inverted_begin, bytes = sums[place].end - first;
         found->list[place] =
             (struct footprint){cw_span_of(first, bytes), cw_site_action(site), site,

@@ -10,6 +10,7 @@ enum {
     /* A block at each end of the grid shows that a site reaches its own memory at all. More show
      * how far. */
     SPARSE_ACCESSES = 32,
+    SPARSE_ACCESSES_IN_LOOPS = 8, /* where each round would wait for its sample */
     DENSE_BLOCKS = 4,
     DENSE_ACCESSES = 64
 };
@@ -220,6 +221,7 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
     run->carried_mark = arming->mark;
     run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
     uint32_t accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES;
+    uint32_t in_loops = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES_IN_LOOPS;
     uint64_t blocks = cw_volume(run->shape.grid), sampled = 2 * (uint64_t)run->sampled_blocks;
     uint64_t between = blocks > sampled ? blocks - sampled : 0;
     *parameter = (struct cw_twin_parameter){
@@ -231,7 +233,7 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
         .mark = arming->mark,
         .launch = run->id,
         .sample_blocks = run->sampled_blocks,
-        .sample_budget = accesses << 16 | accesses,
+        .sample_budget = accesses << 16 | in_loops,
         .unsampled_blocks = between < UINT32_MAX ? (uint32_t)between : UINT32_MAX};
     for (uint32_t i = 0; i < run->twin->facts->pointer_count; i++) {
         const struct cw_origin_facts *origin = &run->origins[i];

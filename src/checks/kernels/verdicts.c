@@ -103,7 +103,7 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
         const struct cw_site_record *record = &evidence->records[i];
         cw_reach_add(&outside, &record->outside);
         if (record->outside.end)
-            inquiry.hits_own |= record->inside.end != 0;
+            inquiry.hits_own |= cw_ptx_inside(facts, evidence->records, i).end != 0;
     }
     inquiry.has_several = outside.end && outside.end - ~outside.inverted_begin > report->width;
     if (outside.end && report->miss <= CW_MISS_TABLE) {

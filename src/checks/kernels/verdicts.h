@@ -16,11 +16,3 @@ bool cw_judge_miss(const struct cw_evidence *evidence, struct cw_finding *findin
 /* Whether two sites are the same access in the source. */
 bool cw_sites_are_alike(const struct cw_ptx_site *a, const struct cw_ptx_site *b);
 bool cw_sites_share_origin(const struct cw_ptx_site *a, const struct cw_ptx_site *b);
-
-static inline void cw_reach_add(struct cw_reach *sum, const struct cw_reach *part)
-{
-    sum->inverted_begin =
-        part->inverted_begin > sum->inverted_begin ? part->inverted_begin : sum->inverted_begin;
-    sum->end = part->end > sum->end ? part->end : sum->end;
-    sum->bytes += part->bytes;
-}

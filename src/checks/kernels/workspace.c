@@ -13,7 +13,7 @@
 
 enum {
     TABLE_BYTES = (CW_TABLE_BLOCKS + 1) * sizeof(struct cw_bounds),
-    LANE_RECORDS = 31 << 10, /* 2 MiB, with the table */
+    LANE_RECORDS = 24 << 10, /* under 2 MiB, with the table */
     ZEROED_AT_ONCE = 1 << 10,
     SPARE_SLABS_KEPT = 8,
     GRAPH_RECORDS_MIN = 1 << 10,
