@@ -42,6 +42,8 @@ static enum {
     ASIDE /* another allocator may hand out and take back blocks unseen */
 } mode;
 
+static struct cw_segment libc; /* its code, if the mode is FOLLOWING */
+
 /* Python and its frameworks make millions of small objects, and following those costs a tenth of
  * the program's time. They are seldom a copy's buffer, and have caches of their own anyway. */
 enum {
@@ -86,6 +88,7 @@ static void start(void)
     cw_heap_other_malloc = alone ? (void *)next.malloc : first;
     if (cw_heap_is_in_libc(cw_heap_other_malloc))
         cw_heap_other_malloc = NULL;
+    libc = cw_heap_segment_of((void *)next.malloc);
     smallest_followed = Py_IsInitialized && !cw_heap_other_malloc ? SMALLEST_UNDER_PYTHON : 0;
     mode = cw_heap_other_malloc ? ASIDE : FOLLOWING;
     errno = saved_errno;
@@ -171,15 +174,27 @@ static inline void release(struct cw_shadow_block *block, void *caller)
     cw_heap_hold(block, next.free);
 }
 
+/* The program never sees a block that the C library both makes and frees. Holding one back would
+ * only have the next start with a cold cache. */
+static bool is_scratch(const struct cw_shadow_block *block, const void *freer)
+{
+    return !block->flags && (uintptr_t)block->allocator - libc.first < libc.bytes &&
+           (uintptr_t)freer - libc.first < libc.bytes;
+}
+
 static __attribute__((noinline)) void free_any(void *pointer, void *caller)
 {
     struct cw_shadow_block block;
     if (!is_ready())
         return;
-    if (find(pointer, &block))
+    bool is_followed = find(pointer, &block);
+    if (is_followed && !is_scratch(&block, caller)) {
         release(&block, caller);
-    else
-        next.free(pointer);
+        return;
+    }
+    if (is_followed)
+        cw_shadow_remove(&block);
+    next.free(pointer);
 }
 
 EXPORT void free(void *pointer)

@@ -32,6 +32,27 @@ static struct {
 } unmappings[UNMAPPINGS_KEPT];
 static atomic_uint unmapping_count;
 
+/* Widens a segment of no bytes to the one that it lies in. */
+static int widen(struct dl_phdr_info *library, size_t size, void *data)
+{
+    (void)size;
+    struct cw_segment *found = data;
+    for (int i = 0; i < library->dlpi_phnum && !found->bytes; i++) {
+        const ElfW(Phdr) *header = &library->dlpi_phdr[i];
+        uintptr_t first = library->dlpi_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD && found->first - first < header->p_memsz)
+            *found = (struct cw_segment){first, header->p_memsz};
+    }
+    return found->bytes != 0;
+}
+
+struct cw_segment cw_heap_segment_of(const void *function)
+{
+    struct cw_segment segment = {(uintptr_t)function, 0};
+    dl_iterate_phdr(widen, &segment);
+    return segment;
+}
+
 bool cw_heap_is_in_libc(const void *function)
 {
     Dl_info its, libc;

@@ -1,10 +1,12 @@
-// Uses the heap as programs do, with no CUDA: PROGRAM churn|twice|limited
+// Uses the heap as programs do, with no CUDA: PROGRAM churn|twice|limited|held
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -66,6 +68,28 @@ static void reuse_limited_space()
     }
 }
 
+static size_t bytes_held_after(void (*work)())
+{
+    size_t before = mallinfo2().uordblks;
+    for (int pass = 0; pass < 100; pass++)
+        work();
+    return mallinfo2().uordblks - before;
+}
+
+static void hold_only_the_programs_blocks()
+{
+    size_t of_libc = bytes_held_after([] {
+        FILE *file = fopen("/dev/zero", "r");
+        require(file && !fgetc(file) && !fclose(file));
+    });
+    size_t own = bytes_held_after([] {
+        std::string text(500, 'x');
+        char *volatile copy = strdup(text.c_str());
+        free(copy);
+    });
+    require(of_libc < 10000 && own >= 100000);
+}
+
 int main(int argc, char **argv)
 {
     std::string what = argc > 1 ? argv[1] : "";
@@ -73,6 +97,8 @@ int main(int argc, char **argv)
         churn_and_fork();
     if (what == "limited")
         reuse_limited_space();
+    if (what == "held")
+        hold_only_the_programs_blocks();
     if (what == "twice") {
         void *volatile block = malloc(100);
         free(block);

@@ -15,6 +15,11 @@ def test_same_status_as_alone(what, status):
     assert execute(command, preloaded).returncode == status
 
 
+def test_the_c_librarys_own_blocks_are_not_held_back():
+    preloaded = {**ON_STAND_IN, "LD_PRELOAD": BUILD / "libcuwarden-heap.so"}
+    assert execute([program("heap_user.cpp"), "held"], preloaded).returncode == 0
+
+
 def test_a_first_allocation_under_the_lock_of_translations(tmp_path):
     """As in git."""
     calls = 'bindtextdomain("app", "/nowhere"); setlocale(LC_ALL, ""); '
