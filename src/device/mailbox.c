@@ -107,6 +107,7 @@ uint32_t cw_mailbox_reserve_mark(struct cw_context *context)
     for (int skipped = 0; skipped < CW_MARKS / 2 && is_word_awaited(context, mark); skipped++)
         mark = cw_ticket();
     atomic_store_explicit(cw_mailbox_word(context, mark), mark - 1, memory_order_release);
+    __builtin_prefetch((void *)cw_mailbox_word(context, mark + 1), 1);
     return mark;
 }
 

@@ -8,7 +8,8 @@ enum {
     CW_ZONE_MAX = 4096,
     /* As a half, a float or a double this is a small number, which any arithmetic changes. */
     CW_ZONE_BYTE = 0xa5,
-    CW_MARKS = 1 << 14
+    CW_MARKS = 1 << 14,
+    CW_MARK_STRIDE = 33 /* odd, so that every word is used */
 };
 
 enum cw_mailbox_state {
@@ -48,7 +49,8 @@ bool cw_mailbox_passed(const struct cw_context *context, uint32_t mark);
 uint32_t cw_mailbox_reserve_mark(struct cw_context *context);
 CUdeviceptr cw_mailbox_on_device(const struct cw_context *context, const _Atomic uint32_t *word);
 
+/* Marks in a row lie in different cache lines, since the device's write takes one from the CPU. */
 static inline _Atomic uint32_t *cw_mailbox_word(const struct cw_context *context, uint32_t mark)
 {
-    return &context->mailbox->marks[mark % CW_MARKS];
+    return &context->mailbox->marks[mark * CW_MARK_STRIDE % CW_MARKS];
 }
