@@ -88,7 +88,9 @@ static void start(void)
     cw_heap_other_malloc = alone ? (void *)next.malloc : first;
     if (cw_heap_is_in_libc(cw_heap_other_malloc))
         cw_heap_other_malloc = NULL;
-    libc = cw_heap_segment_of((void *)next.malloc);
+    /* A sanitizer's malloc gets here before its dl_iterate_phdr works. */
+    if (!cw_heap_other_malloc)
+        libc = cw_heap_segment_of((void *)next.malloc);
     smallest_followed = Py_IsInitialized && !cw_heap_other_malloc ? SMALLEST_UNDER_PYTHON : 0;
     mode = cw_heap_other_malloc ? ASIDE : FOLLOWING;
     errno = saved_errno;

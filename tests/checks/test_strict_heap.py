@@ -28,3 +28,11 @@ def test_a_first_allocation_under_the_lock_of_translations(tmp_path):
     assert execute(["cc", "-xc", "-", "-o", tmp_path / "app"], input=source).returncode == 0
     preloaded = {"LD_PRELOAD": BUILD / "libcuwarden-heap.so"}
     assert execute([tmp_path / "app"], preloaded, timeout=20).returncode == 0
+
+
+def test_a_first_allocation_inside_a_sanitizers_start(tmp_path):
+    build = ["cc", "-fsanitize=thread", "-xc", "-", "-o", tmp_path / "app"]
+    assert execute(build, input="int main(void) { return 0; }").returncode == 0
+    # ThreadSanitizer can fail to lay out its memory where addresses are random.
+    command = ["setarch", "-R", "env", f"LD_PRELOAD={BUILD}/libcuwarden-heap.so", tmp_path / "app"]
+    assert execute(command).returncode == 0
