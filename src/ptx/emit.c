@@ -8,6 +8,7 @@ enum {
     LARGE_PARAMETERS_VERSION = 81,
     FREQUENCY_VERSION = 90,
     SMALL_PARAMETER_BYTES = 4096,
+    SCHEDULED_THREADS = 128, /* a warp for each of a multiprocessor's schedulers */
     /* Calls cost the kernel some registers, but each check that is written out costs the assembler
      * some 30 ms. */
     MAX_INLINED_CHECKS = 100,
@@ -45,6 +46,11 @@ static void write_kernel_directives(const struct cw_writer *writer)
 {
     const struct cw_function *kernel = writer->function;
     uint32_t most = writer->program->moves_registers ? 0 : writer->program->request->max_registers;
+    /* The assembler would obey a limit that leaves no room for the kernel's largest block. */
+    uint32_t warps = (kernel->max_threads + SCHEDULED_THREADS - 1) / SCHEDULED_THREADS;
+    uint32_t fitting = CW_SHARED_REGISTERS / warps / CW_REGISTER_STEP * CW_REGISTER_STEP;
+    if (kernel->states_threads && most > fitting)
+        most = fitting;
     struct cw_lexer lexer = cw_lex(NULL, kernel->directives, 0);
     while (lexer.token.text < kernel->directives_end) {
         struct cw_token token = cw_take(&lexer);

@@ -192,13 +192,21 @@ bool cw_has_rough_test(const struct cw_group *group)
     return (limit == CW_LIMIT_POINTER || limit == CW_LIMIT_TABLE) && group->first->width;
 }
 
+/* Of two buffers that take turns, a kernel mostly reads one and writes the other. */
+static bool picks_alike(const struct cw_access *a, const struct cw_access *b)
+{
+    return a->alternative == b->alternative &&
+           (!a->alternative ||
+            (a->origin.name == b->origin.name && a->origin.offset == b->origin.offset));
+}
+
 static bool shares_rough_test(const struct cw_group *group, const struct cw_group *other)
 {
     const struct cw_access *first = group->first;
     return cw_has_rough_test(other) && other->first->limit == first->limit &&
-           (first->limit == CW_LIMIT_TABLE ? other->cache == group->cache
-                                           : other->first->extent == first->extent &&
-                                                 other->first->alternative == first->alternative);
+           (first->limit == CW_LIMIT_TABLE
+                ? other->cache == group->cache
+                : other->first->extent == first->extent && picks_alike(first, other->first));
 }
 
 /* Each address must have the upper half of the block's, and the largest distance of a lower half

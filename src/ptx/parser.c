@@ -87,6 +87,7 @@ static void parse_header(struct parser *parser)
         uint64_t threads = cw_take_number(lexer);
         while (cw_accept(lexer, ","))
             threads *= cw_take_number(lexer);
+        function->states_threads = true;
         if (threads && threads < function->max_threads)
             function->max_threads = (uint32_t)threads;
     }

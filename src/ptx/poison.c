@@ -146,7 +146,10 @@ static struct cw_statement *load_of(const struct cw_name *name)
 /* Whether the loop that starts here is entered only from the statement before it. */
 static bool has_one_way_in(const struct cw_statement *start)
 {
-    return start->starts_loop && start->name->mention_count == 1;
+    const struct cw_statement *before = start - 1;
+    return start->starts_loop && start->name->mention_count == 1 &&
+           before->kind == CW_INSTRUCTION &&
+           (before->guard || !cw_op_is(before, "bra brx ret exit trap"));
 }
 
 /* A value from before a loop is tested on the way in. A sum must be, since later rounds have their

@@ -162,6 +162,7 @@ struct cw_function {
     struct cw_name **caches; /* the origins whose last block from the table is remembered */
     uint32_t cache_count, site_count;
     uint32_t calls_left; /* for the search for recursion */
+    bool states_threads; /* so `max_threads` is its own limit, and not the device's */
     bool tests_poison;
     struct cw_function *next;
 };

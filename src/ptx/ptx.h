@@ -128,7 +128,9 @@ struct cw_ptx_request {
 };
 
 enum {
-    CW_VECTOR_BYTES = 16
+    CW_VECTOR_BYTES = 16,
+    CW_REGISTER_STEP = 8,     /* registers are allotted in these */
+    CW_SHARED_REGISTERS = 512 /* what the warps of one scheduler have between them, for each lane */
 };
 
 /* A fatbin, the wrapper that nvcc puts around one, a cubin, or PTX text with its NUL. */

@@ -34,7 +34,10 @@ static bool finds_poison, stops, array_faults;
 static int twins_run;
 static uint64_t blocks_in_table;    // of the latest twin that had one
 static const long *first_in_memory; // takes the argument's place, as a load would
-static bool has_two_bases;          // `first` is the one that it does not pick
+static bool has_two_bases;          // `first` is then the other, which the later threads pick
+static unsigned threads_on_base;
+static long added_index;
+static int misses;
 static uint32_t width = 4;
 static uint32_t played_site;
 static uint64_t offset_in_array; // if the twin is to report one
@@ -80,22 +83,26 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
         blocks_in_table = table->count;
     for (unsigned thread = 0; thread < THREADS; thread++) {
         long first = first_in_memory ? *(long *)view((void *)first_in_memory)
-                     : has_two_bases ? 0
+                     : has_two_bases ? added_index
                                      : argument<long>(arguments, 1);
         uint64_t address =
-            argument<uint64_t>(arguments, 0) + 4 * (first + thread * argument<long>(arguments, 2));
-        bool inside =
-            given->bounds->bytes
-                ? holds(*given->bounds, address) || holds(given->bounds[has_two_bases], address)
-                : !table ||
-                      std::any_of(table->blocks, table->blocks + table->count,
-                                  [&](const cw_bounds &block) { return holds(block, address); });
+            argument<uint64_t>(arguments, has_two_bases && thread >= threads_on_base) +
+            4 * (first + thread * argument<long>(arguments, 2));
+        const cw_bounds &own = given->bounds[0], &other = given->bounds[has_two_bases];
+        bool is_bounded = own.bytes && other.bytes;
+        bool inside = is_bounded
+                          ? holds(own, address) || holds(other, address)
+                          : !table || std::any_of(table->blocks, table->blocks + table->count,
+                                                  [&](const cw_bounds &block) {
+                                                      return holds(block, address);
+                                                  });
+        misses += !inside;
         int *word = (int *)view((void *)address);
         bool is_poison = finds_poison && inside && *word == (int)CW_POISON;
         if (is_poison || (!inside && !record->outside.end)) {
-            uint32_t miss = is_poison              ? CW_MISS_POISON
-                            : given->bounds->bytes ? CW_MISS_BOUNDS
-                                                   : CW_MISS_TABLE;
+            uint32_t miss = is_poison    ? CW_MISS_POISON
+                            : is_bounded ? CW_MISS_BOUNDS
+                                         : CW_MISS_TABLE;
             report(given, view, miss, thread, address);
         }
         if (!inside)
@@ -147,13 +154,15 @@ static void poke(const int *base, long first, long step, cudaStream_t stream = n
     launch(function, base, first, step, stream);
 }
 
-// For all that the rewriter knows, the kernel may write through `other`.
-static void poke_either(const int *base, const int *other, cudaStream_t stream = nullptr)
+// The first `on_base` threads write through `base`, and the rest through `other`.
+static void poke_either(const int *base, const int *other, unsigned on_base = THREADS,
+                        cudaStream_t stream = nullptr)
 {
     if (!has_two_bases)
         text.insert(text.find("mov.u32 %r1"), ".reg .pred %p;\nsetp.eq.u64 %p, %rd3, 0;\n"
                                               "selp.b64 %rd4, %rd2, %rd4, %p;\n");
     has_two_bases = true;
+    threads_on_base = on_base;
     poke(base, (long)other, 1, stream);
 }
 

@@ -105,6 +105,31 @@ SCENARIO(one_of_two_halves)
     poke_either(block + 32, block);
 }
 
+SCENARIO(one_of_two_is_freed)
+{
+    Array<int> live(4096, 0);
+    int *other = (int *)device(4096 * sizeof(int));
+    if (bug)
+        OK(cudaFree(other));
+    poke_either(live, other, 0);
+    if (!bug)
+        OK(cudaFree(other));
+}
+
+// Two blocks are indexed as one, and from the second launch on the twin has the bounds of both.
+SCENARIO(one_of_two_is_biased)
+{
+    const int split = 4096;
+    Array<int> head(split, 0), tail(split, 0);
+    added_index = split - 16;
+    for (int turn = 0; turn < 2; turn++) {
+        misses = 0;
+        poke_either(head, tail.data - split, 16);
+        OK(cudaDeviceSynchronize());
+        EXPECT(misses == (turn ? 0 : 16));
+    }
+}
+
 SCENARIO(biased)
 {
     Array<int> block(32, 0);

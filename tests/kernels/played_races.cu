@@ -13,8 +13,8 @@ SCENARIO(race_through_one_of_two)
 {
     Array<int> front(32, 0), back(32, 0);
     Stream first, second;
-    poke_either(front, back, first);
-    poke_either(bug ? front : back, bug ? back : front, second);
+    poke_either(front, back, THREADS, first);
+    poke_either(bug ? front : back, bug ? back : front, THREADS, second);
 }
 
 SCENARIO(interleaved)

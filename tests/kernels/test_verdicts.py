@@ -45,6 +45,7 @@ def twin_fires(folder, name, rule, **options):
         ("graph_on_each_steps_block", "use-after-free", "error", "that was freed"),
         ("one_of_two_blocks", OVERFLOW, "error", "past the end of its argument 1"),
         ("one_of_two_halves", OVERFLOW, "error", "past the end of a block"),
+        ("one_of_two_is_freed", "use-after-free", "error", "that the kernel loads or picks"),
         ("race_through_one_of_two", RACE, "error", "offsets 0 to 127"),
         ("biased", OVERFLOW, "error", "just before the start"),
         ("in_a_neighbour", OVERFLOW, "warning", "It lands in: 128 bytes"),
@@ -190,3 +191,7 @@ def test_new_memory_is_filled_while_another_device_is_busy(tmp_path):
 def test_a_twin_keeps_its_line_beside_a_stream_that_is_held_up(tmp_path, name, rule):
     _, finding = twin_fires(tmp_path, name, rule)
     assert place(finding["site"]) == ("poke.cu", 7)
+
+
+def test_a_biased_pointer_beside_a_plain_one(tmp_path):
+    assert_clean(play_twin(tmp_path, "one_of_two_is_biased", "ok"))

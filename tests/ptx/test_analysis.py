@@ -377,9 +377,11 @@ def test_a_sum_is_tested_for_poison_before_its_loop(twin_of, load, middle, order
     assemble(text)
 
 
-@pytest.mark.parametrize("way_in, order", [("", "test L"), ("@%q bra L;", "L test")])
+@pytest.mark.parametrize(
+    "way_in, order", [("", "test L"), ("@%q bra L;", "L test"), ("bra M;", "L test")]
+)
 def test_a_value_from_before_a_loop_is_tested_for_poison_once(twin_of, way_in, order):
-    loop = "L: add.f32 %f1, %f1, %f0; @%p bra L; st.global.f32 [%a], %f1;"
+    loop = "L: add.f32 %f1, %f1, %f0; M: @%p bra L; st.global.f32 [%a], %f1;"
     text = twin_of(f"ld.global.f32 %f0, [%a]; {way_in} {loop}", flags=["-p"])["text"]
     marks = re.findall(r"^(L|test)\b", re.sub(".*0x7ffa7fd5", "test", text), re.M)
     assert " ".join(marks) == order
@@ -389,6 +391,20 @@ def test_a_value_from_before_a_loop_is_tested_for_poison_once(twin_of, way_in, o
 def test_accesses_with_one_base_are_sampled_at_once(twin_of, second, samples):
     text = twin_of(f"st.global.u32 [%a], 0; st.global.u32 [{second}], 0;")["text"]
     assert text.split("$cw_examine")[1].count("red.global.add") == samples
+
+
+@pytest.mark.parametrize("target, tests", [("%a, %b", 1), ("%b, %a", 2)])
+def test_buffers_that_take_turns_have_a_rough_test_each(twin_of, target, tests):
+    loads = "ld.global.u32 %r0, [%x]; add.s64 %z, %x, %n; ld.global.u32 %r1, [%z];"
+    body = f"selp.b64 %x, %a, %b, %p; selp.b64 %y, {target}, %p; {loads} st.global.u32 [%y], 0;"
+    assert twin_of(body)["text"].count("mov.u32 %cwr_farthest, 0") == tests
+
+
+@pytest.mark.parametrize("bound, limit", [("", 80), (".maxntid 512", 80), (".maxntid 32, 32", 64)])
+def test_a_limit_on_registers_leaves_room_for_the_largest_block(tmp_path, bound, limit):
+    (tmp_path / "k.ptx").write_text(f"{PREAMBLE}.entry k() {bound} {{ ret; }}")
+    twin = make_twins([tmp_path / "k.ptx"], ["k"], "-r", "80")["k"]
+    assert f".maxnreg {limit}\n" in twin["text"]
 
 
 def test_scopes_keep_their_own_registers_and_labels(twin_of):

@@ -14,9 +14,7 @@
 #include "report/words.h"
 
 enum {
-    REGISTER_STEP = 8,      /* registers are allotted in these */
-    REGISTERS_MIN = 32,     /* with fewer, no device runs more threads at once */
-    SHARED_REGISTERS = 512, /* what the warps of one scheduler have between them, for each lane */
+    REGISTERS_MIN = 32, /* with fewer, no device runs more threads at once */
     COLD_SPILLS_DRIVER = 13000,
     LONG_TEXT = 2 << 20, /* takes seconds to compile */
     NO_BUILD = 3
@@ -47,8 +45,9 @@ static unsigned register_cap(const struct cw_twin *twin)
 {
     unsigned own = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_NUM_REGS);
     own = own < REGISTERS_MIN ? REGISTERS_MIN
-                              : (own + REGISTER_STEP - 1) / REGISTER_STEP * REGISTER_STEP;
-    unsigned cap = SHARED_REGISTERS / (SHARED_REGISTERS / own) / REGISTER_STEP * REGISTER_STEP;
+                              : (own + CW_REGISTER_STEP - 1) / CW_REGISTER_STEP * CW_REGISTER_STEP;
+    unsigned cap =
+        CW_SHARED_REGISTERS / (CW_SHARED_REGISTERS / own) / CW_REGISTER_STEP * CW_REGISTER_STEP;
     return cap < UINT8_MAX ? cap : UINT8_MAX;
 }
 

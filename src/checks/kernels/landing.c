@@ -52,10 +52,38 @@ const struct cw_origin_facts *cw_origin_of_access(const struct cw_run *run,
         uint64_t own = distance(origin, access), others = distance(other, access);
         uint64_t near = own < others ? own : others, far = own < others ? others : own;
         origin = own < others ? origin : other;
-        if (near > origin->block.bytes || near * CLEARLY_NEARER >= far)
+        /* Nothing says how far a pointer without bounds is, such as one to a freed block. */
+        if (near > (far == UINT64_MAX ? 0 : origin->block.bytes) || near * CLEARLY_NEARER >= far)
             return NULL;
     }
     access->argument = origin->argument;
     access->in_struct = origin->in_struct;
     return origin;
+}
+
+/* Higher if its block was not reached, and if it does not point to that block's start. */
+static int doubt_of(const struct cw_origin_facts *origin, const struct cw_reach *inside)
+{
+    const struct cw_block_facts *block = &origin->block;
+    bool was_reached = inside->end && (~inside->inverted_begin - block->address < block->bytes ||
+                                       inside->end - 1 - block->address < block->bytes);
+    return 2 * !was_reached + (origin->pointer != block->address);
+}
+
+void cw_learn_bias(const struct cw_run *run, const struct cw_miss_report *report,
+                   const struct cw_site_record *records)
+{
+    struct cw_twin *twin = run->twin;
+    const struct cw_ptx_site *site = &twin->facts->sites[report->site];
+    int place = cw_site_origin(twin->facts, site);
+    if (place < 0)
+        return;
+    if (site->alternative) {
+        struct cw_reach inside = cw_ptx_inside(twin->facts, records, report->site);
+        int lead = doubt_of(&run->origins[site->alternative], &inside) -
+                   doubt_of(&run->origins[place], &inside);
+        if (lead > 0 || (!lead && twin->biases[place]))
+            place = (int)site->alternative;
+    }
+    twin->biases[place] = report->address - run->origins[place].pointer;
 }

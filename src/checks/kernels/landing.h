@@ -1,4 +1,5 @@
-/* Where an address was when a launch ran. Call this with the model's lock held. */
+/* Where an address was when a launch ran, and which pointer led there. Call these with the model's
+ * lock held. */
 #pragma once
 
 #include "checks/kernels/runs.h"
@@ -18,3 +19,7 @@ enum cw_landing cw_land(const struct cw_run *run, uint64_t address, uint32_t wid
 const struct cw_origin_facts *cw_origin_of_access(const struct cw_run *run,
                                                   const struct cw_ptx_site *site,
                                                   struct cw_kernel_access *access);
+/* The miss was no mistake, so later launches get the bounds of the block that it was in. Of two
+ * pointers the likelier one does; a wrong guess costs only time. */
+void cw_learn_bias(const struct cw_run *run, const struct cw_miss_report *report,
+                   const struct cw_site_record *records);

@@ -102,7 +102,8 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
             continue;
         const struct cw_site_record *record = &evidence->records[i];
         cw_reach_add(&outside, &record->outside);
-        if (record->outside.end)
+        /* With two pointers, what was inside may have come by the other. */
+        if (record->outside.end && !site->alternative)
             inquiry.hits_own |= cw_ptx_inside(facts, evidence->records, i).end != 0;
     }
     inquiry.has_several = outside.end && outside.end - ~outside.inverted_begin > report->width;
@@ -243,13 +244,12 @@ static bool judge_global(const struct inquiry *inquiry, struct cw_finding *findi
     struct cw_block_facts there;
     if (found && access->action != CW_READS)
         explain_zones(access);
-    else if (!found &&
-             !inquiry->has_bounds) /* in a block, it has only met a table that was out of date */
+    else if (!found && evidence->report->miss != CW_MISS_BOUNDS)
+        /* In a block, it has only met a table that was out of date. */
         twin->tolerant |=
             cw_land(evidence->run, addresses[0], access->width, &there) == CW_UNLISTED;
     else if (!found && evidence->records)
-        twin->biases[inquiry->origin - evidence->run->origins] =
-            evidence->report->address - inquiry->origin->pointer;
+        cw_learn_bias(evidence->run, evidence->report, evidence->records);
     return found;
 }
 

@@ -173,7 +173,8 @@ CW_WORDING(kernel_freed_access)
         cw_detail(w, 0, "The access is at offset %s, through its argument %" PRIu32 ".",
                   offset.text, m->access.argument);
     else
-        cw_detail(w, 0, "The access is at offset %s, through a pointer that is kept in memory.",
+        cw_detail(w, 0,
+                  "The access is at offset %s, through a pointer that the kernel loads or picks.",
                   offset.text);
 }
 
