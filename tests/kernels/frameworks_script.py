@@ -19,6 +19,23 @@ def triton_kernel(bug):
     assert out.sum().item() == 1024 and neighbour.sum().item() == 64 * bug
 
 
+def one_of_two_tensors(bug):
+    global tl
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def fill(even, odd, turn, count, BLOCK: tl.constexpr):
+        at = tl.arange(0, BLOCK)
+        out = tl.where(turn % 2 == 0, even, odd)
+        tl.store(out + at, 1.0, mask=at < count)  # at: one_of_two_tensors
+
+    even, odd = torch.zeros(1000, device="cuda"), torch.zeros(1000, device="cuda")
+    fill[(1,)](even, odd, 3, 1000 + bug, BLOCK=1024)
+    assert odd.sum().item() == 1000 and even.sum().item() == 0
+
+
 def cupy_kernel(bug):
     import cupy
 

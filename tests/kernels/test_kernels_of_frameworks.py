@@ -21,6 +21,7 @@ def play(folder, package, name, form):
     "package, name, rule",
     [
         ("triton", "triton_kernel", "kernel-overflow"),
+        ("triton", "one_of_two_tensors", "kernel-overflow"),
         ("cupy", "cupy_kernel", "kernel-overflow"),
         ("numba", "numba_kernel", "kernel-overflow"),
         ("torch", "matmul_without_wait", "stream-race"),
