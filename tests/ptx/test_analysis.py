@@ -56,10 +56,16 @@ def origins(twin):
         ("add.s64 %y, %a, 64; sub.s64 %z, %y, %a; add.s64 %x, %b, %z;", "b"),
         ("selp.b64 %x, %a, %b, %p;", "a or b"),
         ("selp.b64 %y, %a, %b, %p; add.s64 %x, %n, %y;", "a or b"),
-        ("selp.b64 %y, %n, %b, %p; cvta.to.global.u64 %z, %y; mad.wide.s32 %x, %i, 4, %z;", "b or n"),
+        (
+            "selp.b64 %y, %n, %b, %p; cvta.to.global.u64 %z, %y; mad.wide.s32 %x, %i, 4, %z;",
+            "b or n",
+        ),
         ("ld.param.u64 %x, [n]; @%p ld.param.u64 %x, [a];", "a or n"),
-        ("mov.b64 %x, %a; mov.b64 %y, %b; L: mov.b64 %z, %x; mov.b64 %x, %y; mov.b64 %y, %z;"
-         "@%q bra L;", "a or b"),
+        (
+            "mov.b64 %x, %a; mov.b64 %y, %b; L: mov.b64 %z, %x; mov.b64 %x, %y; mov.b64 %y, %z;"
+            "@%q bra L;",
+            "a or b",
+        ),
         ("selp.b64 %y, %a, %b, %p; selp.b64 %x, %y, %n, %q;", "unknown"),
         ("selp.b64 %x, %a, %b, %p; @%q ld.local.u64 %x, [frame];", "unknown"),
         ("selp.b64 %y, %a, %b, %p; sub.s64 %z, %b, %a; add.s64 %x, %y, %z;", "unknown"),

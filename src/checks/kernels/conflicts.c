@@ -127,13 +127,14 @@ void cw_conflicts_forget(const struct cw_slab *slab, bool has_changed)
 static void find_footprints(const struct cw_conflict *conflict, const struct cw_party *party,
                             struct cw_party_footprints *found)
 {
-    found->count = 0;
-    if (party->run && !is_blind(party))
-        cw_add_footprints(party, found);
-    else
-        found->list[found->count++] = (struct cw_party_footprint){
-            known_span(conflict, party), party->side.action, .exact = true, .dense = true,
-            .density = !is_blind(party) && !cw_span_has_gaps(&party->span)};
+    if (party->run && !is_blind(party)) {
+        cw_read_footprints(party, found);
+        return;
+    }
+    found->count = 1;
+    found->list[0] = (struct cw_party_footprint){
+        known_span(conflict, party), party->side.action, .exact = true, .dense = true,
+        .density = !is_blind(party) && !cw_span_has_gaps(&party->span)};
 }
 
 static struct cw_race_side side_of(const struct cw_party *party,

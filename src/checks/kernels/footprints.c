@@ -38,13 +38,14 @@ static bool is_of_use(const struct cw_ptx_twin *facts, const struct cw_ptx_site 
            ~reach->inverted_begin >= use->first && reach->end <= use->first + use->bytes;
 }
 
-void cw_add_footprints(const struct cw_party *party, struct cw_party_footprints *found)
+void cw_read_footprints(const struct cw_party *party, struct cw_party_footprints *found)
 {
     const struct cw_run *run = party->run;
     const struct cw_ptx_twin *facts = run->twin->facts;
     const struct cw_site_record *records =
         run->function ? cw_slab_fetch(run->slab, run->position, facts->site_count) : NULL;
     struct cw_reach sums[CW_FOOTPRINTS_MAX];
+    found->count = 0;
     for (uint32_t i = 0; records && i < facts->site_count; i++) {
         const struct cw_ptx_site *site = &facts->sites[i];
         struct cw_reach inside = cw_ptx_inside(facts, records, i);

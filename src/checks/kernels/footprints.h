@@ -33,6 +33,6 @@ enum cw_certainty {
 bool cw_are_hazard(const struct cw_span *a, enum cw_action a_action, const struct cw_span *b,
                    enum cw_action b_action);
 /* From the records of a twin that has run. Call it with CW_LOCK_VERDICTS held. */
-void cw_add_footprints(const struct cw_party *party, struct cw_party_footprints *found);
+void cw_read_footprints(const struct cw_party *party, struct cw_party_footprints *found);
 enum cw_certainty cw_compare_footprints(const struct cw_party_footprint *a,
                                         const struct cw_party_footprint *b);
