@@ -48,7 +48,7 @@ static void write_kernel_directives(const struct cw_writer *writer)
     uint32_t most = writer->program->moves_registers ? 0 : writer->program->request->max_registers;
     /* The assembler would obey a limit that leaves no room for the kernel's largest block. */
     uint32_t warps = (kernel->max_threads + SCHEDULED_THREADS - 1) / SCHEDULED_THREADS;
-    uint32_t fitting = CW_SHARED_REGISTERS / warps / CW_REGISTER_STEP * CW_REGISTER_STEP;
+    uint32_t fitting = cw_registers_for(warps);
     if (kernel->states_threads && most > fitting)
         most = fitting;
     struct cw_lexer lexer = cw_lex(NULL, kernel->directives, 0);

@@ -148,8 +148,7 @@ void cw_write_poison_after(const struct cw_writer *writer, const struct cw_state
                  statement->accesses->site | CW_SITE_POISONED,
                  (int)(statement->accesses->address->value - statement->accesses->offset));
     }
-    bool goes_on = statement->guard || !cw_op_is(statement, "bra brx ret exit trap");
-    if (goes_on && returns_at(writer->function, statement + 1))
+    if (cw_falls_through(statement) && returns_at(writer->function, statement + 1))
         write_way_out(writer, NULL);
 }
 

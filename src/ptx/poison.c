@@ -148,8 +148,7 @@ static bool has_one_way_in(const struct cw_statement *start)
 {
     const struct cw_statement *before = start - 1;
     return start->starts_loop && start->name->mention_count == 1 &&
-           before->kind == CW_INSTRUCTION &&
-           (before->guard || !cw_op_is(before, "bra brx ret exit trap"));
+           before->kind == CW_INSTRUCTION && cw_falls_through(before);
 }
 
 /* A value from before a loop is tested on the way in. A sum must be, since later rounds have their

@@ -217,6 +217,8 @@ struct cw_name *cw_base_name(const struct cw_operand *operand);
 bool cw_is_constant_word(const struct cw_token *word);
 /* Whether it only computes one integer or predicate, and so may be moved or repeated. */
 bool cw_is_integer_arithmetic(const struct cw_statement *statement);
+/* Whether a thread can go on from this instruction to the statement after it. */
+bool cw_falls_through(const struct cw_statement *instruction);
 /* Of a call. */
 struct cw_name *cw_callee(const struct cw_statement *call);
 const struct cw_operand *cw_call_arguments(const struct cw_statement *call);

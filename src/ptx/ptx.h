@@ -133,6 +133,12 @@ enum {
     CW_SHARED_REGISTERS = 512 /* what the warps of one scheduler have between them, for each lane */
 };
 
+/* The most registers for each thread with which one scheduler holds so many warps. */
+static inline unsigned cw_registers_for(unsigned warps)
+{
+    return CW_SHARED_REGISTERS / warps / CW_REGISTER_STEP * CW_REGISTER_STEP;
+}
+
 /* A fatbin, the wrapper that nvcc puts around one, a cubin, or PTX text with its NUL. */
 struct cw_ptx_image {
     const void *bytes;

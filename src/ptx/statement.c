@@ -156,6 +156,11 @@ static uint32_t callee_place(const struct cw_statement *call)
     return cw_operand(call, 0)->kind == CW_OPERAND_LIST;
 }
 
+bool cw_falls_through(const struct cw_statement *instruction)
+{
+    return instruction->guard || !cw_op_is(instruction, "bra brx ret exit trap");
+}
+
 struct cw_name *cw_callee(const struct cw_statement *call)
 {
     return cw_base_name(cw_operand(call, callee_place(call)));

@@ -358,6 +358,11 @@ def test_two_bytes_are_tested_for_poison_only_as_a_float(twin_of, body, tested):
     assemble(text)
 
 
+def order_of_poison_tests(text, labels):
+    marked = re.sub(".*0x7ffa7fd5", "test", text)
+    return " ".join(re.findall(rf"^([{labels}]|test)\b", marked, re.M))
+
+
 SUM = "add.f32 %f0, %f0, %f1;"
 
 
@@ -377,9 +382,7 @@ SUM = "add.f32 %f0, %f0, %f1;"
 )
 def test_a_sum_is_tested_for_poison_before_its_loop(twin_of, load, middle, order):
     text = twin_of(f"{load} {middle} st.global.f32 [%a], %f0;", flags=["-p"])["text"]
-    assert (
-        " ".join(re.findall(r"^([LM]|test)\b", re.sub(".*0x7ffa7fd5", "test", text), re.M)) == order
-    )
+    assert order_of_poison_tests(text, "LM") == order
     assemble(text)
 
 
@@ -389,8 +392,7 @@ def test_a_sum_is_tested_for_poison_before_its_loop(twin_of, load, middle, order
 def test_a_value_from_before_a_loop_is_tested_for_poison_once(twin_of, way_in, order):
     loop = "L: add.f32 %f1, %f1, %f0; M: @%p bra L; st.global.f32 [%a], %f1;"
     text = twin_of(f"ld.global.f32 %f0, [%a]; {way_in} {loop}", flags=["-p"])["text"]
-    marks = re.findall(r"^(L|test)\b", re.sub(".*0x7ffa7fd5", "test", text), re.M)
-    assert " ".join(marks) == order
+    assert order_of_poison_tests(text, "L") == order
 
 
 @pytest.mark.parametrize("second, samples", [("%a+4", 1), ("%b+4", 2)])

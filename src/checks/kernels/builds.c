@@ -46,8 +46,7 @@ static unsigned register_cap(const struct cw_twin *twin)
     unsigned own = (unsigned)attribute_of(twin->original, CU_FUNC_ATTRIBUTE_NUM_REGS);
     own = own < REGISTERS_MIN ? REGISTERS_MIN
                               : (own + CW_REGISTER_STEP - 1) / CW_REGISTER_STEP * CW_REGISTER_STEP;
-    unsigned cap =
-        CW_SHARED_REGISTERS / (CW_SHARED_REGISTERS / own) / CW_REGISTER_STEP * CW_REGISTER_STEP;
+    unsigned cap = cw_registers_for(CW_SHARED_REGISTERS / own);
     return cap < UINT8_MAX ? cap : UINT8_MAX;
 }
 

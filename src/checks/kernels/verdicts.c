@@ -23,7 +23,6 @@ struct inquiry {
     const struct cw_ptx_site *site;
     const struct cw_origin_facts *origin; /* NULL if it is unknown */
     struct cw_kernel_access access;
-    bool has_bounds;   /* it is outside the block of that origin */
     bool hits_own;     /* the same line was seen inside the origin's block, too */
     bool has_several;  /* it has missed at more than one address */
     bool may_be_valid; /* an address in no block, for all that is known */
@@ -113,7 +112,6 @@ static struct inquiry open_inquiry(const struct cw_evidence *evidence)
         inquiry.access.count = outside.bytes / cw_at_least_one(report->width);
     }
     inquiry.origin = cw_origin_of_access(evidence->run, site, &inquiry.access);
-    inquiry.has_bounds = report->miss == CW_MISS_BOUNDS && inquiry.origin;
     return inquiry;
 }
 
@@ -164,7 +162,9 @@ static bool judge_address(const struct inquiry *inquiry, uint64_t address,
                           struct cw_finding *finding)
 {
     const struct cw_evidence *evidence = inquiry->evidence;
-    const struct cw_block_facts *own = inquiry->has_bounds ? &inquiry->origin->block : NULL;
+    const struct cw_block_facts *own = evidence->report->miss == CW_MISS_BOUNDS && inquiry->origin
+                                           ? &inquiry->origin->block
+                                           : NULL;
     struct cw_block_facts there;
     enum cw_landing landing = cw_land(evidence->run, address, inquiry->access.width, &there);
     if (landing == CW_IN_BLOCK || (landing == CW_UNLISTED && inquiry->may_be_valid))
