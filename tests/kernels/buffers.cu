@@ -380,14 +380,9 @@ struct Batch {
     Stream stream;
     void *to = target, *from = calloc(bytes, 1);
     cudaMemcpyAttributes how = {cudaMemcpySrcAccessOrderStream};
-    Batch()
+    cudaError_t send()
     {
-        OK(cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream));
-    }
-    void repeat()
-    {
-        cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, // at: source_of_a_batch
-                             stream);
+        return cudaMemcpyBatchAsync(&to, &from, &bytes, 1, &how, &first, 1, stream); // at: batch
     }
 };
 
@@ -395,6 +390,7 @@ struct Batch {
 SCENARIO(source_of_a_finished_batch)
 {
     Batch batch;
+    OK(batch.send());
     sleep(1);
     if (!bug)
         OK(cudaStreamSynchronize(batch.stream));
@@ -402,13 +398,12 @@ SCENARIO(source_of_a_finished_batch)
     OK(cudaStreamSynchronize(batch.stream));
 }
 
+// For the stand-in only: driver 580 waits for the stream in such a call.
 SCENARIO(source_of_a_batch)
 {
-    // The driver sets itself up for batches at the first, and may wait for the stream then.
     Batch batch;
-    OK(cudaStreamSynchronize(batch.stream));
     Gate gate(batch.stream);
-    batch.repeat();
+    OK(batch.send());
     if (bug)
         free(batch.from);
     gate.is_open = true;

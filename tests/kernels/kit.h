@@ -93,7 +93,8 @@ struct Graph {
 
 using QueueHostFunction = decltype(&cuLaunchHostFunc);
 
-// Holds its stream up until it is opened, or for some seconds.
+// Holds its stream up until it is opened. A scenario that waits for the stream before then fails,
+// where a real program would hang.
 struct Gate {
     std::atomic<bool> is_open{false};
     explicit Gate(cudaStream_t stream, QueueHostFunction queue = cuLaunchHostFunc)
@@ -101,8 +102,11 @@ struct Gate {
         OK(queue(
             stream,
             [](void *gate) {
-                for (int turn = 0; turn < 30000 && !((Gate *)gate)->is_open; turn++)
+                for (int turn = 0; !((Gate *)gate)->is_open; turn++) {
+                    if (turn == 200000)
+                        fputs("the gate was never opened\n", stderr), _exit(3);
                     usleep(100);
+                }
             },
             this));
     }

@@ -69,7 +69,6 @@ def test_correct_programs(tmp_path, name):
         "after_a_finished_host_function",
         "own_handler",
         "handler_of_standard_c",
-        "source_of_a_batch",
     ],
 )
 def test_the_cpu_against_a_pending_copy(tmp_path, gpu, name):
@@ -84,11 +83,18 @@ def test_a_download_in_a_graph_is_a_warning(tmp_path, gpu):
     assert place(finding["site"]) == marked(name) and finding["severity"] == "warning"
 
 
+def test_the_source_of_a_pending_batch_is_freed(tmp_path):
+    name = "source_of_a_batch"
+    result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=False, runtime="shared")
+    assert place(finding["site"]) == marked("batch") and finding["severity"] == "error", result.stderr
+
+
 @everywhere
 def test_a_batch_that_happened_to_finish_is_a_warning(tmp_path, gpu):
     name = "source_of_a_finished_batch"
     result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=gpu, runtime="shared")
     assert finding["severity"] == "warning" and "with no wait for the copy" in result.stderr
+    assert place(finding["site"]) == marked("batch")
 
 
 @everywhere
