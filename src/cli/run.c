@@ -101,9 +101,13 @@ static bool prepare_environment(struct run *run)
     if (run->library.tensors)
         run->environment =
             g_environ_setenv(run->environment, "XLA_PYTHON_CLIENT_ALLOCATOR", "platform", FALSE);
-    /* Otherwise CuPy loads only machine code. */
-    if (run->library.kernels)
+    if (run->library.kernels) {
+        /* Otherwise CuPy loads only machine code. */
         run->environment = g_environ_setenv(run->environment, "CUPY_COMPILE_WITH_PTX", "1", FALSE);
+        /* A launch's mark takes a second place in its stream's queue, and a full queue blocks. */
+        run->environment =
+            g_environ_setenv(run->environment, "CUDA_SCALE_LAUNCH_QUEUES", "2x", FALSE);
+    }
     return can_write_log(run->library.log_file) && spares_inputs(run) &&
            cw_preload_libraries(&run->environment, &run->library, options->no_gpu);
 }

@@ -287,3 +287,16 @@ SCENARIO(recursion)
     count_subtrees<<<1, 4>>>(weights, out);
     EXPECT(out.at(0) == 15 && out.at(1) == 7 && out.at(2) == 7 && out.at(3) == 3);
 }
+
+// A stream takes 1,021 launches before a call blocks. With two streams, each launch gets a mark.
+SCENARIO(a_full_queue)
+{
+    Array<int> out(32, 0);
+    Stream stream, other;
+    set<<<1, 32, 0, stream>>>(out, 32, 0);
+    Gate gate(stream);
+    for (int i = 1; i <= 1000; i++)
+        set<<<1, 32, 0, stream>>>(out, 32, i);
+    gate.open_and_wait();
+    EXPECT(out.at(0) == 1000);
+}

@@ -172,6 +172,7 @@ def test_a_fault_after_many_twins_names_its_one_launch(tmp_path, pattern):
         "narrow_atomics",
         "length_within_a_local_array",
         "row_with_the_lower_half_of_a_local_array",
+        "a_full_queue",
     ],
 )
 def test_correct_programs_are_checked_and_quiet(tmp_path, name):

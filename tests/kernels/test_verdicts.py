@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from harness import ROOT, execute
+from harness import ROOT, execute, run
 from marks import HERE, assert_clean, fires, marked, place, play
 
 OVERFLOW, RACE = "kernel-overflow", "stream-race"
@@ -195,3 +195,11 @@ def test_a_twin_keeps_its_line_beside_a_stream_that_is_held_up(tmp_path, name, r
 
 def test_a_biased_pointer_beside_a_plain_one(tmp_path):
     assert_clean(play_twin(tmp_path, "one_of_two_is_biased", "ok"))
+
+
+def test_queues_are_doubled_for_the_marks_unless_a_size_is_chosen(tmp_path):
+    command = ["sh", "-c", "echo $CUDA_SCALE_LAUNCH_QUEUES"]
+    flags = ["--kernels", "--allow-no-cuda"]
+    assert run(tmp_path, command, *flags).stdout == "2x\n"
+    assert run(tmp_path, command, *flags, env={"CUDA_SCALE_LAUNCH_QUEUES": "4x"}).stdout == "4x\n"
+    assert run(tmp_path, command, "--strict", "--allow-no-cuda").stdout == "\n"
