@@ -77,6 +77,24 @@ SCENARIO(fill_within_a_kernels_range)
     OK(cudaMemsetAsync(data + (bug ? count / 2 : count), 0, 256, second));
 }
 
+// The branch keeps this loop from being checked, and recorded, as a whole.
+__global__ void step_chosen(int *data, const int *chosen, int count)
+{
+    for (int i = rank(); i < count; i += (int)(gridDim.x * blockDim.x)) {
+        if (chosen[i])
+            data[i] = 1; // at: late_in_a_loop
+    }
+}
+
+SCENARIO(late_in_a_loop)
+{
+    const int count = 1 << 22;
+    Array<int> data(count + 64, 0), chosen(count, 1);
+    Stream first, second;
+    step_chosen<<<16, 256, 0, first>>>(data, chosen, count);
+    OK(cudaMemsetAsync(data + (bug ? count - 32 : count), 0, 256, second));
+}
+
 __global__ void set_columns(int *matrix, int first, int end)
 {
     if (threadIdx.x >= first && threadIdx.x < end)

@@ -17,6 +17,7 @@ everywhere = pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=nee
         ("kernel_and_kernel", RACE, ("write", "set"), ("read", "twice")),
         ("one_of_two_buffers", RACE, ("write", "one_of_two_buffers"), ("read", "twice")),
         ("the_later_of_two_stores", RACE, ("write", "the_later_of_two_stores"), ("read", "twice")),
+        ("late_in_a_loop", RACE, ("write", "late_in_a_loop"), ("write", None)),
         ("upload_then_kernel", RACE, ("write", None), ("read", "twice")),
         ("kernel_then_download", RACE, ("write", "set"), ("read", None)),
         ("on_a_variable", RACE, ("write", None), ("read", "on_a_variable")),
@@ -29,9 +30,9 @@ everywhere = pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=nee
 )
 def test_both_sides(tmp_path, name, rule, first, second):
     result, finding = fires(tmp_path, "races.cu", name, rule)
-    sides = {side["action"]: side for side in finding["sides"]}
     for action, mark in (first, second):
-        assert action in sides and (not mark or place(sides[action]["site"]) == marked(mark))
+        sides = [side for side in finding["sides"] if side["action"] == action]
+        assert any(not mark or place(side["site"]) == marked(mark) for side in sides)
     assert finding["severity"] == "error", result.stderr
 
 

@@ -8,7 +8,8 @@
 #include "process/process.h"
 
 enum {
-    LAUNCHES_TO_SHOW_STREAMS = 16 /* a program that uses several has mostly begun to by then */
+    LAUNCHES_TO_SHOW_STREAMS = 16, /* a program that uses several has mostly begun to by then */
+    DEEP_LAUNCHES = 16             /* of each twin; a missing wait mostly shows by then */
 };
 
 static struct cw_model *const model = &cw_process.model;
@@ -31,6 +32,9 @@ static void arm(struct cw_op *op)
     if (!function || !(arming.slab = cw_slab_for_launch(twin->context, op->stream,
                                                         twin->facts->site_count, &arming.position)))
         return;
+    arming.deeply = arming.densely && twin->deep_launches < DEEP_LAUNCHES;
+    if (arming.deeply)
+        twin->deep_launches++;
     arming.with_table =
         cw_run_needs_table(run) && cw_slab_send_table(arming.slab, (CUstream)op->stream);
     arming.mark = launch->starts_early ? 0 : cw_mark_due(op->stream);

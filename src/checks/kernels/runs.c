@@ -12,7 +12,8 @@ enum {
     SPARSE_ACCESSES = 32,
     SPARSE_ACCESSES_IN_LOOPS = 8, /* where each round would wait for its sample */
     DENSE_BLOCKS = 4,
-    DENSE_ACCESSES = 64
+    DENSE_ACCESSES = 64,
+    DEEP_ACCESSES = 16384
 };
 
 static struct cw_registry *const registry = &cw_process.model.registry;
@@ -220,8 +221,9 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
     uint64_t channel = context->workspace->channel_on_device;
     run->carried_mark = arming->mark;
     run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
-    uint32_t accesses = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES;
-    uint32_t in_loops = arming->densely ? DENSE_ACCESSES : SPARSE_ACCESSES_IN_LOOPS;
+    uint32_t dense = arming->deeply ? DEEP_ACCESSES : DENSE_ACCESSES;
+    uint32_t accesses = arming->densely ? dense : SPARSE_ACCESSES;
+    uint32_t in_loops = arming->densely ? dense : SPARSE_ACCESSES_IN_LOOPS;
     uint64_t blocks = cw_volume(run->shape.grid), sampled = 2 * (uint64_t)run->sampled_blocks;
     uint64_t between = blocks > sampled ? blocks - sampled : 0;
     *parameter = (struct cw_twin_parameter){

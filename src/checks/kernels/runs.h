@@ -60,6 +60,7 @@ struct cw_arming {
     uint64_t position;
     bool with_table;
     bool densely;  /* other streams may run at the same time, so its ranges are wanted */
+    bool deeply;   /* and so are the late rounds of its loops, for some milliseconds more */
     uint32_t mark; /* of the launch before it, for the twin to write; or 0 */
 };
 
