@@ -32,9 +32,11 @@ ret;
 static const unsigned THREADS = 32;
 static bool finds_poison, stops, array_faults;
 static int twins_run;
+static uint32_t samples_in_loops;   // that the latest twin was allowed
 static uint64_t blocks_in_table;    // of the latest twin that had one
 static const long *first_in_memory; // takes the argument's place, as a load would
 static bool has_two_bases;          // `first` is then the other, which the later threads pick
+static bool loads_base; // from a table of two, of which the later threads take the second
 static unsigned threads_on_base;
 static long added_index;
 static int misses;
@@ -69,6 +71,7 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
 {
     const auto *given = (const cw_twin_parameter *)arguments[3];
     twins_run++;
+    samples_in_loops = given->sample_budget & 0xffff;
     if (given->mark)
         *(uint32_t *)view((void *)given->mark_word) = given->mark;
     if (stops)
@@ -85,11 +88,12 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
         long first = first_in_memory ? *(long *)view((void *)first_in_memory)
                      : has_two_bases ? added_index
                                      : argument<long>(arguments, 1);
-        uint64_t address =
-            argument<uint64_t>(arguments, has_two_bases && thread >= threads_on_base) +
-            4 * (first + thread * argument<long>(arguments, 2));
+        uint64_t base = argument<uint64_t>(arguments, has_two_bases && thread >= threads_on_base);
+        if (loads_base)
+            base = ((uint64_t *)view((void *)base))[thread >= threads_on_base];
+        uint64_t address = base + 4 * (first + thread * argument<long>(arguments, 2));
         const cw_bounds &own = given->bounds[0], &other = given->bounds[has_two_bases];
-        bool is_bounded = own.bytes && other.bytes;
+        bool is_bounded = own.bytes && other.bytes && !loads_base;
         bool inside = is_bounded
                           ? holds(own, address) || holds(other, address)
                           : !table || std::any_of(table->blocks, table->blocks + table->count,
@@ -164,6 +168,18 @@ static void poke_either(const int *base, const int *other, unsigned on_base = TH
     has_two_bases = true;
     threads_on_base = on_base;
     poke(base, (long)other, 1, stream);
+}
+
+// The same, through two pointers that are loaded from memory.
+static void poke_through(int *const *table, unsigned on_first = THREADS,
+                         cudaStream_t stream = nullptr)
+{
+    if (!loads_base)
+        text.insert(text.find("mov.u32 %r1"), "ld.global.u64 %rd4, [%rd4];\n");
+    loads_base = true;
+    played_site = 1;
+    threads_on_base = on_first;
+    poke((const int *)table, 0, 1, stream);
 }
 
 // It faults if its argument is 1.

@@ -17,6 +17,99 @@ SCENARIO(race_through_one_of_two)
     poke_either(bug ? front : back, bug ? back : front, THREADS, second);
 }
 
+using Table = std::vector<int *>;
+
+SCENARIO(race_through_tables)
+{
+    Array<int> a(32, 0), b(32, 0), c(32, 0);
+    Array<int *> mine(Table{a, c}), yours(Table{bug ? c : b, bug ? c : b});
+    Stream first, second;
+    poke_through(mine, 16, first);
+    poke_through(yours, 16, second);
+}
+
+SCENARIO(table_then_fill)
+{
+    Array<int> block(64, 0);
+    Array<int *> table(Table{block, block});
+    Stream first, second;
+    poke_through(table, THREADS, first);
+    OK(cudaMemsetAsync(block + (bug ? 16 : 32), 0, 128, second));
+}
+
+SCENARIO(fill_then_table)
+{
+    Array<int> block(64, 0);
+    Array<int *> table(Table{block, block});
+    Stream first, second;
+    OK(cudaMemsetAsync(block + (bug ? 16 : 32), 0, 128, first));
+    poke_through(table, THREADS, second);
+}
+
+SCENARIO(table_then_free)
+{
+    Stream first, second;
+    int *block;
+    OK(cudaMallocAsync(&block, 128, first));
+    Array<int *> table(Table{block, block});
+    poke_through(table, THREADS, first);
+    OK(cudaFreeAsync(block, bug ? second : first));
+}
+
+SCENARIO(tables_in_a_graph)
+{
+    Array<int> a(32, 0), b(32, 0);
+    Array<int *> mine(Table{a, a}), yours(Table{bug ? a : b, bug ? a : b});
+    Stream first, second;
+    Graph graph(first, [&] {
+        order(first, second);
+        poke_through(mine, 16, first);
+        poke_through(yours, 16, second);
+        order(second, first);
+    });
+    graph.run(first);
+}
+
+// Each kernel's range runs from one of its blocks, over one of the other's, to its next.
+SCENARIO(tables_of_alternate_blocks)
+{
+    Array<int> a(32, 0), b(32, 0), c(32, 0), d(32, 0);
+    Array<int *> mine(Table{a, c}), yours(Table{b, d});
+    Stream first, second;
+    poke_through(mine, 16, first);
+    OK(cudaMemsetAsync(b, 0, 128, second));
+    poke_through(yours, 16, second);
+}
+
+// The pool orders the second block behind the free of the first, at the same address.
+SCENARIO(table_with_an_address_from_another_stream)
+{
+    Stream streams[2];
+    int *blocks[2];
+    int **tables = (int **)pinned(32);
+    for (size_t i = 0; i < 2; i++) {
+        OK(cudaMallocAsync(&blocks[i], 300 * MiB, streams[i]));
+        tables[2 * i] = blocks[i];
+        poke_through(tables + 2 * i, THREADS, streams[i]);
+        OK(cudaFreeAsync(blocks[i], streams[i]));
+    }
+    OK(blocks[0] != blocks[1]);
+    OK(cudaDeviceSynchronize());
+    OK(cudaFreeHost(tables));
+}
+
+// Only the first launches of a twin record the late rounds of its loops.
+SCENARIO(sampling_grows_shallow)
+{
+    Array<int> block(32, 0);
+    Stream first, second;
+    for (int i = 0; i < 20; i++) {
+        poke(block, 0, 1, first);
+        OK(cudaStreamSynchronize(first));
+        EXPECT((samples_in_loops > 10000) == (i < 16));
+    }
+}
+
 SCENARIO(interleaved)
 {
     Array<int> block(64, 0);

@@ -95,6 +95,58 @@ SCENARIO(late_in_a_loop)
     OK(cudaMemsetAsync(data + (bug ? count - 32 : count), 0, 256, second));
 }
 
+struct Field {
+    int *values;
+    int count;
+};
+
+__global__ void clear_field(const Field *field)
+{
+    if (rank() < field->count)
+        field->values[rank()] = 0; // at: clear_field
+}
+
+SCENARIO(through_a_loaded_pointer)
+{
+    Array<int> data(N, 0), other(N, 0), out(N, 0);
+    Array<Field> field(1, {bug ? data : other, N});
+    Stream first, second;
+    clear_field<<<BLOCKS, 256, 0, first>>>(field);
+    twice<<<BLOCKS, 256, 0, second>>>(data, out, N);
+}
+
+SCENARIO(download_then_a_loaded_pointer)
+{
+    Array<int> data(N, 0);
+    Array<Field> field(1, {data, N});
+    char *staged = pinned(4 * N);
+    {
+        Stream first, second;
+        OK(cudaMemcpyAsync(staged, data, 4 * N, D2H, first));
+        clear_field<<<BLOCKS, 256, 0, bug ? second : first>>>(field);
+    }
+    OK(cudaDeviceSynchronize());
+    OK(cudaFreeHost(staged));
+}
+
+__global__ void sum_rows(int *const *rows, int count)
+{
+    for (int turn = 0; turn < 50; turn++) {
+        for (int i = (int)threadIdx.x; i < count; i += (int)blockDim.x)
+            rows[blockIdx.x][i] += i % 3 ? turn : rows[blockIdx.x][count - 1 - i] & 1;
+    }
+}
+
+// Each stream's rows lie between the other's, and are gone over many times.
+SCENARIO(batches_of_alternate_blocks)
+{
+    Array<int> a(4096, 0), b(4096, 0), c(4096, 0), d(4096, 0);
+    Array<int *> mine(std::vector<int *>{a, c}), yours(std::vector<int *>{b, d});
+    Stream first, second;
+    sum_rows<<<2, 256, 0, first>>>(mine, 4096);
+    sum_rows<<<2, 256, 0, second>>>(yours, 4096);
+}
+
 __global__ void set_columns(int *matrix, int first, int end)
 {
     if (threadIdx.x >= first && threadIdx.x < end)

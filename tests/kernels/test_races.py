@@ -18,6 +18,8 @@ everywhere = pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=nee
         ("one_of_two_buffers", RACE, ("write", "one_of_two_buffers"), ("read", "twice")),
         ("the_later_of_two_stores", RACE, ("write", "the_later_of_two_stores"), ("read", "twice")),
         ("late_in_a_loop", RACE, ("write", "late_in_a_loop"), ("write", None)),
+        ("through_a_loaded_pointer", RACE, ("write", "clear_field"), ("read", "twice")),
+        ("download_then_a_loaded_pointer", RACE, ("read", None), ("write", "clear_field")),
         ("upload_then_kernel", RACE, ("write", None), ("read", "twice")),
         ("kernel_then_download", RACE, ("write", "set"), ("read", None)),
         ("on_a_variable", RACE, ("write", None), ("read", "on_a_variable")),
@@ -47,7 +49,14 @@ def test_dense_ranges_that_overlap_are_a_warning(tmp_path, name):
 
 @needs_gpu
 @pytest.mark.parametrize(
-    "name", ["slots_of_one_cache", "interior_and_boundary", "atomics_only", "a_pipeline_of_chunks"]
+    "name",
+    [
+        "slots_of_one_cache",
+        "interior_and_boundary",
+        "atomics_only",
+        "a_pipeline_of_chunks",
+        "batches_of_alternate_blocks",
+    ],
 )
 def test_correct_programs(tmp_path, name):
     assert_clean(play(tmp_path, "races.cu", name, "ok"))
@@ -87,7 +96,9 @@ def test_a_download_in_a_graph_is_a_warning(tmp_path, gpu):
 def test_the_source_of_a_pending_batch_is_freed(tmp_path):
     name = "source_of_a_batch"
     result, finding = fires(tmp_path, "buffers.cu", name, HOST, gpu=False, runtime="shared")
-    assert place(finding["site"]) == marked("batch") and finding["severity"] == "error", result.stderr
+    assert (
+        place(finding["site"]) == marked("batch") and finding["severity"] == "error"
+    ), result.stderr
 
 
 @everywhere

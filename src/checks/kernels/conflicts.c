@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "checks/kernels/footprints.h"
+#include "checks/zones/chunks.h"
 #include "device/marks.h"
 #include "process/findings.h"
 #include "process/process.h"
@@ -12,6 +13,7 @@ enum {
     QUEUED_MAX = 512,
     /* Two places in a loop meet again and again. After this many turns nothing new is expected. */
     TURNS_MAX = 16,
+    UNLIKELY_TURNS_MAX = 4,
     PLACES = 1 << 15
 };
 
@@ -41,10 +43,16 @@ static unsigned actions_of(const struct cw_party *party)
 struct cw_use cw_use_of(const struct cw_run *run, unsigned origin)
 {
     const struct cw_origin_facts *facts = &run->origins[origin];
-    return (struct cw_use){facts->block.address, facts->block.bytes,
-                           facts->pointer,       origin,
-                           facts->actions,       cw_memory_is_tensor(facts->block.kind),
-                           !run->twin->facts};
+    if (facts->loaded)
+        return (struct cw_use){0, CW_HIGHEST_ADDRESS, .origin = origin, .actions = facts->actions,
+                               .loaded = true};
+    return (struct cw_use){facts->block.address,
+                           facts->block.bytes,
+                           facts->pointer,
+                           origin,
+                           facts->actions,
+                           cw_memory_is_tensor(facts->block.kind),
+                           .blind = !run->twin->facts};
 }
 
 struct cw_party cw_party_of(struct cw_run *run, struct cw_use use,
@@ -84,8 +92,10 @@ void cw_conflict_add(const struct cw_conflict *conflict)
     struct cw_turns *turn = &turns[hash % PLACES];
     if (turn->tag != (uint16_t)(hash / PLACES))
         *turn = (struct cw_turns){(uint16_t)(hash / PLACES), 0};
-    struct cw_conflict *copy =
-        queued < QUEUED_MAX && turn->count < TURNS_MAX ? malloc(sizeof *copy) : NULL;
+    bool has_room = cw_is_unlikely(conflict)
+                        ? queued < QUEUED_MAX / 2 && turn->count < UNLIKELY_TURNS_MAX
+                        : queued < QUEUED_MAX && turn->count < TURNS_MAX;
+    struct cw_conflict *copy = has_room ? malloc(sizeof *copy) : NULL;
     if (!copy)
         return;
     turn->count++;
@@ -157,6 +167,26 @@ static bool is_only_suspected(const struct cw_conflict *conflict)
     return is_blind(&conflict->first) || is_blind(&conflict->second) || conflict->may_be_ordered;
 }
 
+static uint64_t first_in_both(const struct cw_party_footprint *a,
+                              const struct cw_party_footprint *b)
+{
+    return a->span.first > b->span.first ? a->span.first : b->span.first;
+}
+
+/* Unknown if the two may have had different blocks at this address, which CUDA orders. */
+static struct cw_block_facts block_at(const struct cw_conflict *conflict, uint64_t address)
+{
+    if (conflict->block.known)
+        return conflict->block;
+    cw_lock();
+    const struct cw_block *block = cw_block_around(address);
+    struct cw_block_facts facts =
+        cw_facts_of(block && block->serial <= conflict->last_serial ? block : NULL);
+    cw_unlock();
+    facts.freed = false;
+    return facts;
+}
+
 static void describe(const struct cw_conflict *conflict, const struct cw_party_footprint *a,
                      const struct cw_party_footprint *b, enum cw_certainty certainty,
                      struct cw_finding *finding)
@@ -177,8 +207,8 @@ static void describe(const struct cw_conflict *conflict, const struct cw_party_f
         cw_finding_doubt(finding);
     finding->kernel = second.kernel;
     finding->in_graph = conflict->in_graph;
-    finding->address = a->span.first > b->span.first ? a->span.first : b->span.first;
-    finding->block = conflict->block;
+    finding->address = first_in_both(a, b);
+    finding->block = block_at(conflict, finding->address);
 }
 
 static bool judge(const struct cw_conflict *conflict, struct cw_finding *finding)
@@ -193,7 +223,7 @@ static bool judge(const struct cw_conflict *conflict, struct cw_finding *finding
         for (const struct cw_party_footprint *b = seconds.list; b < seconds.list + seconds.count;
              b++) {
             enum cw_certainty certainty = cw_compare_footprints(a, b);
-            if (certainty > best) {
+            if (certainty > best && block_at(conflict, first_in_both(a, b)).known) {
                 best = certainty;
                 pair[0] = a;
                 pair[1] = b;

@@ -11,7 +11,8 @@ struct cw_use {
     uint32_t origin;
     uint8_t actions; /* a bit for each cw_action */
     bool of_tensor;
-    bool blind; /* the kernel has no PTX */
+    bool blind;  /* the kernel has no PTX */
+    bool loaded; /* through pointers from memory, so it could be anywhere */
 };
 
 /* A kernel's use of one origin; or one side of a copy, a fill, an allocation or a free. */
@@ -25,7 +26,8 @@ struct cw_party {
 
 struct cw_conflict {
     struct cw_party first, second;
-    struct cw_block_facts block;
+    struct cw_block_facts block; /* unknown if only footprints can tell */
+    uint64_t last_serial;        /* then: of the latest block that the first party could reach */
     uint32_t range;
     bool may_be_ordered; /* by flags in memory */
     bool reused;         /* the first had an earlier tensor at this address */
@@ -48,6 +50,12 @@ void cw_conflicts_forget(const struct cw_slab *slab, bool has_changed);
 
 /* With no lock held. Judges those whose kernels have run. */
 void cw_conflicts_judge(void);
+
+/* Most such pairs turn out to be apart, so they must not crowd the others out. */
+static inline bool cw_is_unlikely(const struct cw_conflict *conflict)
+{
+    return conflict->first.use.loaded || conflict->second.use.loaded;
+}
 
 static inline struct cw_span cw_span_of(uint64_t first, uint64_t bytes)
 {

@@ -21,7 +21,7 @@ struct cw_party_footprint {
 
 struct cw_party_footprints {
     unsigned count;
-    struct cw_party_footprint list[CW_FOOTPRINTS_MAX];
+    struct cw_party_footprint list[2 * CW_FOOTPRINTS_MAX]; /* each may be split in two */
 };
 
 enum cw_certainty {

@@ -24,7 +24,7 @@ struct search {
     size_t node_count;
     struct access *accesses;
     size_t count;
-    unsigned found;
+    unsigned found[2]; /* likely conflicts, and unlikely ones */
     bool signals;
 };
 
@@ -72,7 +72,7 @@ static bool list_accesses(struct search *search)
         struct cw_run *run = graph->calls[i].run;
         search->signals |= !run || run->twin->signals;
         for (unsigned origin = 0; run && origin < run->origin_count; origin++) {
-            if (run->origins[origin].block.known)
+            if (cw_origin_may_race(&run->origins[origin]))
                 add(search, graph->kernel_nodes[i].source_root,
                     cw_party_of(run, cw_use_of(run, origin), &run->launch));
         }
@@ -96,21 +96,27 @@ static bool list_accesses(struct search *search)
 static void compare(struct search *search, const struct cw_party *first,
                     const struct cw_party *second)
 {
-    const struct cw_party *kernel = first->run ? first : second;
+    const struct cw_party *kernel =
+        !first->run || (first->use.loaded && second->run) ? second : first;
     if (!kernel->run || first->span.first >= second->span.end ||
         second->span.first >= first->span.end)
         return;
-    struct cw_conflict conflict = {*first, *second, kernel->run->origins[kernel->use.origin].block,
-                                   .may_be_ordered = search->signals, .in_graph = true};
+    struct cw_conflict conflict = {*first,
+                                   *second,
+                                   kernel->run->origins[kernel->use.origin].block,
+                                   .last_serial = UINT64_MAX,
+                                   .may_be_ordered = search->signals,
+                                   .in_graph = true};
+    unsigned *found = &search->found[cw_is_unlikely(&conflict)];
     struct cw_conflict *copy =
-        search->found < CONFLICTS_MAX && cw_may_conflict(&conflict) ? malloc(sizeof *copy) : NULL;
+        *found < CONFLICTS_MAX && cw_may_conflict(&conflict) ? malloc(sizeof *copy) : NULL;
     if (!copy)
         return;
     *copy = conflict;
     cw_lock();
     DL_APPEND(search->graph->checks->conflicts, copy);
     cw_unlock();
-    search->found++;
+    ++*found;
 }
 
 /* `reached` has for each node a bit for those from `base` on that lead to it. */

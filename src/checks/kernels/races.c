@@ -6,6 +6,7 @@
 enum {
     LAUNCHES_LOOKED_AT = 256, /* in each other lane */
     CONFLICTS_MAX = 16,       /* of one access, with each other lane */
+    RECENT_BLOCKS = 16,
     USES_KEPT = 8 * CW_LAUNCHES_KEPT
 };
 
@@ -22,6 +23,8 @@ static struct entry {
 static struct cw_use uses[USES_KEPT];
 static uint64_t use_count;
 static uint64_t last_in_lane[CW_LANES], last_signal;
+/* The latest that were copied, filled or taken from a pool: where a loaded pointer may lead. */
+static uint64_t recent_blocks[RECENT_BLOCKS], recent_count;
 static struct cw_model *const model = &cw_process.model;
 
 void cw_races_see_signal(void)
@@ -58,14 +61,18 @@ static void find_kernels(struct cw_conflict *conflict, uint64_t serial,
 {
     const struct cw_span *span = &conflict->second.span;
     for (int other = 0; other < model->order.lane_count; other++) {
-        int found = 0;
+        int found[2] = {0}; /* likely conflicts, and unlikely ones */
         const struct entry *entry = unordered_entry(last_in_lane[other], lane);
-        for (int seen = 0; entry && seen < LAUNCHES_LOOKED_AT && found < CONFLICTS_MAX; seen++) {
+        for (int seen = 0; entry && seen < LAUNCHES_LOOKED_AT &&
+                           found[conflict->second.use.loaded] < CONFLICTS_MAX;
+             seen++) {
             if (block && block->kind != CW_MEMORY_SYMBOL && block->serial > entry->last_serial)
                 break;
             for (uint64_t i = entry->first_use; i < entry->end_use; i++) {
                 const struct cw_use *use = &uses[i % USES_KEPT];
-                if (use->first >= span->end || span->first >= use->first + use->bytes)
+                int *count = &found[use->loaded || conflict->second.use.loaded];
+                if (use->first >= span->end || span->first >= use->first + use->bytes ||
+                    *count >= CONFLICTS_MAX)
                     continue;
                 struct cw_party first =
                     cw_party_of(entry->run, *use, &cw_launch_at(entry->number)->ref);
@@ -73,7 +80,8 @@ static void find_kernels(struct cw_conflict *conflict, uint64_t serial,
                 first.side.stream = entry->stream;
                 conflict->reused = cw_memory_is_tensor(conflict->block.kind) && use->of_tensor &&
                                    serial > entry->last_serial;
-                found += add(conflict, &first);
+                conflict->last_serial = entry->last_serial;
+                *count += add(conflict, &first);
             }
             entry = unordered_entry(entry->previous_in_lane, lane);
         }
@@ -139,6 +147,33 @@ static const struct cw_block *block_of(const struct cw_origin_facts *origin)
     return block && block->life != CW_FREED ? block : NULL;
 }
 
+static bool may_have_other_work(const struct cw_block *block, int lane)
+{
+    return cw_block_is_pooled(block) || block->lanes & ~(UINT64_C(1) << lane);
+}
+
+static void find_in_recent_blocks(struct cw_conflict *conflict, int lane)
+{
+    for (const uint64_t *address = recent_blocks; address < recent_blocks + RECENT_BLOCKS;
+         address++) {
+        const struct cw_block *block = cw_registry_at(&model->registry, CW_SPACE_ADDRESS, *address);
+        if (!block || block->life == CW_FREED || !may_have_other_work(block, lane))
+            continue;
+        conflict->block = cw_facts_of(block);
+        find_allocation(conflict, block, lane);
+        find_copies(conflict, block, NULL, lane);
+    }
+}
+
+static void note_recent(uint64_t block)
+{
+    for (int i = 0; i < RECENT_BLOCKS; i++) {
+        if (recent_blocks[i] == block)
+            return;
+    }
+    recent_blocks[recent_count++ % RECENT_BLOCKS] = block;
+}
+
 static __attribute__((noinline)) void find_for_origin(const struct cw_op *op, struct cw_run *run,
                                                       unsigned index)
 {
@@ -152,6 +187,8 @@ static __attribute__((noinline)) void find_for_origin(const struct cw_op *op, st
     const struct cw_block *block = block_of(origin);
     if (!origin->of_alloc_node)
         find_kernels(&conflict, origin->serial, block, op->lane);
+    if (origin->loaded)
+        find_in_recent_blocks(&conflict, op->lane);
     if (!block)
         return;
     const struct cw_block *tensor =
@@ -168,11 +205,11 @@ static void find_for_launch(const struct cw_op *op, struct cw_run *run)
 {
     bool meets_kernels = has_unordered_kernel(op->lane);
     for (unsigned i = 0; i < run->origin_count; i++) {
-        if (!run->origins[i].block.known)
+        const struct cw_origin_facts *origin = &run->origins[i];
+        if (!cw_origin_may_race(origin))
             continue;
-        const struct cw_block *block = meets_kernels ? NULL : block_of(&run->origins[i]);
-        if (meets_kernels ||
-            (block && (cw_block_is_pooled(block) || block->lanes & ~(UINT64_C(1) << op->lane))))
+        const struct cw_block *block = meets_kernels ? NULL : block_of(origin);
+        if (meets_kernels || origin->loaded || (block && may_have_other_work(block, op->lane)))
             find_for_origin(op, run, i);
     }
 }
@@ -183,7 +220,7 @@ void cw_races_see_launch(const struct cw_op *op, struct cw_run *run)
         find_for_launch(op, run);
     uint64_t number = run->launch.number, first_use = use_count;
     for (unsigned i = 0; i < run->origin_count; i++) {
-        if (run->origins[i].block.known)
+        if (cw_origin_may_race(&run->origins[i]))
             uses[use_count++ % USES_KEPT] = cw_use_of(run, i);
     }
     struct entry *entry = &history[number % CW_LAUNCHES_KEPT];
@@ -232,6 +269,7 @@ static void see_move(struct cw_op *op)
         struct cw_block *piece = cw_registry_piece(&model->registry, side->block, side->span.first);
         struct cw_block *block = piece && piece->life != CW_FREED ? piece : side->block;
         block->flags |= CW_BLOCK_USED;
+        note_recent(side->block->address);
         find_for_call(op, block, side->span, side->writes ? CW_WRITES : CW_READS);
     }
     /* The host can poll what it writes there. */
@@ -244,6 +282,8 @@ void cw_races_see(struct cw_op *op)
 {
     if ((op->kind == CW_OP_COPY || op->kind == CW_OP_FILL) && op->lane != CW_NO_LANE) {
         see_move(op);
+    } else if (op->kind == CW_OP_ALLOC && op->memory == CW_MEMORY_POOL) {
+        note_recent(op->address);
     } else if (op->kind == CW_OP_FREE && op->free.pool_block) {
         const struct cw_block *block =
             cw_registry_at(&model->registry, CW_SPACE_ADDRESS, op->address);

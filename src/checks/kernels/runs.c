@@ -123,6 +123,11 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
                                      .bounded = true};
         run->origin_count++;
     }
+    if (twin->actions[run->origin_count]) {
+        run->origins[run->origin_count] =
+            (struct cw_origin_facts){.actions = twin->actions[run->origin_count], .loaded = true};
+        run->origin_count++;
+    }
 }
 
 /* Of a kernel without PTX only the arguments are known. One that is the first to get a new block
@@ -190,7 +195,7 @@ struct cw_run *cw_run_new(struct cw_twin *twin, const struct cw_grid *shape,
     const struct cw_ptx_twin *facts = twin->facts;
     cw_lock();
     const struct cw_run *inferred = facts ? NULL : cw_run_infer(twin, call, true);
-    size_t origins = facts ? facts->pointer_count + facts->variable_count : inferred->origin_count;
+    size_t origins = facts ? cw_loaded_place(facts) + 1 : inferred->origin_count;
     size_t size = sizeof(struct cw_run) + origins * sizeof(struct cw_origin_facts);
     struct cw_run *run = malloc(size);
     if (run && inferred) {

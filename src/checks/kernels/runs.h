@@ -7,7 +7,8 @@
 #include "checks/kernels/workspace.h"
 #include "device/launches.h"
 
-/* One of the twin's pointers or variables; without a twin, an argument that points into a block. */
+/* One of the twin's pointers or variables, or all the pointers that it loads from memory. Without a
+ * twin, an argument that points into a block. */
 struct cw_origin_facts {
     uint64_t pointer;
     struct cw_block_facts block; /* the tensor or the block that it points into, if that is known */
@@ -18,6 +19,7 @@ struct cw_origin_facts {
     bool in_struct;
     bool untouched;     /* nothing could have written its block when the run was made */
     bool of_alloc_node; /* its graph makes the block anew at each launch */
+    bool loaded;        /* it has no one pointer or block */
     bool bounded;       /* the twin compares with the block's bounds */
 };
 
@@ -76,6 +78,11 @@ void cw_run_disarm(struct cw_run *run, bool taken);
 struct cw_run *cw_run_find(uint32_t id);
 struct cw_run *cw_run_hold(struct cw_run *run);
 void cw_run_release(struct cw_run *run);
+
+static inline bool cw_origin_may_race(const struct cw_origin_facts *origin)
+{
+    return origin->block.known || origin->loaded;
+}
 
 static inline bool cw_run_has_run(const struct cw_run *run)
 {

@@ -46,7 +46,7 @@ static struct cw_twin *remember(CUfunction handle, uint64_t context, struct cw_t
 
 static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *facts)
 {
-    size_t count = (size_t)facts->pointer_count + facts->variable_count + 1;
+    size_t count = (size_t)cw_loaded_place(facts) + 1;
     twin->variables = calloc(facts->variable_count + 1, sizeof *twin->variables);
     twin->actions = calloc(count, sizeof *twin->actions);
     twin->biases = calloc(count, sizeof *twin->biases);
@@ -55,7 +55,7 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     twin->signals = facts->has_fences || facts->partial;
     for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
          site++) {
-        int origin = cw_site_origin(facts, site);
+        int origin = cw_site_place(facts, site);
         if (origin >= 0)
             twin->actions[origin] |= 1U << cw_site_action(site);
         if (site->alternative)

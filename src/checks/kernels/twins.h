@@ -54,7 +54,7 @@ struct cw_twin {
 
     struct cw_bounds *variables;
     bool has_aligned_variables;
-    /* For each pointer and then each variable. */
+    /* For each pointer, each variable, and at cw_loaded_place for all other pointers. */
     uint8_t *actions; /* a bit for each cw_action of its sites */
     uint64_t *biases; /* how far from the pointer the block was that it last reached, and rightly */
     atomic_uint deep_launches;
@@ -98,4 +98,17 @@ static inline int cw_site_origin(const struct cw_ptx_twin *facts, const struct c
     if (site->origin == CW_FROM_VARIABLE)
         return (int)(facts->pointer_count + site->index);
     return site->origin == CW_FROM_POINTER ? (int)site->index : -1;
+}
+
+static inline unsigned cw_loaded_place(const struct cw_ptx_twin *facts)
+{
+    return facts->pointer_count + facts->variable_count;
+}
+
+/* The same as cw_site_origin, but with one place for all sites of unknown origin. */
+static inline int cw_site_place(const struct cw_ptx_twin *facts, const struct cw_ptx_site *site)
+{
+    return site->origin == CW_FROM_UNKNOWN && site->action <= CW_PTX_ATOMIC
+               ? (int)cw_loaded_place(facts)
+               : cw_site_origin(facts, site);
 }

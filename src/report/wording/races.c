@@ -103,7 +103,11 @@ static struct cw_kernel_name name_of(const struct cw_race_side *side)
 static void add_reach(struct cw_wording *w, const char *title, const struct cw_race_side *side)
 {
     uint64_t base = w->block->address;
-    if (side->end && side->action < CW_USES)
+    if (!side->end || side->action >= CW_USES)
+        return;
+    if (side->end - side->first == 1)
+        cw_detail(w, 0, "The %s was seen at offset %s.", title, CW_SIGNED(side->first - base));
+    else
         cw_detail(w, 0, "The %s was seen at offsets %s to %s.", title,
                   CW_SIGNED(side->first - base), CW_SIGNED(side->end - 1 - base));
 }
