@@ -54,13 +54,17 @@ enum cw_whereabouts cw_locate(uint64_t address, int *device)
     return type == CU_MEMORYTYPE_HOST ? CW_DRIVER_PINNED : CW_DRIVER_DEVICE;
 }
 
-static bool side_has_sync_memops(const struct cw_side *side)
+bool cw_address_has_sync_memops(uint64_t address)
 {
     unsigned set = 0;
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_SYNC_MEMOPS;
+    return !cw_driver.cuPointerGetAttributes(1, &attribute, (void *[]){&set}, address) && set;
+}
+
+static bool side_has_sync_memops(const struct cw_side *side)
+{
     uint64_t address = side->region.place == CW_IN_SYMBOL ? side->symbol : side->region.address;
-    return address && side->region.place != CW_IN_ARRAY &&
-           !cw_driver.cuPointerGetAttributes(1, &attribute, (void *[]){&set}, address) && set;
+    return address && side->region.place != CW_IN_ARRAY && cw_address_has_sync_memops(address);
 }
 
 bool cw_has_sync_memops(const struct cw_move_op *move)

@@ -14,6 +14,7 @@ int cw_current_device(void);
 enum cw_whereabouts cw_locate(uint64_t address, int *device);
 /* Whether the program has set SYNC_MEMOPS on either side's memory, or on the current context. */
 bool cw_has_sync_memops(const struct cw_move_op *move);
+bool cw_address_has_sync_memops(uint64_t address);
 
 /* The default streams differ by context, and the per-thread one by thread. 0 gives a key of zeros.
  */

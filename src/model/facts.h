@@ -88,6 +88,7 @@ struct cw_thread_facts {
     uint32_t shared_bytes;
     bool has_line; /* of the access */
     bool kernel_has_lines;
+    bool is_unknown; /* so only the sizes count */
 };
 
 /* An access by a kernel, with the others like it at its line. */

@@ -192,6 +192,7 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
                         cw_has(access->statement, ".cas .and .or .xor .add"),
         .swaps = is_atomic && cw_has(access->statement, ".cas"),
         .takes_int32 = access->takes_int32,
+        .is_first_read = access->is_first_read,
         .index_site =
             access->group && access->group->index ? access->group->index_fetch->site + 1 : 0,
         .base_site = cw_is_sampled_by_base(access) ? access->group->first->site + 1 : 0,

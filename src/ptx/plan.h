@@ -30,11 +30,14 @@ struct cw_access {
     enum cw_space space;
     enum cw_limit limit;
     struct cw_origin origin;
-    uint32_t extent;             /* the number of its pointer or variable, or its array's bytes */
-    uint32_t alternative;        /* a later pointer whose block it may be in instead; or 0 */
-    bool is_negated;             /* its guard */
-    bool has_gaps;               /* so its range says nothing of races */
-    bool is_probed, takes_int32; /* these and the next are for the search for poison */
+    uint32_t extent;      /* the number of its pointer or variable, or its array's bytes */
+    uint32_t alternative; /* a later pointer whose block it may be in instead; or 0 */
+    bool is_negated;      /* its guard */
+    bool has_gaps;        /* so its range says nothing of races */
+    bool is_probed,
+        takes_int32;      /* these and the next three are for the search for unwritten bytes */
+    bool is_used_at_once; /* a load whose value is computed with whenever it is made */
+    bool is_first_read;
     uint8_t poison_test_count;
 
     struct cw_group *group;
@@ -115,6 +118,8 @@ void cw_hide_ballot_masks(struct cw_program *program);
 void cw_keep_contractions(struct cw_program *program);
 void cw_plan_poison_tests(struct cw_program *program);
 bool cw_may_hold_poison(const struct cw_access *access);
+/* first_reads.c. After the tests for poison are planned. */
+void cw_find_first_reads(struct cw_program *program);
 /* indices.c. After the checks are placed, and the registers' loads are known. */
 void cw_find_indices(struct cw_function *function);
 /* facts.c. All but the text, in the arena `to`. */

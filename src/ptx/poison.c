@@ -199,6 +199,7 @@ static void test_word(struct cw_program *program, struct block *block, struct cw
         access->poison_test_count++;
         access->function->tests_poison = true;
         access->takes_int32 = takes_int32(use, access);
+        access->is_used_at_once |= (use > load && use->block == load->block) || word->accumulates;
     }
     for (uint32_t i = 0; i < test->word_count; i++)
         if (test->words[i] == word)

@@ -93,6 +93,7 @@ static bool run_passes(struct cw_program *program, struct owned_twin *owned)
     cw_keep_contractions(program);
     if (program->request->finds_poison)
         cw_plan_poison_tests(program);
+    cw_find_first_reads(program);
     cw_describe_twin(program, &owned->arena, &owned->twin);
     write_text(program, owned);
     return true;

@@ -55,11 +55,12 @@ struct cw_ptx_site {
     uint32_t alternative; /* a later one of the pointers, if it may be from either; otherwise 0 */
     uint32_t width;       /* 0 if only the running kernel knows */
     uint32_t alignment;
-    bool synchronizes; /* volatile, acquire, release or relaxed: it may be a flag */
-    bool takes_int32;  /* it is tested for the poison, and computes with 32-bit integers */
-    bool is_generic;   /* its address says which space it is in */
-    bool spares_bytes; /* an atomic that can leave some of its bytes as they are */
-    bool swaps;        /* a compare-and-swap */
+    bool synchronizes;  /* volatile, acquire, release or relaxed: it may be a flag */
+    bool takes_int32;   /* it is tested for the poison, and computes with 32-bit integers */
+    bool is_first_read; /* it computes with bytes that its pointer's block had before the launch */
+    bool is_generic;    /* its address says which space it is in */
+    bool spares_bytes;  /* an atomic that can leave some of its bytes as they are */
+    bool swaps;         /* a compare-and-swap */
     const char *array;
     const char *assertion;             /* the text of the condition, if it is known */
     const struct cw_ptx_frame *frames; /* innermost first, then what it was inlined into */

@@ -36,6 +36,81 @@ def one_of_two_tensors(bug):
     assert odd.sum().item() == 1000 and even.sum().item() == 0
 
 
+def old_tensor(bug, *shape):
+    import torch
+
+    torch.ones(*shape, device="cuda")  # leaves its memory to the next
+    return (torch.empty if bug else torch.zeros)(*shape, device="cuda")
+
+
+def atomics_into_an_old_tensor(bug):
+    global tl
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def sum_rows(rows, total, count, BLOCK: tl.constexpr):
+        at = tl.arange(0, BLOCK)
+        row = tl.load(rows + tl.program_id(0) * count + at, mask=at < count)
+        tl.atomic_add(total + at, row, mask=at < count)  # at: atomics_into_an_old_tensor
+
+    total = old_tensor(bug, 100)
+    sum_rows[(8,)](torch.ones(8, 100, device="cuda"), total, 100, BLOCK=128)
+    assert total[99].item() == 8 + bug
+
+
+def sum_into_an_old_tensor(bug):
+    global tl
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def step(total, count, BLOCK: tl.constexpr):
+        at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        before = tl.load(total + at, mask=at < count)  # at: sum_into_an_old_tensor
+        tl.store(total + at, before + 2, mask=at < count)
+
+    total = old_tensor(bug, 5000)
+    step[(5,)](total, 5000, BLOCK=1024)
+    assert total[0].item() == 2 + bug
+
+
+def old_tensors_that_are_written(_):
+    """By the kernel itself, by a library, and through a table; and one that is never read."""
+    global tl
+    import torch
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def double(values, unused, turn, BLOCK: tl.constexpr):
+        at = tl.arange(0, BLOCK)
+        if turn > 5:
+            tl.store(values + at, tl.load(unused + at) + 1)
+        tl.store(values + at, tl.load(values + at) * 2)
+
+    @triton.jit
+    def through_scratch(scratch, out, BLOCK: tl.constexpr):
+        at = tl.arange(0, BLOCK)
+        tl.store(scratch + at, 1.0)
+        tl.debug_barrier()
+        tl.store(out + at, tl.load(scratch + BLOCK - 1 - at) + 1)
+
+    @triton.jit
+    def total(values, out, BLOCK: tl.constexpr):
+        tl.store(out, tl.sum(tl.load(values + tl.arange(0, BLOCK))))
+
+    ones, out = torch.ones(32, 32, device="cuda"), torch.zeros(1024, device="cuda")
+    double[(1,)](ones.clone(), old_tensor(True, 1024), 2, BLOCK=1024)
+    through_scratch[(1,)](old_tensor(True, 1024), out, BLOCK=1024)
+    total[(1,)](torch.mm(ones, ones, out=old_tensor(True, 32, 32)), out, BLOCK=1024)
+    halves = [old_tensor(True, 16, 32), old_tensor(True, 16, 32)]
+    torch.split_with_sizes_copy(ones, [16, 16], out=halves)
+    total[(1,)](halves[1], out, BLOCK=512)
+    assert out[0].item() == 512
+
+
 def cupy_kernel(bug):
     import cupy
 

@@ -37,7 +37,7 @@ static uint64_t blocks_in_table;    // of the latest twin that had one
 static const long *first_in_memory; // takes the argument's place, as a load would
 static bool has_two_bases;          // `first` is then the other, which the later threads pick
 static bool loads_base; // from a table of two, of which the later threads take the second
-static unsigned threads_on_base;
+static unsigned threads_on_base, active_threads = THREADS;
 static long added_index;
 static int misses;
 static uint32_t width = 4;
@@ -84,7 +84,7 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
     const auto *table = given->table ? (const cw_block_table *)view((void *)given->table) : nullptr;
     if (table)
         blocks_in_table = table->count;
-    for (unsigned thread = 0; thread < THREADS; thread++) {
+    for (unsigned thread = 0; thread < active_threads; thread++) {
         long first = first_in_memory ? *(long *)view((void *)first_in_memory)
                      : has_two_bases ? added_index
                                      : argument<long>(arguments, 1);
@@ -108,6 +108,7 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
                             : is_bounded ? CW_MISS_BOUNDS
                                          : CW_MISS_TABLE;
             report(given, view, miss, thread, address);
+            record->claimed |= 1U << miss;
         }
         if (!inside)
             extend(record->outside, address, width);
@@ -121,6 +122,13 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
             *word = 1;
     }
     return 0;
+}
+
+// Call it before the first launch.
+static void replace_the_store(const char *instructions)
+{
+    size_t start = text.find("st.global");
+    text.replace(start, text.find(';', start) - start, instructions);
 }
 
 static CUfunction load_poke()

@@ -7,13 +7,6 @@ SCENARIO(overrun)
     poke(block, bug ? 3 : 0, 1);
 }
 
-// Call it before the first launch.
-static void replace_the_store(const char *instructions)
-{
-    size_t start = text.find("st.global");
-    text.replace(start, text.find(';', start) - start, instructions);
-}
-
 // An atomic on a block's last two bytes is one on the word that holds them.
 SCENARIO(narrow_atomic)
 {

@@ -22,6 +22,8 @@ def play(folder, package, name, form):
     [
         ("triton", "triton_kernel", "kernel-overflow"),
         ("triton", "one_of_two_tensors", "kernel-overflow"),
+        ("triton", "atomics_into_an_old_tensor", "uninitialized-read"),
+        ("triton", "sum_into_an_old_tensor", "uninitialized-read"),
         ("cupy", "cupy_kernel", "kernel-overflow"),
         ("numba", "numba_kernel", "kernel-overflow"),
         ("torch", "matmul_without_wait", "stream-race"),
@@ -33,6 +35,10 @@ def test_the_python_line(tmp_path, package, name, rule):
     result = play(tmp_path, package, name, "bug")
     assert result.rules == [rule], result.stderr
     assert place(result.findings[0]["site"]) == marked(name), result.stderr
+
+
+def test_old_tensors_that_are_written(tmp_path):
+    assert_clean(play(tmp_path, "triton", "old_tensors_that_are_written", "ok"))
 
 
 def test_prefetching_done_right(tmp_path):

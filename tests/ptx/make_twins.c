@@ -23,13 +23,13 @@ static json_t *describe_site(const struct cw_ptx_site *site)
     json_t *frames = json_array();
     for (const struct cw_ptx_frame *at = site->frames; at < site->frames + site->frame_count; at++)
         json_array_append_new(frames, json_pack("[s?s?i]", at->function, at->file, at->line));
-    return json_pack("{sssssisisisbsbss?ss?sosisisi}", "action", actions[site->action], "origin",
-                     origins[site->origin], "index", site->index, "width", site->width, "alignment",
-                     site->alignment, "synchronizes", site->synchronizes, "takes_int32",
-                     site->takes_int32, "array", site->array, "assertion", site->assertion,
-                     "frames", frames, "address_line",
-                     site->address_frame_count ? site->address_frames->line : 0, "index_site",
-                     site->index_site, "alternative", site->alternative);
+    return json_pack(
+        "{sssssisisisbsbss?ss?sosisisisb}", "action", actions[site->action], "origin",
+        origins[site->origin], "index", site->index, "width", site->width, "alignment",
+        site->alignment, "synchronizes", site->synchronizes, "takes_int32", site->takes_int32,
+        "array", site->array, "assertion", site->assertion, "frames", frames, "address_line",
+        site->address_frame_count ? site->address_frames->line : 0, "index_site", site->index_site,
+        "alternative", site->alternative, "is_first_read", site->is_first_read);
 }
 
 static json_t *describe(const struct cw_ptx_twin *twin)

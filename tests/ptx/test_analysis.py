@@ -305,6 +305,35 @@ def test_poison_counts_only_if_it_is_computed_with(twin_of, use, tested):
     assert "0x7ffa7fd5" not in twin_of(body)["text"]
 
 
+LOAD, STORE = "ld.global.f32 %f0, [%a];", "st.global.f32 [%a], %f1;"
+USE = LOAD + "add.f32 %f1, %f0, %f0; st.global.f32 [%b], %f1;"
+
+
+@pytest.mark.parametrize(
+    "body, count",
+    [
+        (USE, 1),
+        ("red.global.add.f32 [%a], %f1;", 1),
+        (USE + STORE, 1),
+        (f"L: {USE} {STORE} @%p bra L;", 1),
+        (f"@%p bra L; {USE} L: {STORE}", 1),
+        (STORE + USE, 0),
+        (STORE + "red.global.add.f32 [%a], %f1;", 0),
+        (LOAD + "st.global.f32 [%b], %f0;", 0),
+        (LOAD + "@%p bra L; add.f32 %f1, %f0, %f0; st.global.f32 [%b], %f1; L:", 0),
+        (f"L: @%p bra M; {USE} M: {STORE} @%q bra L;", 0),
+        (f"L: @%p {USE} {STORE} @%q bra L;", 0),
+        (f"@%p bra L; {STORE} L: {USE} {STORE}", 0),
+        ("selp.b64 %x, %b, %a, %p; st.global.f32 [%x], %f1;" + USE, 0),
+        ("ld.global.u64 %x, [%b]; st.global.f32 [%x], %f1;" + USE, 0),
+        ("L: ld.volatile.global.u32 %r0, [%b]; setp.eq.u32 %q, %r0, 0; @%q bra L;" + USE, 0),
+    ],
+)
+def test_which_reads_need_what_was_there_before_the_launch(twin_of, body, count):
+    sites = twin_of(body, flags=["-p"])["sites"]
+    assert sum(site["is_first_read"] for site in sites) == count
+
+
 def test_a_widened_word_is_tested_for_poison(twin_of):
     body = "ld.global.s32 %x, [%a]; mul.lo.s64 %y, %x, 3; st.b64 [%b], %y;"
     text = twin_of(body, flags=["-p"])["text"]

@@ -4,6 +4,7 @@
 #include "checks/kernels/misses.h"
 #include "checks/kernels/modules.h"
 #include "checks/kernels/races.h"
+#include "checks/kernels/untouched.h"
 #include "device/marks.h"
 #include "process/process.h"
 
@@ -118,6 +119,9 @@ static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
         call->twin && !call->twin->facts ? cw_run_infer(call->twin, call, false) : launch->run;
     if (!run || run->twin->signals || op->launch.reaches_host)
         cw_races_see_signal();
+    if (!run || op->launch.reaches_host ||
+        (run->twin->facts && call->pointer_count > run->twin->facts->pointer_count))
+        cw_addresses_may_escape();
     if (!run)
         return;
     if (run->in_graph && cw_launch_is_finished(run->launch.number))
@@ -140,6 +144,8 @@ static void take_launches(const struct cw_op *op)
     model->totals.kernels_unchecked += listed - (model->totals.kernels_checked - checked);
     if (listed != op->launch.count)
         cw_races_see_signal();
+    if (listed != op->launch.count || op->launch.graph)
+        cw_addresses_may_escape();
     if (op->launch.graph)
         cw_graph_races_queue(op->launch.graph, op);
 }
@@ -192,6 +198,8 @@ static void after(struct cw_step *steps, size_t count)
     struct cw_run *run = run_of(op);
     if (needs_mark(op))
         mark(op, run);
+    if (op->kind == CW_OP_LAUNCH && op->outcome == CW_ACCEPTED)
+        cw_untouched_see_launch(run);
     if (run) {
         cw_lock();
         cw_run_release(run);

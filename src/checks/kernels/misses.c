@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
-#include "checks/kernels/verdicts.h"
+#include "checks/kernels/untouched.h"
 #include "device/marks.h"
 #include "process/findings.h"
 #include "process/process.h"
@@ -45,6 +45,13 @@ static void add(const struct cw_miss_report *report)
         waiting_count++;
     }
     cw_unlock();
+}
+
+void cw_misses_add(const struct cw_miss_report *report)
+{
+    cw_acquire(CW_LOCK_VERDICTS);
+    add(report);
+    cw_release(CW_LOCK_VERDICTS);
 }
 
 /* A fault can cut a thread off between taking its number and writing its report. */
@@ -132,7 +139,9 @@ static struct cw_deferred *judge_waiting(bool all, const struct fault *fault)
                            fault->devices & cw_device_bits(run->twin->context->device)};
         struct cw_finding finding;
         evidence.report = &miss->report;
-        if (!is_repeat(miss, convicted) && cw_judge_miss(&evidence, &finding)) {
+        bool was_made = miss->report.miss != CW_MISS_UNTOUCHED ||
+                        cw_untouched_find_access(&evidence, &miss->report);
+        if (was_made && !is_repeat(miss, convicted) && cw_judge_miss(&evidence, &finding)) {
             cw_defer(&found, &finding);
             LL_PREPEND(convicted, miss);
         } else {

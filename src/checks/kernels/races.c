@@ -1,5 +1,6 @@
 #include "checks/kernels/races.h"
 
+#include "checks/kernels/untouched.h"
 #include "checks/zones/chunks.h"
 #include "model/internal.h"
 
@@ -258,6 +259,12 @@ static void find_for_call(const struct cw_op *op, const struct cw_block *block, 
     find_kernels(&conflict, block->serial, cw_block_around(block->address), op->lane);
 }
 
+static bool is_on_device(const struct cw_resolved *side)
+{
+    enum cw_side_kind kind = cw_resolved_kind(side);
+    return kind == CW_SIDE_DEVICE || kind == CW_SIDE_ARRAY;
+}
+
 static void see_move(struct cw_op *op)
 {
     struct cw_move move;
@@ -273,9 +280,10 @@ static void see_move(struct cw_op *op)
         find_for_call(op, block, side->span, side->writes ? CW_WRITES : CW_READS);
     }
     /* The host can poll what it writes there. */
-    enum cw_side_kind target = cw_resolved_kind(move.sides);
-    if (target != CW_SIDE_DEVICE && target != CW_SIDE_ARRAY)
+    if (!is_on_device(&move.sides[0]))
         cw_races_see_signal();
+    if (move.side_count > 1 && !is_on_device(&move.sides[1]))
+        cw_addresses_may_escape();
 }
 
 void cw_races_see(struct cw_op *op)

@@ -299,6 +299,11 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
         return report->address - finding->block.address < finding->block.bytes &&
                !may_be_chance(inquiry, finding) &&
                cw_may_be_poison(report->address, inquiry->evidence->run->launch.number);
+    } else if (report->miss == CW_MISS_UNTOUCHED) {
+        access->thread.is_unknown = true;
+        CW_FOUND(finding, kernel_untouched_tensor, *access);
+        locate(inquiry, finding);
+        cw_finding_doubt(finding);
     } else if (cw_miss_is_harmless(inquiry->evidence, inquiry->origin, access)) {
         return false;
     } else if (in_array) {

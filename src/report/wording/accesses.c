@@ -29,8 +29,11 @@ static void add_thread(struct cw_wording *w, const struct cw_thread_facts *threa
     struct cw_words shared = {""};
     if (thread->shared_bytes)
         snprintf(shared.text, sizeof shared.text, ", %" PRIu32, thread->shared_bytes);
-    cw_detail(w, 0, "In thread %s of block %s, launched with <<<%s, %s%s>>>.",
-              dimensions(thread->index, 0).text, dimensions(thread->block, 0).text,
+    struct phrase who = {"It was"};
+    if (!thread->is_unknown)
+        snprintf(who.text, sizeof who.text, "In thread %s of block %s,",
+                 dimensions(thread->index, 0).text, dimensions(thread->block, 0).text);
+    cw_detail(w, 0, "%s launched with <<<%s, %s%s>>>.", who.text,
               dimensions(thread->grid_size, 1).text, dimensions(thread->block_size, 1).text,
               shared.text);
     if (!thread->has_line && thread->kernel_has_lines)
@@ -41,7 +44,7 @@ static void add_thread(struct cw_wording *w, const struct cw_thread_facts *threa
         cw_detail(
             w, 0,
             "For the line inside the kernel, compile it with -lineinfo, which costs no speed.");
-    if (w->json)
+    if (w->json && !thread->is_unknown)
         json_object_set_new(w->json, "thread",
                             json_pack("{so so so so}", "index", triple(thread->index), "block",
                                       triple(thread->block), "block_size",
@@ -212,4 +215,16 @@ CW_WORDING(kernel_poison)
         cw_detail(w, 0,
                   "The kernel computes with them, or stages them in a shared array that it "
                   "computes with. That is harmless only if nothing that is used depends on them.");
+}
+
+CW_WORDING(kernel_untouched_tensor)
+{
+    describe(w, &m->access, "that nothing has written");
+    cw_detail(w, 0,
+              "They are at offset %s of %s. No kernel, copy or fill has been given that tensor "
+              "before, so it holds what an earlier one left there.",
+              CW_SIGNED(w->finding->address - w->block->address), origin_of(w, &m->access).text);
+    cw_detail(w, 0,
+              "Make it with zeros in place of empty. This is harmless only if the result is not "
+              "used, or if something that cuwarden cannot see wrote the tensor.");
 }

@@ -1,0 +1,14 @@
+/* A cache hands out old memory, which no longer holds the poison. So a tensor counts as unwritten
+ * while no work has been given it, and a twin is suspect if it computes with such a tensor. */
+#pragma once
+
+#include "checks/kernels/verdicts.h"
+
+/* With the lock held. From the next kernel on, the device may know the address of any tensor that
+ * there is now: it could be in an upload, in mapped memory, or in a graph. */
+void cw_addresses_may_escape(void);
+/* With no lock held, after each launch. `run` is that of a twin, or NULL. */
+void cw_untouched_see_launch(struct cw_run *run);
+/* For a report of CW_MISS_UNTOUCHED, whose site stands for its pointer. Changes that to the access
+ * that was made, or returns false if none was. */
+bool cw_untouched_find_access(const struct cw_evidence *evidence, struct cw_miss_report *report);
