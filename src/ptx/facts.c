@@ -257,6 +257,10 @@ void cw_describe_twin(struct cw_program *program, struct cw_arena *to, struct cw
         if (name->kind == CW_NAME_VARIABLE)
             variables[name->index] =
                 (struct cw_ptx_variable){keep_name(&describer, name), name->declaration->bytes};
-    for (uint32_t i = 0; i < program->site_count; i++)
-        sites[i] = describe_site(&describer, program->sites[i]);
+    for (uint32_t i = 0; i < program->site_count; i++) {
+        const struct cw_access *access = program->sites[i];
+        sites[i] = describe_site(&describer, access);
+        twin->has_loops |= cw_is_global(access) &&
+                           (access->statement->is_in_loop || access->function != program->kernel);
+    }
 }

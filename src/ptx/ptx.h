@@ -98,6 +98,7 @@ struct cw_ptx_twin {
     const struct cw_ptx_site *sites;
     uint32_t parameter_count, pointer_count, variable_count, site_count;
     bool needs_table; /* some access to global memory is of unknown origin */
+    bool has_loops;   /* a thread may make some access to global memory more than once */
     bool has_fences;  /* so flags in memory may order it against another kernel */
     bool has_heap;    /* its module calls malloc, whose memory is in no block */
     bool partial;     /* some accesses, such as those through a tensor map, are not seen */

@@ -32,7 +32,8 @@ ret;
 static const unsigned THREADS = 32;
 static bool finds_poison, stops, array_faults;
 static int twins_run;
-static uint32_t samples_in_loops;   // that the latest twin was allowed
+static uint32_t samples_in_loops, unsampled_blocks; // of the latest twin
+static unsigned grid_blocks = 1;
 static uint64_t blocks_in_table;    // of the latest twin that had one
 static const long *first_in_memory; // takes the argument's place, as a load would
 static bool has_two_bases;          // `first` is then the other, which the later threads pick
@@ -72,6 +73,7 @@ static int play_twin(void **arguments, cuwarden_standin_view *view)
     const auto *given = (const cw_twin_parameter *)arguments[3];
     twins_run++;
     samples_in_loops = given->sample_budget & 0xffff;
+    unsampled_blocks = given->unsampled_blocks;
     if (given->mark)
         *(uint32_t *)view((void *)given->mark_word) = given->mark;
     if (stops)
@@ -157,7 +159,7 @@ static CUfunction load_poke()
 static void launch(CUfunction function, const int *base, long first, long step, cudaStream_t stream)
 {
     void *values[] = {&base, &first, &step};
-    OK(cuLaunchKernel(function, 1, 1, 1, THREADS, 1, 1, 0, stream, values, nullptr));
+    OK(cuLaunchKernel(function, grid_blocks, 1, 1, THREADS, 1, 1, 0, stream, values, nullptr));
 }
 
 static void poke(const int *base, long first, long step, cudaStream_t stream = nullptr)

@@ -98,15 +98,18 @@ SCENARIO(table_with_an_address_from_another_stream)
     OK(cudaFreeHost(tables));
 }
 
-// Only the first launches of a twin record the late rounds of its loops.
+// Only the first launches of a twin record all its blocks, or the late rounds of its loops.
 SCENARIO(sampling_grows_shallow)
 {
+    replace_the_store(".reg .pred %p;\nL: st.global.u32 [%rd7], 1;\n@%p bra L");
+    grid_blocks = 1024;
     Array<int> block(32, 0);
     Stream first, second;
     for (int i = 0; i < 20; i++) {
         poke(block, 0, 1, first);
         OK(cudaStreamSynchronize(first));
-        EXPECT((samples_in_loops > 10000) == (i < 16));
+        EXPECT(samples_in_loops == (i < 4 ? 2048 : i < 16 ? 16384 : 64));
+        EXPECT(unsampled_blocks == (i < 4 ? 0 : 1016));
     }
 }
 

@@ -95,6 +95,22 @@ SCENARIO(late_in_a_loop)
     OK(cudaMemsetAsync(data + (bug ? count - 32 : count), 0, 256, second));
 }
 
+__global__ void set_by_strides(int *data, int count)
+{
+    for (int i = rank(); i < count; i += (int)(gridDim.x * blockDim.x))
+        data[i] = 1; // at: set_by_strides
+}
+
+// The loop's last round ends in the middle of the grid.
+SCENARIO(end_of_a_strided_loop)
+{
+    const int count = 3000001;
+    Array<int> data(count + 64, 0);
+    Stream first, second;
+    set_by_strides<<<1056, 256, 0, first>>>(data, count + bug);
+    OK(cudaMemsetAsync(data + count, 0, 256, second));
+}
+
 struct Field {
     int *values;
     int count;
@@ -115,18 +131,13 @@ SCENARIO(through_a_loaded_pointer)
     twice<<<BLOCKS, 256, 0, second>>>(data, out, N);
 }
 
-SCENARIO(download_then_a_loaded_pointer)
+SCENARIO(copy_then_a_loaded_pointer)
 {
-    Array<int> data(N, 0);
+    Array<int> data(N, 0), saved(N, 0);
     Array<Field> field(1, {data, N});
-    char *staged = pinned(4 * N);
-    {
-        Stream first, second;
-        OK(cudaMemcpyAsync(staged, data, 4 * N, D2H, first));
-        clear_field<<<BLOCKS, 256, 0, bug ? second : first>>>(field);
-    }
-    OK(cudaDeviceSynchronize());
-    OK(cudaFreeHost(staged));
+    Stream first, second;
+    OK(cudaMemcpyAsync(saved, data, 4 * N, cudaMemcpyDeviceToDevice, first));
+    clear_field<<<BLOCKS, 256, 0, bug ? second : first>>>(field);
 }
 
 __global__ void sum_rows(int *const *rows, int count)

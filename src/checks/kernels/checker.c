@@ -9,8 +9,7 @@
 #include "process/process.h"
 
 enum {
-    LAUNCHES_TO_SHOW_STREAMS = 16, /* a program that uses several has mostly begun to by then */
-    DEEP_LAUNCHES = 16             /* of each twin; a missing wait mostly shows by then */
+    LAUNCHES_TO_SHOW_STREAMS = 16 /* a program that uses several has mostly begun to by then */
 };
 
 static struct cw_model *const model = &cw_process.model;
@@ -29,13 +28,11 @@ static void arm(struct cw_op *op)
     struct cw_run *run = call->run;
     struct cw_twin *twin = run->twin;
     CUfunction function = cw_twin_function(twin, &run->shape);
-    struct cw_arming arming = {.densely = has_several_streams(op->stream)};
+    struct cw_arming arming = {0};
     if (!function || !(arming.slab = cw_slab_for_launch(twin->context, op->stream,
                                                         twin->facts->site_count, &arming.position)))
         return;
-    arming.deeply = arming.densely && twin->deep_launches < DEEP_LAUNCHES;
-    if (arming.deeply)
-        twin->deep_launches++;
+    arming.sampling = cw_sampling_of_launch(twin, &run->shape, has_several_streams(op->stream));
     arming.with_table =
         cw_run_needs_table(run) && cw_slab_send_table(arming.slab, (CUstream)op->stream);
     arming.mark = launch->starts_early ? 0 : cw_mark_due(op->stream);

@@ -83,7 +83,7 @@ static bool arm(struct cw_graph *graph, struct cw_run *run, const struct cw_run 
     bool inherits = old && old->slab == slab && old->twin == run->twin;
     struct cw_arming arming = {slab, inherits ? old->position : slab->taken,
                                cw_run_needs_table(run) && !allocates(graph),
-                               .densely = densely || checks->has_branches};
+                               .sampling = cw_usual_sampling(densely || checks->has_branches)};
     if (arming.position + count > slab->zeroed ||
         !cw_run_arm(run, function, kernel->kernelParams, kernel->extra, &arming))
         return false;

@@ -6,14 +6,7 @@
 #include "checks/zones/chunks.h"
 
 enum {
-    UNCHECKED_ORIGINS_MAX = 32,
-    /* A block at each end of the grid shows that a site reaches its own memory at all. More show
-     * how far. */
-    SPARSE_ACCESSES = 32,
-    SPARSE_ACCESSES_IN_LOOPS = 8, /* where each round would wait for its sample */
-    DENSE_BLOCKS = 4,
-    DENSE_ACCESSES = 64,
-    DEEP_ACCESSES = 16384
+    UNCHECKED_ORIGINS_MAX = 32
 };
 
 static struct cw_registry *const registry = &cw_process.model.registry;
@@ -225,10 +218,7 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
     const struct cw_context *context = run->twin->context;
     uint64_t channel = context->workspace->channel_on_device;
     run->carried_mark = arming->mark;
-    run->sampled_blocks = arming->densely ? DENSE_BLOCKS : 1;
-    uint32_t dense = arming->deeply ? DEEP_ACCESSES : DENSE_ACCESSES;
-    uint32_t accesses = arming->densely ? dense : SPARSE_ACCESSES;
-    uint32_t in_loops = arming->densely ? dense : SPARSE_ACCESSES_IN_LOOPS;
+    run->sampled_blocks = arming->sampling.blocks;
     uint64_t blocks = cw_volume(run->shape.grid), sampled = 2 * (uint64_t)run->sampled_blocks;
     uint64_t between = blocks > sampled ? blocks - sampled : 0;
     *parameter = (struct cw_twin_parameter){
@@ -240,7 +230,7 @@ static void fill_parameter(struct cw_run *run, struct cw_twin_parameter *paramet
         .mark = arming->mark,
         .launch = run->id,
         .sample_blocks = run->sampled_blocks,
-        .sample_budget = accesses << 16 | in_loops,
+        .sample_budget = (uint32_t)arming->sampling.accesses << 16 | arming->sampling.in_loops,
         .unsampled_blocks = between < UINT32_MAX ? (uint32_t)between : UINT32_MAX};
     for (uint32_t i = 0; i < run->twin->facts->pointer_count; i++) {
         const struct cw_origin_facts *origin = &run->origins[i];

@@ -3,7 +3,7 @@
  * except where it says otherwise. */
 #pragma once
 
-#include "checks/kernels/twins.h"
+#include "checks/kernels/sampling.h"
 #include "checks/kernels/workspace.h"
 #include "device/launches.h"
 
@@ -61,8 +61,7 @@ struct cw_arming {
     struct cw_slab *slab;
     uint64_t position;
     bool with_table;
-    bool densely;  /* other streams may run at the same time, so its ranges are wanted */
-    bool deeply;   /* and so are the late rounds of its loops, for some milliseconds more */
+    struct cw_sampling sampling;
     uint32_t mark; /* of the launch before it, for the twin to write; or 0 */
 };
 
