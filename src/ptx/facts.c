@@ -191,6 +191,7 @@ static struct cw_ptx_site describe_site(struct describer *describer, const struc
         .spares_bytes = is_atomic && !access->statement->is_float &&
                         cw_has(access->statement, ".cas .and .or .xor .add"),
         .swaps = is_atomic && cw_has(access->statement, ".cas"),
+        .finds_poison = access->is_probed || access->poison_test_count,
         .takes_int32 = access->takes_int32,
         .is_first_read = access->is_first_read,
         .index_site =

@@ -166,6 +166,15 @@ static struct cw_statement *place_of_test(const struct cw_name *word,
     return !use->is_in_loop || load->is_in_loop ? use : NULL;
 }
 
+/* This needs no test, so it serves for bytes as well. */
+static void note_use(const struct cw_name *word, const struct cw_statement *use)
+{
+    const struct cw_statement *load = word->has_other_source ? NULL : word->load;
+    if (load && load->access_count && use > load &&
+        (use->block == load->block || word->accumulates))
+        load->accesses->is_used_at_once = true;
+}
+
 struct block {
     struct cw_poison_test *tests[MAX_TESTS_IN_BLOCK];
     uint32_t count, staged;
@@ -174,6 +183,7 @@ struct block {
 static void test_word(struct cw_program *program, struct block *block, struct cw_statement *use,
                       const struct cw_name *word)
 {
+    note_use(word, use);
     struct cw_statement *load = load_of(word);
     struct cw_statement *place = load ? place_of_test(word, load, use) : NULL;
     if (!place || !shows_poison(use, load->accesses))
@@ -199,7 +209,6 @@ static void test_word(struct cw_program *program, struct block *block, struct cw
         access->poison_test_count++;
         access->function->tests_poison = true;
         access->takes_int32 = takes_int32(use, access);
-        access->is_used_at_once |= (use > load && use->block == load->block) || word->accumulates;
     }
     for (uint32_t i = 0; i < test->word_count; i++)
         if (test->words[i] == word)

@@ -56,6 +56,7 @@ struct cw_ptx_site {
     uint32_t width;       /* 0 if only the running kernel knows */
     uint32_t alignment;
     bool synchronizes;  /* volatile, acquire, release or relaxed: it may be a flag */
+    bool finds_poison;  /* what it fetches is tested for that */
     bool takes_int32;   /* it is tested for the poison, and computes with 32-bit integers */
     bool is_first_read; /* it computes with bytes that its pointer's block had before the launch */
     bool is_generic;    /* its address says which space it is in */

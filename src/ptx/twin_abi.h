@@ -62,7 +62,7 @@ enum cw_miss {
     CW_MISS_ALIGNMENT,
     CW_MISS_POISON,   /* it loaded CW_POISON, and computes with it */
     CW_MISS_STOP,     /* an assertion or a trap was reached */
-    CW_MISS_UNTOUCHED /* the host's own: no work had been given its tensor before */
+    CW_MISS_UNTOUCHED /* the host's own: no work had been given its block before */
 };
 
 /* The first miss of each kind at a site in a launch. In mapped host memory, and written before the

@@ -164,6 +164,23 @@ SCENARIO(unwritten)
     OK(cudaMemset(block, 0, 4 * THREADS)); // too late to excuse anything
 }
 
+SCENARIO(unwritten_bytes)
+{
+    replace_the_store("ld.global.u8 %r0, [%rd7];\nadd.u32 %r0, %r0, 1;\nst.global.u8 [%rd7], %r0");
+    width = 1;
+    Array<int> block(THREADS);
+    if (!bug)
+        OK(cudaMemset(block, 0, 4 * THREADS));
+    poke(block, 0, 1);
+}
+
+// The twin would have found the pattern, so something unseen has written these.
+SCENARIO(written_unseen)
+{
+    replace_the_store("red.global.add.u32 [%rd7], 1");
+    poke(Array<int>(THREADS), 0, 1);
+}
+
 SCENARIO(unwritten_index)
 {
     Array<int> block(32, 0);

@@ -314,6 +314,7 @@ USE = LOAD + "add.f32 %f1, %f0, %f0; st.global.f32 [%b], %f1;"
     [
         (USE, 1),
         ("red.global.add.f32 [%a], %f1;", 1),
+        ("ld.global.u8 %r0, [%a]; setp.eq.u32 %q, %r0, 0; @%q st.global.u8 [%a], 1;", 1),
         (USE + STORE, 1),
         (f"L: {USE} {STORE} @%p bra L;", 1),
         (f"@%p bra L; {USE} L: {STORE}", 1),

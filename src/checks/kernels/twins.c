@@ -50,8 +50,7 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     twin->variables = calloc(facts->variable_count + 1, sizeof *twin->variables);
     twin->actions = calloc(count, sizeof *twin->actions);
     twin->biases = calloc(count, sizeof *twin->biases);
-    twin->first_reads = calloc(count, sizeof *twin->first_reads);
-    if (!twin->variables || !twin->actions || !twin->biases || !twin->first_reads)
+    if (!twin->variables || !twin->actions || !twin->biases)
         return false;
     twin->signals = facts->has_fences || facts->partial;
     for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
@@ -59,8 +58,6 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
         int origin = cw_site_place(facts, site);
         if (origin >= 0)
             twin->actions[origin] |= 1U << cw_site_action(site);
-        if (site->is_first_read)
-            twin->first_reads[site->index] = true;
         if (site->alternative)
             twin->actions[site->alternative] |= 1U << cw_site_action(site);
         twin->signals |= site->origin < CW_FROM_SHARED && site->synchronizes;

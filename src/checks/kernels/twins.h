@@ -57,7 +57,6 @@ struct cw_twin {
     /* For each pointer, each variable, and at cw_loaded_place for all other pointers. */
     uint8_t *actions; /* a bit for each cw_action of its sites */
     uint64_t *biases; /* how far from the pointer the block was that it last reached, and rightly */
-    bool *first_reads; /* whether one of its sites is such a read */
     atomic_uint deep_launches, suspicions;
     atomic_bool tolerant;           /* it has rightly reached memory that is in no block */
     uint8_t words[CW_WORDS_LEARNT]; /* under the model's lock */

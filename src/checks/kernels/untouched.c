@@ -10,7 +10,7 @@ enum {
     SUSPICIONS_MAX = 16
 };
 
-/* Serial numbers: of the last tensor whose address may be on its way to the device, and of the last
+/* Serial numbers: of the last block whose address may be on its way to the device, and of the last
  * that a kernel may have written for that reason. */
 static _Atomic uint64_t escaping, escaped;
 
@@ -35,31 +35,34 @@ static bool may_be_written_in_launch(const struct cw_run *run, const struct cw_o
 static bool may_be_written_from_outside(uint64_t address)
 {
     cw_lock();
-    const struct cw_block *segment = cw_block_around(address);
-    const struct cw_chunk *chunk = cw_chunk_of(segment);
-    bool may = !segment || segment->flags & CW_BLOCK_GRAPH_POOL || cw_host_can_reach(segment) ||
+    const struct cw_block *whole = cw_block_around(address);
+    const struct cw_chunk *chunk = cw_chunk_of(whole);
+    bool may = !whole || whole->flags & CW_BLOCK_GRAPH_POOL || cw_host_can_reach(whole) ||
                (chunk && chunk->shared);
     cw_unlock();
     return may || cw_address_has_sync_memops(address);
 }
 
-static bool is_first_read(const struct cw_ptx_site *site, uint32_t pointer)
+/* A block of CUDA's is filled with the poison, which tells more wherever it shows. */
+static bool is_suspect(const struct cw_run *run, const struct cw_ptx_site *site, uint32_t pointer)
 {
-    return site->is_first_read && site->index == pointer;
+    return site->is_first_read && site->index == pointer &&
+           (run->origins[pointer].block.kind == CW_MEMORY_TENSOR || !site->finds_poison);
 }
 
 static void suspect(struct cw_run *run, uint32_t pointer)
 {
     const struct cw_ptx_twin *facts = run->twin->facts;
     const struct cw_origin_facts *origin = &run->origins[pointer];
-    if (!run->twin->first_reads[pointer] || !origin->untouched ||
-        origin->block.kind != CW_MEMORY_TENSOR || origin->serial <= escaped ||
-        run->twin->suspicions >= SUSPICIONS_MAX || may_be_written_in_launch(run, origin))
+    if (!origin->untouched || origin->actions == 1U << CW_WRITES || origin->serial <= escaped ||
+        run->twin->suspicions >= SUSPICIONS_MAX)
+        return;
+    uint32_t site = 0;
+    while (site < facts->site_count && !is_suspect(run, &facts->sites[site], pointer))
+        site++;
+    if (site == facts->site_count || may_be_written_in_launch(run, origin))
         return;
     run->twin->suspicions++;
-    uint32_t site = 0;
-    while (!is_first_read(&facts->sites[site], pointer))
-        site++;
     if (!may_be_written_from_outside(origin->block.address))
         cw_misses_add(
             &(struct cw_miss_report){.launch = run->id, .site = site, .miss = CW_MISS_UNTOUCHED});
@@ -90,7 +93,7 @@ bool cw_untouched_find_access(const struct cw_evidence *evidence, struct cw_miss
             return false;
         }
         struct cw_reach inside = cw_ptx_inside(facts, evidence->records, i);
-        if (found || !is_first_read(site, pointer) || !inside.end)
+        if (found || !is_suspect(evidence->run, site, pointer) || !inside.end)
             continue;
         found = true;
         report->site = i;

@@ -1,10 +1,11 @@
-/* A cache hands out old memory, which no longer holds the poison. So a tensor counts as unwritten
- * while no work has been given it, and a twin is suspect if it computes with such a tensor. */
+/* The poison is gone from a cache's old memory, and does not show in narrow integers. But a block
+ * or tensor is also unwritten while no work has been given it, so a twin should not compute with
+ * it. */
 #pragma once
 
 #include "checks/kernels/verdicts.h"
 
-/* With the lock held. From the next kernel on, the device may know the address of any tensor that
+/* With the lock held. From the next kernel on, the device may know the address of any block that
  * there is now: it could be in an upload, in mapped memory, or in a graph. */
 void cw_addresses_may_escape(void);
 /* With no lock held, after each launch. `run` is that of a twin, or NULL. */

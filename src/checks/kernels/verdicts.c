@@ -301,7 +301,7 @@ static bool judge(struct inquiry *inquiry, struct cw_finding *finding)
                cw_may_be_poison(report->address, inquiry->evidence->run->launch.number);
     } else if (report->miss == CW_MISS_UNTOUCHED) {
         access->thread.is_unknown = true;
-        CW_FOUND(finding, kernel_untouched_tensor, *access);
+        CW_FOUND(finding, kernel_untouched, *access);
         locate(inquiry, finding);
         cw_finding_doubt(finding);
     } else if (cw_miss_is_harmless(inquiry->evidence, inquiry->origin, access)) {

@@ -217,14 +217,17 @@ CW_WORDING(kernel_poison)
                   "computes with. That is harmless only if nothing that is used depends on them.");
 }
 
-CW_WORDING(kernel_untouched_tensor)
+CW_WORDING(kernel_untouched)
 {
     describe(w, &m->access, "that nothing has written");
     cw_detail(w, 0,
-              "They are at offset %s of %s. No kernel, copy or fill has been given that tensor "
-              "before, so it holds what an earlier one left there.",
-              CW_SIGNED(w->finding->address - w->block->address), origin_of(w, &m->access).text);
+              "They are at offset %s of %s. No kernel, copy or fill has been given that %s before, "
+              "so it holds whatever was there.",
+              CW_SIGNED(w->finding->address - w->block->address), origin_of(w, &m->access).text,
+              w->noun);
     cw_detail(w, 0,
-              "Make it with zeros in place of empty. This is harmless only if the result is not "
-              "used, or if something that cuwarden cannot see wrote the tensor.");
+              "%s This is harmless only if the result is not used, or if something that cuwarden "
+              "cannot see wrote it.",
+              cw_memory_is_tensor(w->block->kind) ? "Make it with zeros in place of empty."
+                                                  : "Fill it first, as with cudaMemset.");
 }
