@@ -4,8 +4,8 @@
 
 /* Of one pointer. */
 struct writes {
-    const struct cw_statement *first; /* NULL if there is none */
-    struct cw_access *leading_read;   /* the first that is sure to be made, in the latest block */
+    const struct cw_access *first;  /* NULL if there is none */
+    struct cw_access *leading_read; /* the first that is sure to be made, in the latest block */
     bool some_in_functions, some_unled;
 };
 
@@ -29,7 +29,7 @@ static void note_write(const struct cw_program *program, const struct cw_access 
                        struct writes *writes)
 {
     if (!writes->first)
-        writes->first = access->statement;
+        writes->first = access;
     writes->some_in_functions |= access->function != program->kernel;
     if (share_block(writes->leading_read, access))
         writes->leading_read->is_first_read = true;
@@ -40,9 +40,14 @@ static void note_write(const struct cw_program *program, const struct cw_access 
 /* For a flag, behind which another block or a later kernel writes. */
 static bool may_wait(const struct cw_access *access)
 {
-    return cw_is_global(access) &&
-           cw_has(access->statement,
-                  access->action == CW_PTX_READ ? ".volatile .acquire .relaxed" : ".cas .exch");
+    const struct cw_statement *statement = access->statement;
+    if (!cw_is_global(access))
+        return false;
+    if (access->action == CW_PTX_READ)
+        return cw_has(statement, ".volatile .acquire .relaxed");
+    const struct cw_name *result = cw_plain_register(cw_destination(statement));
+    return cw_has(statement, ".cas .exch") ||
+           (statement->is_in_loop && result && result->is_observed);
 }
 
 /* Returns false if nothing can be said of any pointer after it. */
@@ -66,14 +71,25 @@ static bool note_access(const struct cw_program *program, struct cw_access *acce
 }
 
 /* Where each write has a read before it in its block, as in `sum[i] += x`, the kernel's first write
- * has one too. */
+ * has one too. Otherwise the text's order counts, except that behind a barrier another warp may
+ * have run a later branch. */
 static bool comes_first(const struct cw_program *program, const struct cw_access *access,
-                        const struct writes *writes)
+                        const struct writes *writes, const struct cw_statement *first_barrier)
 {
     if (!writes->first || (access->is_first_read && !writes->some_unled))
         return true;
     return access->function == program->kernel && !writes->some_in_functions &&
-           !access->statement->is_in_loop && access->statement < writes->first;
+           !access->statement->is_in_loop && access->statement < writes->first->statement &&
+           (access->statement < first_barrier || share_block(access, writes->first));
+}
+
+/* The kernel's end if it has none. */
+static const struct cw_statement *find_barrier(const struct cw_function *kernel)
+{
+    CW_EACH_STATEMENT (statement, kernel)
+        if (cw_op_is(statement, "bar barrier mbarrier"))
+            return statement;
+    return kernel->statements + kernel->statement_count;
 }
 
 void cw_find_first_reads(struct cw_program *program)
@@ -85,9 +101,10 @@ void cw_find_first_reads(struct cw_program *program)
         CW_EACH_STATEMENT (statement, function)
             for (uint32_t i = 0; i < statement->access_count; i++)
                 sees_all &= note_access(program, &statement->accesses[i], by_pointer);
+    const struct cw_statement *barrier = find_barrier(program->kernel);
     for (uint32_t i = 0; i < program->site_count; i++) {
         struct cw_access *access = program->sites[i];
         access->is_first_read = sees_all && needs_value(access) &&
-                                comes_first(program, access, &by_pointer[access->extent]);
+                                comes_first(program, access, &by_pointer[access->extent], barrier);
     }
 }

@@ -81,6 +81,32 @@ SCENARIO(tables_of_alternate_blocks)
     poke_through(yours, 16, second);
 }
 
+SCENARIO(tables_of_alternate_slices)
+{
+    Array<int> arena(80, 0);
+    Array<int *> mine(Table{arena, arena + 16}), yours(Table{arena + 16, arena + 32});
+    Stream first, second;
+    poke_through(mine, 16, first);
+    poke_through(yours, 16, second);
+}
+
+SCENARIO(table_after_many_fills)
+{
+    Array<int> spare(32, 0);
+    int *blocks[12];
+    for (int *&block : blocks)
+        block = (int *)device(128);
+    Array<int *> table(Table{bug ? blocks[11] : spare});
+    {
+        Stream first, second;
+        for (int *block : blocks)
+            OK(cudaMemsetAsync(block, 0, 128, first));
+        poke_through(table, THREADS, second);
+    }
+    for (int *block : blocks)
+        OK(cudaFree(block));
+}
+
 // The pool orders the second block behind the free of the first, at the same address.
 SCENARIO(table_with_an_address_from_another_stream)
 {

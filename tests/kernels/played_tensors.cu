@@ -60,6 +60,28 @@ SCENARIO(old_tensor_in_a_table)
     poke(sum.data, 0, 1);
 }
 
+SCENARIO(old_tensor_with_a_value)
+{
+    prepare();
+    Tensor sum;
+    if (!bug)
+        OK(cuStreamWriteValue32(nullptr, (CUdeviceptr)sum.data, 0, 0));
+    active_threads = 1;
+    poke(sum.data, 0, 1);
+}
+
+// The first launch gets the tensor where its twin has no pointer.
+SCENARIO(old_tensor_passed_on)
+{
+    prepare();
+    Tensor sum;
+    active_threads = 0;
+    poke(nullptr, bug ? 0 : (long)sum.data, 1);
+    OK(cudaDeviceSynchronize());
+    active_threads = THREADS;
+    poke(sum.data, 0, 1);
+}
+
 SCENARIO(old_tensor_beside_a_graph)
 {
     prepare();

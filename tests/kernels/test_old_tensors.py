@@ -17,6 +17,8 @@ def twin_fires(folder, name):
         "sum_in_an_old_tensor",
         "old_tensor_without_a_fill",
         "old_tensor_in_a_table",
+        "old_tensor_with_a_value",
+        "old_tensor_passed_on",
         "old_tensor_beside_a_graph",
         "old_tensor_for_a_network_card",
         "old_tensor_of_another_process",

@@ -116,8 +116,7 @@ static void take_launch(const struct cw_op *op, const struct cw_launch *launch)
         call->twin && !call->twin->facts ? cw_run_infer(call->twin, call, false) : launch->run;
     if (!run || run->twin->signals || op->launch.reaches_host)
         cw_races_see_signal();
-    if (!run || op->launch.reaches_host ||
-        (run->twin->facts && call->pointer_count > run->twin->facts->pointer_count))
+    if (!run || op->launch.reaches_host)
         cw_addresses_may_escape();
     if (!run)
         return;

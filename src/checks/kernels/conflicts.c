@@ -13,14 +13,17 @@ enum {
     QUEUED_MAX = 512,
     /* Two places in a loop meet again and again. After this many turns nothing new is expected. */
     TURNS_MAX = 16,
+    /* For an unlikely pair of kernels; and with a call, whose line may go over many blocks. */
     UNLIKELY_TURNS_MAX = 4,
+    UNLIKELY_TURNS_WITH_CALL_MAX = 32,
     PLACES = 1 << 15
 };
 
 /* Under the model's lock. */
 static struct cw_conflict *queue;
 static atomic_uint queued;
-/* By a hash of two places. A new pair takes over the count of an old one. */
+/* By a hash of two places. A new pair takes over the count of an old one, unless it is unlikely:
+ * those are so many that they would do so for ever. */
 static struct cw_turns {
     uint16_t tag, count;
 } turns[PLACES];
@@ -83,6 +86,15 @@ bool cw_may_conflict(const struct cw_conflict *conflict)
     return false;
 }
 
+static bool has_room(const struct cw_conflict *conflict, unsigned turns_taken)
+{
+    if (!cw_is_unlikely(conflict))
+        return queued < QUEUED_MAX && turns_taken < TURNS_MAX;
+    bool are_kernels = conflict->first.side.kernel && conflict->second.side.kernel;
+    return queued < QUEUED_MAX / 2 &&
+           turns_taken < (are_kernels ? UNLIKELY_TURNS_MAX : UNLIKELY_TURNS_WITH_CALL_MAX);
+}
+
 void cw_conflict_add(const struct cw_conflict *conflict)
 {
     const struct cw_party *first = &conflict->first, *second = &conflict->second;
@@ -90,12 +102,11 @@ void cw_conflict_add(const struct cw_conflict *conflict)
                         second->side.stack, (uint64_t)second->side.kernel, second->use.origin};
     uint64_t hash = cw_hash(place, sizeof place);
     struct cw_turns *turn = &turns[hash % PLACES];
-    if (turn->tag != (uint16_t)(hash / PLACES))
-        *turn = (struct cw_turns){(uint16_t)(hash / PLACES), 0};
-    bool has_room = cw_is_unlikely(conflict)
-                        ? queued < QUEUED_MAX / 2 && turn->count < UNLIKELY_TURNS_MAX
-                        : queued < QUEUED_MAX && turn->count < TURNS_MAX;
-    struct cw_conflict *copy = has_room ? malloc(sizeof *copy) : NULL;
+    uint16_t tag = (uint16_t)(hash / PLACES);
+    if (turn->tag != tag && !(turn->count && cw_is_unlikely(conflict)))
+        *turn = (struct cw_turns){tag, 0};
+    struct cw_conflict *copy =
+        turn->tag == tag && has_room(conflict, turn->count) ? malloc(sizeof *copy) : NULL;
     if (!copy)
         return;
     turn->count++;

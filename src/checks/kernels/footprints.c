@@ -1,7 +1,6 @@
 #include "checks/kernels/footprints.h"
 
 #include "checks/kernels/verdicts.h"
-#include "checks/zones/chunks.h"
 #include "model/hazards.h"
 
 static bool changes(enum cw_action action)
@@ -39,30 +38,17 @@ static bool is_of_use(const struct cw_ptx_twin *facts, const struct cw_ptx_site 
            ~reach->inverted_begin >= use->first && reach->end <= use->first + use->bytes;
 }
 
-static bool is_in_one_block(const struct cw_span *span)
+/* A loaded pointer may be another in each thread, so nothing is known between a range's ends. */
+static void keep_only_ends(struct cw_party_footprints *found)
 {
-    struct cw_block *block = cw_block_around(span->first);
-    const struct cw_block *piece =
-        block ? cw_registry_piece(&cw_process.model.registry, block, span->first) : NULL;
-    return block && span->end <= cw_block_end(piece ? piece : block);
-}
-
-/* A loaded pointer may be another in each thread. Of a range over several blocks, only the first
- * and the last byte say anything. */
-static void split_across_blocks(struct cw_party_footprints *found)
-{
-    cw_lock();
     for (unsigned i = 0, count = found->count; i < count; i++) {
-        struct cw_party_footprint *footprint = &found->list[i];
-        if (is_in_one_block(&footprint->span))
-            continue;
-        struct cw_party_footprint last = {cw_span_of(footprint->span.end - 1, 1), footprint->action,
-                                          footprint->site, .exact = true};
-        struct cw_span first = cw_span_of(footprint->span.first, 1);
-        *footprint = found->list[found->count++] = last;
-        footprint->span = first;
+        struct cw_party_footprint whole = found->list[i],
+                                  end = {.action = whole.action, .site = whole.site, .exact = true};
+        end.span = cw_span_of(whole.span.first, 1);
+        found->list[i] = end;
+        end.span = cw_span_of(whole.span.end - 1, 1);
+        found->list[found->count++] = end;
     }
-    cw_unlock();
 }
 
 void cw_read_footprints(const struct cw_party *party, struct cw_party_footprints *found)
@@ -93,7 +79,7 @@ void cw_read_footprints(const struct cw_party *party, struct cw_party_footprints
                                         .density = density_of(run, sums[place].bytes, bytes)};
     }
     if (party->use.loaded)
-        split_across_blocks(found);
+        keep_only_ends(found);
 }
 
 static bool holds_an_end(const struct cw_party_footprint *holder,

@@ -299,5 +299,6 @@ void cw_races_see(struct cw_op *op)
             find_for_call(op, block, cw_span_of(block->address, block->bytes), CW_FREES);
     } else if (op->kind == CW_OP_ORDER && op->order.work != CW_PLAIN_WORK) {
         cw_races_see_signal();
+        cw_memory_may_be_written();
     }
 }

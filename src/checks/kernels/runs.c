@@ -32,7 +32,8 @@ static struct cw_block *block_at(uint64_t address, bool *stray)
 static bool is_fresh(const struct cw_block *block)
 {
     return block->serial > unseen_writes &&
-           !(block->flags & (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST)) &&
+           !(block->flags &
+             (CW_BLOCK_USED | CW_BLOCK_IN_CACHE | CW_BLOCK_ON_HOST | CW_BLOCK_FROM_GRAPH)) &&
            (block->kind == CW_MEMORY_TENSOR || block->kind == CW_MEMORY_POOL ||
             block->kind == CW_MEMORY_DEVICE);
 }
@@ -123,6 +124,17 @@ static void find_pointers(struct cw_run *run, void **values, void **extra)
     }
 }
 
+/* A twin does not list a pointer that its kernel only passes on, as into a table. */
+static void note_given(const struct cw_kernel_call *call)
+{
+    for (unsigned i = 0; i < call->pointer_count; i++) {
+        bool stray;
+        struct cw_block *block = block_at(call->pointers[i].address, &stray);
+        if (block)
+            block->flags |= CW_BLOCK_USED;
+    }
+}
+
 /* Of a kernel without PTX only the arguments are known. One that is the first to get a new block
  * must be there to be written, and is taken to be so in every launch. A graph's node teaches
  * nothing, since its blocks can be filled before it runs. */
@@ -197,6 +209,7 @@ struct cw_run *cw_run_new(struct cw_twin *twin, const struct cw_grid *shape,
         start_run(run, twin);
         run->shape = *shape;
         find_pointers(run, values, extra);
+        note_given(call);
         note_unseen_writes(twin);
     }
     cw_unlock();

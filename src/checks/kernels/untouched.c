@@ -19,7 +19,13 @@ void cw_addresses_may_escape(void)
     atomic_store_explicit(&escaping, cw_process.model.last_serial, memory_order_relaxed);
 }
 
-/* Through another argument; or in another of its blocks, with a flag to order the two. */
+void cw_memory_may_be_written(void)
+{
+    cw_addresses_may_escape();
+    escaped = escaping;
+}
+
+/* Through another argument; or by other threads, with a flag to order the two. */
 static bool may_be_written_in_launch(const struct cw_run *run, const struct cw_origin_facts *origin)
 {
     for (const struct cw_origin_facts *other = run->origins;
@@ -38,16 +44,21 @@ static bool may_be_written_from_outside(uint64_t address)
     const struct cw_block *whole = cw_block_around(address);
     const struct cw_chunk *chunk = cw_chunk_of(whole);
     bool may = !whole || whole->flags & CW_BLOCK_GRAPH_POOL || cw_host_can_reach(whole) ||
-               (chunk && chunk->shared);
+               (chunk ? chunk->shared : !(whole->flags & CW_BLOCK_HAS_TENSORS));
     cw_unlock();
     return may || cw_address_has_sync_memops(address);
+}
+
+static bool is_tensor(const struct cw_run *run, uint32_t pointer)
+{
+    return run->origins[pointer].block.kind == CW_MEMORY_TENSOR;
 }
 
 /* A block of CUDA's is filled with the poison, which tells more wherever it shows. */
 static bool is_suspect(const struct cw_run *run, const struct cw_ptx_site *site, uint32_t pointer)
 {
     return site->is_first_read && site->index == pointer &&
-           (run->origins[pointer].block.kind == CW_MEMORY_TENSOR || !site->finds_poison);
+           (is_tensor(run, pointer) || !site->finds_poison);
 }
 
 static void suspect(struct cw_run *run, uint32_t pointer)
@@ -93,6 +104,8 @@ bool cw_untouched_find_access(const struct cw_evidence *evidence, struct cw_miss
             return false;
         }
         struct cw_reach inside = cw_ptx_inside(facts, evidence->records, i);
+        if (inside.end && site->finds_poison && !is_tensor(evidence->run, pointer))
+            return false; /* it has met other bytes than the poison */
         if (found || !is_suspect(evidence->run, site, pointer) || !inside.end)
             continue;
         found = true;

@@ -8,6 +8,8 @@
 /* With the lock held. From the next kernel on, the device may know the address of any block that
  * there is now: it could be in an upload, in mapped memory, or in a graph. */
 void cw_addresses_may_escape(void);
+/* The same, for a call that may write memory by itself, as that of a value does. */
+void cw_memory_may_be_written(void);
 /* With no lock held, after each launch. `run` is that of a twin, or NULL. */
 void cw_untouched_see_launch(struct cw_run *run);
 /* For a report of CW_MISS_UNTOUCHED, whose site stands for its pointer. Changes that to the access
