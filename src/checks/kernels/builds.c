@@ -16,7 +16,7 @@
 enum {
     REGISTERS_MIN = 32, /* with fewer, no device runs more threads at once */
     COLD_SPILLS_DRIVER = 13000,
-    LONG_TEXT = 2 << 20, /* takes seconds to compile */
+    LONG_TEXT = 1 << 19, /* takes seconds to compile */
     NO_BUILD = 3
 };
 
