@@ -60,6 +60,11 @@ static inline enum cw_verdict cw_if_refused(const struct cw_op *op)
 void cw_resolve(const struct cw_model *model, struct cw_op *op, struct cw_move *move);
 enum cw_side_kind cw_resolved_kind(const struct cw_resolved *resolved);
 
+static inline bool cw_is_on_device(enum cw_side_kind kind)
+{
+    return kind == CW_SIDE_DEVICE || kind == CW_SIDE_ARRAY;
+}
+
 /* check_*.c */
 enum cw_verdict cw_check_sizes(const struct cw_check *check, struct cw_extent extent, bool shaped);
 enum cw_verdict cw_check_alloc(const struct cw_check *check);

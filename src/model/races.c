@@ -202,11 +202,6 @@ bool cw_model_may_write(const struct cw_model *model, const struct cw_block *blo
     return false;
 }
 
-static bool stays_on_device(enum cw_side_kind kind)
-{
-    return kind == CW_SIDE_DEVICE || kind == CW_SIDE_ARRAY;
-}
-
 /* CUDA's "API synchronization behavior". A plain upload from pageable memory may leave its last
  * piece in flight; so many correct-looking programs rely on it that it is taken as finished. */
 static bool blocks_host(const struct cw_op *op, const struct cw_move *move)
@@ -217,8 +212,8 @@ static bool blocks_host(const struct cw_op *op, const struct cw_move *move)
         return false;
     if (op->async)
         return to == CW_SIDE_PAGEABLE ||
-               (op->kind == CW_OP_COPY && to == CW_SIDE_PINNED && !stays_on_device(from));
-    return op->move.always_waits || !stays_on_device(to) || !stays_on_device(from);
+               (op->kind == CW_OP_COPY && to == CW_SIDE_PINNED && !cw_is_on_device(from));
+    return op->move.always_waits || !cw_is_on_device(to) || !cw_is_on_device(from);
 }
 
 static bool is_tracked(const struct cw_resolved *resolved)
@@ -236,7 +231,7 @@ static bool crosses_devices(const struct cw_model *model, const struct cw_op *op
     for (const struct cw_resolved *side = move->sides; side < move->sides + move->side_count;
          side++) {
         if (side->block && side->block->device != device && side->block->device != CW_NO_DEVICE &&
-            device != CW_NO_DEVICE && stays_on_device(cw_resolved_kind(side)))
+            device != CW_NO_DEVICE && cw_is_on_device(cw_resolved_kind(side)))
             return true;
     }
     return false;
@@ -248,7 +243,7 @@ void cw_order_move(struct cw_model *model, const struct cw_op *op, const struct 
     bool joins_all = op->joins_all || crosses_devices(model, op, move);
     if (joins_all)
         cw_order_host_waited_device(&model->order, CW_NO_DEVICE, began);
-    bool pollable = op->kind != CW_OP_USE && !stays_on_device(cw_resolved_kind(&move->sides[0]));
+    bool pollable = op->kind != CW_OP_USE && !cw_is_on_device(cw_resolved_kind(&move->sides[0]));
     struct cw_moment moment =
         cw_order_issue(&model->order, op->lane, pollable ? CW_SIGNAL : CW_PLAIN_WORK);
     if (op->kind == CW_OP_USE)

@@ -34,8 +34,8 @@ struct cw_access {
     uint32_t alternative; /* a later pointer whose block it may be in instead; or 0 */
     bool is_negated;      /* its guard */
     bool has_gaps;        /* so its range says nothing of races */
-    bool is_probed,
-        takes_int32;      /* these and the next three are for the search for unwritten bytes */
+    /* For the search for unwritten bytes. */
+    bool is_probed, takes_int32;
     bool is_used_at_once; /* a load whose value is computed with whenever it is made */
     bool is_first_read;
     uint8_t poison_test_count;

@@ -7,6 +7,7 @@ from harness import compile_program, run
 
 HERE = Path(__file__).resolve().parent
 USUAL = ("-arch=sm_90", "-lineinfo")
+ON_STAND_IN = {"gpu": False, "runtime": "shared"}
 
 
 def play(folder, source, name, form, *flags, build=USUAL, runtime="static", gpu=True, **options):

@@ -2,13 +2,12 @@
 
 import pytest
 from likeness import like_pytorch
-from marks import fires, place
+from marks import ON_STAND_IN, fires, place
 
 
 def twin_fires(folder, name):
     env = dict(zip(["LIKE_C10", "LIKE_C10_CUDA"], like_pytorch(folder), strict=True))
-    options = {"gpu": False, "runtime": "shared", "env": env}
-    return fires(folder, "played_tensors.cu", name, "uninitialized-read", **options)
+    return fires(folder, "played_tensors.cu", name, "uninitialized-read", env=env, **ON_STAND_IN)
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ everywhere = pytest.mark.parametrize("gpu", [False, pytest.param(True, marks=nee
 )
 def test_both_sides(tmp_path, name, rule, first, second):
     result, finding = fires(tmp_path, "races.cu", name, rule)
+    assert sorted(side["action"] for side in finding["sides"]) == sorted([first[0], second[0]])
     for action, mark in (first, second):
         sides = [side for side in finding["sides"] if side["action"] == action]
         assert any(not mark or place(side["site"]) == marked(mark) for side in sides)

@@ -5,10 +5,9 @@ import json
 
 import pytest
 from harness import ROOT, execute, run
-from marks import HERE, assert_clean, fires, marked, place, play
+from marks import HERE, ON_STAND_IN, assert_clean, fires, marked, place, play
 
 OVERFLOW, RACE = "kernel-overflow", "stream-race"
-ON_STAND_IN = {"gpu": False, "runtime": "shared"}
 
 
 def source_of(name):
@@ -100,6 +99,7 @@ def test_mistake_and_twin(tmp_path, name, rule, severity, text):
         "table_with_an_address_from_another_stream",
         "sampling_grows_shallow",
         "written_unseen",
+        "one_of_two_is_biased",
         "readers_of_a_later_upload",
         "graphs_with_their_own_blocks",
         "halves_swapped_in_flight",
@@ -203,10 +203,6 @@ def test_new_memory_is_filled_while_another_device_is_busy(tmp_path):
 def test_a_twin_keeps_its_line_beside_a_stream_that_is_held_up(tmp_path, name, rule):
     _, finding = twin_fires(tmp_path, name, rule)
     assert place(finding["site"]) == ("poke.cu", 7)
-
-
-def test_a_biased_pointer_beside_a_plain_one(tmp_path):
-    assert_clean(play_twin(tmp_path, "one_of_two_is_biased", "ok"))
 
 
 def test_queues_are_doubled_for_the_marks_unless_a_size_is_chosen(tmp_path):

@@ -200,7 +200,7 @@ static struct cw_block_facts block_at(const struct cw_conflict *conflict, uint64
 
 static void describe(const struct cw_conflict *conflict, const struct cw_party_footprint *a,
                      const struct cw_party_footprint *b, enum cw_certainty certainty,
-                     struct cw_finding *finding)
+                     const struct cw_block_facts *block, struct cw_finding *finding)
 {
     struct cw_race_side first = side_of(&conflict->first, a),
                         second = side_of(&conflict->second, b);
@@ -219,7 +219,7 @@ static void describe(const struct cw_conflict *conflict, const struct cw_party_f
     finding->kernel = second.kernel;
     finding->in_graph = conflict->in_graph;
     finding->address = first_in_both(a, b);
-    finding->block = block_at(conflict, finding->address);
+    finding->block = *block;
 }
 
 static bool judge(const struct cw_conflict *conflict, struct cw_finding *finding)
@@ -230,19 +230,24 @@ static bool judge(const struct cw_conflict *conflict, struct cw_finding *finding
         find_footprints(conflict, &conflict->second, &seconds);
     enum cw_certainty best = CW_APART;
     const struct cw_party_footprint *pair[2];
+    struct cw_block_facts block;
     for (const struct cw_party_footprint *a = firsts.list; a < firsts.list + firsts.count; a++) {
         for (const struct cw_party_footprint *b = seconds.list; b < seconds.list + seconds.count;
              b++) {
             enum cw_certainty certainty = cw_compare_footprints(a, b);
-            if (certainty > best && block_at(conflict, first_in_both(a, b)).known) {
+            if (certainty <= best)
+                continue;
+            struct cw_block_facts there = block_at(conflict, first_in_both(a, b));
+            if (there.known) {
                 best = certainty;
+                block = there;
                 pair[0] = a;
                 pair[1] = b;
             }
         }
     }
     if (best)
-        describe(conflict, pair[0], pair[1], best, finding);
+        describe(conflict, pair[0], pair[1], best, &block, finding);
     return best;
 }
 

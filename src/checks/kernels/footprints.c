@@ -33,7 +33,7 @@ static bool is_of_use(const struct cw_ptx_twin *facts, const struct cw_ptx_site 
                       const struct cw_reach *reach, const struct cw_use *use)
 {
     if (!site->alternative)
-        return cw_site_place(facts, site) == (int)use->origin;
+        return cw_site_origin(facts, site) == (int)use->origin;
     return (site->index == use->origin || site->alternative == use->origin) &&
            ~reach->inverted_begin >= use->first && reach->end <= use->first + use->bytes;
 }

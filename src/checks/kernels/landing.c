@@ -42,7 +42,7 @@ const struct cw_origin_facts *cw_origin_of_access(const struct cw_run *run,
                                                   struct cw_kernel_access *access)
 {
     int place = cw_site_origin(run->twin->facts, site);
-    if (place < 0)
+    if (place < 0 || run->origins[place].loaded)
         return NULL;
     const struct cw_origin_facts *origin = &run->origins[place];
     if (site->alternative) {
@@ -76,7 +76,7 @@ void cw_learn_bias(const struct cw_run *run, const struct cw_miss_report *report
     struct cw_twin *twin = run->twin;
     const struct cw_ptx_site *site = &twin->facts->sites[report->site];
     int place = cw_site_origin(twin->facts, site);
-    if (place < 0)
+    if (place < 0 || run->origins[place].loaded)
         return;
     if (site->alternative) {
         struct cw_reach inside = cw_ptx_inside(twin->facts, records, report->site);

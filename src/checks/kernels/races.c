@@ -259,12 +259,6 @@ static void find_for_call(const struct cw_op *op, const struct cw_block *block, 
     find_kernels(&conflict, block->serial, cw_block_around(block->address), op->lane);
 }
 
-static bool is_on_device(const struct cw_resolved *side)
-{
-    enum cw_side_kind kind = cw_resolved_kind(side);
-    return kind == CW_SIDE_DEVICE || kind == CW_SIDE_ARRAY;
-}
-
 static void see_move(struct cw_op *op)
 {
     struct cw_move move;
@@ -280,9 +274,9 @@ static void see_move(struct cw_op *op)
         find_for_call(op, block, side->span, side->writes ? CW_WRITES : CW_READS);
     }
     /* The host can poll what it writes there. */
-    if (!is_on_device(&move.sides[0]))
+    if (!cw_is_on_device(cw_resolved_kind(&move.sides[0])))
         cw_races_see_signal();
-    if (move.side_count > 1 && !is_on_device(&move.sides[1]))
+    if (move.side_count > 1 && !cw_is_on_device(cw_resolved_kind(&move.sides[1])))
         cw_addresses_may_escape();
 }
 

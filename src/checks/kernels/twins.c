@@ -55,7 +55,7 @@ static bool describe_origins(struct cw_twin *twin, const struct cw_ptx_twin *fac
     twin->signals = facts->has_fences || facts->partial;
     for (const struct cw_ptx_site *site = facts->sites; site < facts->sites + facts->site_count;
          site++) {
-        int origin = cw_site_place(facts, site);
+        int origin = cw_site_origin(facts, site);
         if (origin >= 0)
             twin->actions[origin] |= 1U << cw_site_action(site);
         if (site->alternative)

@@ -90,25 +90,19 @@ static inline enum cw_action cw_site_action(const struct cw_ptx_site *site)
                                           : CW_UPDATES;
 }
 
-/* Its place among the twin's pointers and variables, or -1. */
-static inline int cw_site_origin(const struct cw_ptx_twin *facts, const struct cw_ptx_site *site)
-{
-    if (site->action > CW_PTX_ATOMIC)
-        return -1;
-    if (site->origin == CW_FROM_VARIABLE)
-        return (int)(facts->pointer_count + site->index);
-    return site->origin == CW_FROM_POINTER ? (int)site->index : -1;
-}
-
 static inline unsigned cw_loaded_place(const struct cw_ptx_twin *facts)
 {
     return facts->pointer_count + facts->variable_count;
 }
 
-/* The same as cw_site_origin, but with one place for all sites of unknown origin. */
-static inline int cw_site_place(const struct cw_ptx_twin *facts, const struct cw_ptx_site *site)
+/* Its place among a run's origins, or -1 if it is no access to global memory. */
+static inline int cw_site_origin(const struct cw_ptx_twin *facts, const struct cw_ptx_site *site)
 {
-    return site->origin == CW_FROM_UNKNOWN && site->action <= CW_PTX_ATOMIC
-               ? (int)cw_loaded_place(facts)
-               : cw_site_origin(facts, site);
+    if (site->action > CW_PTX_ATOMIC)
+        return -1;
+    if (site->origin == CW_FROM_UNKNOWN)
+        return (int)cw_loaded_place(facts);
+    if (site->origin == CW_FROM_VARIABLE)
+        return (int)(facts->pointer_count + site->index);
+    return site->origin == CW_FROM_POINTER ? (int)site->index : -1;
 }
